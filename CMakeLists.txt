@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(pkgward VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Decides whether an npm or PyPI package may run")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(PKGWARD_TESTS "Build the tests" ON)
+option(PKGWARD_BENCHMARKS "Build the benchmarks" OFF)
+
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/grammars.cmake)
+
+add_subdirectory(analyzer)
+add_subdirectory(tools)
+if(PKGWARD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+pkgward_library(support PUBLIC fmt::fmt PkgConfig::RE2 nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto PkgConfig::UTF8PROC)

@@ -1,0 +1,1 @@
+pkgward_test(support pkgward_support)
