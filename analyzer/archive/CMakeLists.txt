@@ -1,0 +1,1 @@
+pkgward_library(archive PUBLIC pkgward_support PRIVATE PkgConfig::ARCHIVE)

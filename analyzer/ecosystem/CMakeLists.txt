@@ -1,0 +1,1 @@
+pkgward_library(ecosystem PUBLIC pkgward_archive PRIVATE PkgConfig::TOML)

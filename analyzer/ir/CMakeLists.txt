@@ -1,0 +1,1 @@
+pkgward_library(ir PUBLIC pkgward_support)

@@ -1,0 +1,1 @@
+pkgward_library(pipeline PUBLIC pkgward_ecosystem pkgward_verdict)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analyzer/archive/package.h"
+#include "analyzer/ecosystem/manifest.h"
+#include "analyzer/support/limits.h"
+#include "analyzer/verdict/package_report.h"
+
+namespace pkgward {
+
+struct RuleFile {
+  std::string path;  // below its rules folder, which makes the rule's id: "exfiltration/credential-to-network.toml"
+  std::string content;
+};
+
+// What a rule says about itself.
+struct RuleInfo {
+  std::string id;
+  std::string category;
+  std::string summary;
+  std::string why;
+  std::string lookalikes;
+  std::vector<std::string> attack;
+  Severity severity = Severity::kInfo;  // the gravest that it gives
+  Verdict verdict = Verdict::kAllow;
+};
+
+struct AnalyzerOptions {
+  Limits limits;
+  bool thorough = false;  // parse and evaluate everything, with no shortcut
+  std::vector<RuleFile> user_rules;
+};
+
+// A package in, a report out. It touches neither disk nor network, and threads may share one.
+class Analyzer {
+ public:
+  // Throws Error, naming file and line, for a faulty rule.
+  explicit Analyzer(AnalyzerOptions options = {});
+  ~Analyzer();
+
+  // Leaves `input` empty. Throws Error if the files are no package.
+  PackageReport analyze(const Package& package, const Surroundings& surroundings = {}) const;
+
+  const AnalyzerOptions& options() const;
+  const std::vector<RuleInfo>& rules() const;
+  // Of all rules and models, as hex.
+  const std::string& rules_digest() const;
+  // Changes whenever a report could: with the analyzer's source, the rules or the options.
+  const std::string& cache_key() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+std::string_view version();
+
+}  // namespace pkgward

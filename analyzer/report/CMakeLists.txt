@@ -1,0 +1,1 @@
+pkgward_library(report PUBLIC pkgward_verdict)

@@ -1,0 +1,90 @@
+#include "analyzer/report/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "analyzer/support/error.h"
+
+namespace pkgward {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+// Each struct lists its fields once, for both directions.
+#define PKGWARD_FIELD(name) visit(#name, value.name);
+#define PKGWARD_FIELDS(Type, ...)                                         \
+  template <typename Value, typename Visit>                               \
+    requires std::same_as<std::remove_const_t<Value>, Type>               \
+  void for_each_field(Value& value, const Visit& visit) {                 \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PKGWARD_FIELD, __VA_ARGS__)) \
+  }
+
+PKGWARD_FIELDS(TraceStep, role, file, line, column, note, label, excerpt, excerpt_offset, layer)
+PKGWARD_FIELDS(Finding, rule, category, severity, verdict, phase, file, line, column, message, attack, trace,
+               fingerprint, waived)
+PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)
+PKGWARD_FIELDS(Entry, name, phase, runs)
+PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line)
+PKGWARD_FIELDS(Layer, language, file, line, parent, encodings, text)
+PKGWARD_FIELDS(PackageReport, input, ecosystem, name, version, sha256, verdict, score, complete, error, findings, needs,
+               entries, dependencies, behaviours, layers)
+
+template <typename Value>
+constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
+
+template <typename Value>
+OrderedJson write_value(const Value& value) {
+  if constexpr (kIsScalar<Value>) {
+    return value;
+  } else if constexpr (std::is_enum_v<Value>) {
+    return name_of(value);
+  } else if constexpr (requires { value.begin(); }) {
+    OrderedJson items = OrderedJson::array();
+    for (const auto& item : value) items.push_back(write_value(item));
+    return items;
+  } else {
+    OrderedJson fields = OrderedJson::object();
+    for_each_field(value, [&](const char* name, const auto& field) { fields[name] = write_value(field); });
+    return fields;
+  }
+}
+
+template <typename Value>
+void read_value(const OrderedJson& json, Value& value) {
+  if constexpr (kIsScalar<Value>) {
+    json.get_to(value);
+  } else if constexpr (std::is_enum_v<Value>) {
+    const auto term = parse_term<Value>(json.get<std::string>());
+    if (!term) throw Error("not a report: unknown value {}", json.dump());
+    value = *term;
+  } else if constexpr (requires { value.begin(); }) {
+    for (const OrderedJson& item : json) read_value(item, value.emplace_back());
+  } else {
+    for_each_field(value, [&](const char* name, auto& field) {
+      if (const auto found = json.find(name); found != json.end()) read_value(*found, field);
+    });
+  }
+}
+
+}  // namespace
+
+OrderedJson report_to_json(const PackageReport& report) {
+  OrderedJson json = write_value(report);
+  if (report.error.empty()) json.erase("error");
+  return json;
+}
+
+std::string report_to_line(const PackageReport& report) {
+  return report_to_json(report).dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
+}
+
+PackageReport report_from_line(std::string_view line) {
+  try {
+    PackageReport report;
+    read_value(OrderedJson::parse(line), report);
+    return report;
+  } catch (const OrderedJson::exception& error) {
+    throw Error("not a report: {}", error.what());
+  }
+}
+
+}  // namespace pkgward

@@ -1,0 +1,1 @@
+pkgward_library(verdict PUBLIC pkgward_support)

@@ -1,0 +1,106 @@
+#pragma once
+
+// All that is known about one package. Every format renders this and nothing else, so a report from the store reads
+// like a fresh one. Text in it comes from the package and is raw: escape it where it is shown.
+
+#include <string>
+#include <vector>
+
+#include "analyzer/support/terms.h"
+
+namespace pkgward {
+
+enum class StepRole : uint8_t { kEntry, kCall, kDecode, kGuard, kSource, kSink };
+template <>
+inline constexpr auto kTermNames<StepRole> =
+    std::to_array<std::string_view>({"entry", "call", "decode", "guard", "source", "sink"});
+
+struct TraceStep {
+  StepRole role = StepRole::kSink;
+  std::string file;  // for decoded code, the place where it was hidden
+  uint32_t line = 1;
+  uint32_t column = 1;
+  // A phrase that continues "it ...": "reads ~/.npmrc", "checks the host name against 'sandbox'". An entry step has
+  // its own subject: "postinstall runs node setup.js".
+  std::string note;
+  std::string label;            // of a guard or source: "probe.host", "credential.npm"
+  std::string excerpt;          // the source line, or a window of a long one
+  uint32_t excerpt_offset = 0;  // the byte of `excerpt` that the step points at
+  uint32_t layer = 0;           // if not 0, the excerpt is from layers[layer - 1]
+};
+
+struct Finding {
+  std::string rule;
+  std::string category;
+  Severity severity = Severity::kInfo;
+  Verdict verdict = Verdict::kAllow;  // the least that the package gets for it
+  Phase phase = Phase::kInstall;
+  std::string file;
+  uint32_t line = 1;
+  uint32_t column = 1;
+  std::string message;
+  std::vector<std::string> attack;
+  std::vector<TraceStep> trace;  // entry point first, sink last
+  std::string fingerprint;       // survives moved lines and new versions
+  std::string waived;            // the waiver's reason, if policy waived it
+};
+
+// What install-time code asks of its host. Unknown pieces of a path read {home}, {tmp}, {package}, {project} or {?}.
+struct Needs {
+  std::vector<std::string> network;  // host names
+  std::vector<std::string> commands;
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  std::vector<std::string> env;
+};
+
+struct Entry {
+  std::string name;  // "postinstall", "main"
+  Phase phase = Phase::kImport;
+  std::string runs;  // a command line or a file
+};
+
+// Something that the code does, whether or not a rule minds it. One for each kind, phase and subject.
+struct Behaviour {
+  std::string kind;  // a fact's kind: "network.send", "process.run", "file.read", "file.write", "env.read", ...
+  Phase phase = Phase::kCall;
+  std::string subject;               // the URL, command, path or name, with unknown pieces as in Needs
+  std::vector<std::string> carries;  // labels of the data that goes into it
+  std::vector<std::string> guards;   // labels of the checks that decide whether it happens
+  std::string file;
+  uint32_t line = 1;
+};
+
+// Text that became code.
+struct Layer {
+  Language language = Language::kJavaScript;
+  std::string file;  // where it was kept
+  uint32_t line = 1;
+  uint32_t parent = 0;                 // the layer that held it, numbered as in TraceStep
+  std::vector<std::string> encodings;  // empty when it was plain
+  std::string text;                    // cut at 64 KiB
+};
+
+struct PackageReport {
+  std::string input;
+  Ecosystem ecosystem = Ecosystem::kNpm;
+  std::string name;
+  std::string version;
+  std::string sha256;
+  Verdict verdict = Verdict::kError;
+  int score = 0;
+  bool complete = false;
+  std::string error;
+  std::vector<Finding> findings;  // gravest first
+  Needs needs;
+  std::vector<Entry> entries;
+  std::vector<std::string> dependencies;  // "name requirement"
+  std::vector<Behaviour> behaviours;
+  std::vector<Layer> layers;
+};
+
+inline PackageReport error_report(std::string input, std::string cause) {
+  return {.input = std::move(input), .error = std::move(cause)};
+}
+
+}  // namespace pkgward

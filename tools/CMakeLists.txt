@@ -1,0 +1,3 @@
+# Each folder depends only on analyzer/ and on those above it.
+add_subdirectory(scan)
+add_subdirectory(cli)

@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(pkgward ${sources})
+target_link_libraries(pkgward PRIVATE
+  CLI11::CLI11
+  pkgward_report
+  pkgward_scan
+)
+set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,6 @@
+#include "tools/cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace pkgward;
+  return run_program(argc, argv, [](Command& root) { add_scan_command(root); });
+}

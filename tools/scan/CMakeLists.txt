@@ -1,0 +1,1 @@
+pkgward_library(scan PUBLIC pkgward_pipeline pkgward_report Threads::Threads)
