@@ -8,24 +8,13 @@
 #include "analyzer/ecosystem/manifest.h"
 #include "analyzer/support/limits.h"
 #include "analyzer/verdict/package_report.h"
+#include "analyzer/verdict/rule_info.h"
 
 namespace pkgward {
 
 struct RuleFile {
   std::string path;  // below its rules folder, which makes the rule's id: "exfiltration/credential-to-network.toml"
   std::string content;
-};
-
-// What a rule says about itself.
-struct RuleInfo {
-  std::string id;
-  std::string category;
-  std::string summary;
-  std::string why;
-  std::string lookalikes;
-  std::vector<std::string> attack;
-  Severity severity = Severity::kInfo;  // the gravest that it gives
-  Verdict verdict = Verdict::kAllow;
 };
 
 struct AnalyzerOptions {
@@ -43,6 +32,8 @@ class Analyzer {
 
   // Leaves `input` empty. Throws Error if the files are no package.
   PackageReport analyze(const Package& package, const Surroundings& surroundings = {}) const;
+  // Grades what was noticed outside any archive, such as in a lock file.
+  std::vector<Finding> judge(const std::vector<Observation>& observations) const;
 
   const AnalyzerOptions& options() const;
   const std::vector<RuleInfo>& rules() const;

@@ -1,0 +1,1 @@
+pkgward_library(match PUBLIC pkgward_model pkgward_ecosystem pkgward_verdict PRIVATE PkgConfig::TOML)

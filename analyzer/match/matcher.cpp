@@ -1,0 +1,158 @@
+#include "analyzer/match/matcher.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analyzer/model/hole.h"
+#include "analyzer/model/host.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+// A secret is at home with its issuer's hosts. One with no known issuer is at home where its name says: ACME_API_KEY
+// at api.acme.example.
+bool is_foreign(const Mark& secret, std::string_view destination) {
+  const std::string host = host_of(destination);
+  if (secret.label->issuer != nullptr) return !secret.label->issuer->matches(host);
+  const std::string owner = replace_all(owner_of(host), "-", "");
+  const std::string name = lowercase(secret.detail);
+  return std::ranges::none_of(split(name, '_'), [&](std::string_view word) {
+    return word.size() > 2 && word != "api" && (owner.starts_with(word) || (word.size() > 3 && contains(owner, word)));
+  });
+}
+
+class FactJudge {
+ public:
+  FactJudge(const Fact& fact, const Facts& facts, std::string_view version)
+      : fact_(fact), file_(facts.sources[fact.site.source].file), version_(version) {}
+
+  void apply(const Rule& rule) {
+    for (const RuleMatch& match : rule.matches) {
+      if (std::ranges::count(match.facts, fact_.kind) == 0) continue;
+      if (!match.phases.empty() && std::ranges::count(match.phases, fact_.phase) == 0) continue;
+      evidence_.clear();
+      if (!std::ranges::all_of(match.when, [&](const AnyOf& line) { return holds(line, false); })) continue;
+      if (std::ranges::any_of(match.unless, [&](const AnyOf& line) { return holds(line, true); })) continue;
+      hits_.push_back({&rule, &match, &fact_, evidence_});
+      return;
+    }
+  }
+
+  std::vector<Hit>& hits() { return hits_; }
+
+ private:
+  // An excuse must hold for every text that a role may have; an accusation for one.
+  bool holds(const AnyOf& line, bool excuse) {
+    bool held = false;
+    for (const Condition& condition : line) {
+      switch (condition.kind) {
+        case Condition::Kind::kIs:
+          held = held || text_is(condition, excuse);
+          break;
+        case Condition::Kind::kFrom:
+          held = has_mark(condition, excuse) || held;
+          break;
+        case Condition::Kind::kFlagged:
+          held = held || is_flagged(condition.name);
+          break;
+      }
+    }
+    return held;
+  }
+
+  bool fits(const Condition& condition, std::string_view text) const {
+    return condition.pattern != nullptr ? condition.pattern->matches(text)
+                                        : !version_.empty() && contains(text, version_);
+  }
+
+  bool text_is(const Condition& condition, bool all) const {
+    if (condition.role == "file") return fits(condition, file_);
+    const Role* role = fact_.role(condition.role);
+    if (role == nullptr || role->texts.empty()) return false;
+    const auto fitting = [&](const std::string& text) { return fits(condition, text); };
+    return all ? std::ranges::all_of(role->texts, fitting) : std::ranges::any_of(role->texts, fitting);
+  }
+
+  bool passes_filter(const Condition& condition, const Mark& mark) const {
+    switch (condition.filter) {
+      case Condition::Filter::kNone:
+        return true;
+      case Condition::Filter::kWhere:
+        return fits(condition, mark.detail);
+      case Condition::Filter::kOutside:
+        return !fits(condition, mark.detail);
+      case Condition::Filter::kCompared:
+        return !mark.compared.empty() && fits(condition, mark.compared);
+      case Condition::Filter::kForeign:
+        break;
+    }
+    const Role* destination = fact_.role("destination");
+    return destination == nullptr || destination->texts.empty() ||
+           std::ranges::any_of(destination->texts, [&](const std::string& text) {
+             return !hole::is_in(owner_of(host_of(text))) && is_foreign(mark, text);
+           });
+  }
+
+  bool has_mark(const Condition& condition, bool excuse) {
+    bool found = false;
+    for (const Role& role : fact_.roles) {
+      if (role.name != condition.role && (condition.role != "any" || role.name == kGuardRole)) continue;
+      for (const Mark& mark : role.marks) {
+        if (!mark.label->is(condition.name) || !passes_filter(condition, mark)) continue;
+        found = true;
+        if (!excuse) evidence_.push_back(&mark);
+      }
+    }
+    return found;
+  }
+
+  bool is_flagged(std::string_view name) const {
+    const auto verdict = parse_term<Verdict>(name);
+    return std::ranges::any_of(hits_, [&](const Hit& hit) {
+      if (hit.rule->follows_others) return false;
+      return verdict ? hit.match->verdict >= *verdict : hit.rule->info.category == name;
+    });
+  }
+
+  const Fact& fact_;
+  std::string_view file_;
+  std::string_view version_;
+  std::vector<const Mark*> evidence_;
+  std::vector<Hit> hits_;
+};
+
+bool is_graver(const Hit& a, const Hit& b) {
+  return std::tie(a.match->verdict, a.match->severity, b.fact->phase) >
+         std::tie(b.match->verdict, b.match->severity, a.fact->phase);
+}
+
+}  // namespace
+
+std::vector<Hit> match_rules(const std::vector<Rule>& rules, const Facts& facts, std::string_view package_version) {
+  std::vector<Hit> hits;
+  std::map<std::tuple<const Rule*, Site, std::string_view>, size_t> by_place;
+  for (const Fact& fact : facts.facts) {
+    FactJudge judge(fact, facts, package_version);
+    for (const bool second_round : {false, true}) {
+      for (const Rule& rule : rules) {
+        if (rule.follows_others == second_round) judge.apply(rule);
+      }
+    }
+    // Observations often share a place, such as the start of a manifest, so their subject tells them apart.
+    const Role* subject = fact.role("subject");
+    const std::string_view key = subject != nullptr && !subject->texts.empty() ? subject->texts[0] : std::string_view();
+    for (Hit& hit : judge.hits()) {
+      const auto [place, is_new] = by_place.try_emplace({hit.rule, fact.site, key}, hits.size());
+      if (is_new) {
+        hits.push_back(std::move(hit));
+      } else if (is_graver(hit, hits[place->second])) {
+        hits[place->second] = std::move(hit);
+      }
+    }
+  }
+  return hits;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,1 @@
+pkgward_library(model PUBLIC pkgward_support PRIVATE PkgConfig::TOML)

@@ -1,0 +1,138 @@
+#include "analyzer/model/api_models.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/model/hole.h"
+#include "analyzer/model/toml_table.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+// "a.{b,c} d" stands for a.b, a.c and d.
+std::vector<std::string> expand_paths(std::string_view key) {
+  std::vector<std::string> pending;
+  for (const std::string_view path : split(key, ' ')) pending.emplace_back(path);
+  std::vector<std::string> paths;
+  while (!pending.empty()) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    const size_t open = path.find('{');
+    const size_t close = path.find('}', open);
+    if (close == std::string::npos) {
+      paths.push_back(path);
+      continue;
+    }
+    for (const std::string_view choice : split(std::string_view(path).substr(open + 1, close - open - 1), ',')) {
+      pending.push_back(path.substr(0, open).append(choice).append(path, close + 1));
+    }
+  }
+  return paths;
+}
+
+Selector parse_selector(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '.');
+  Selector selector{.members = {parts.begin() + 1, parts.end()}};
+  for (const std::string_view choice : split(parts[0], '|')) {
+    if (choice == "*") {
+      selector.position = 0;
+      selector.and_later = selector.every_keyword = true;
+    } else if (choice == "this") {
+      selector.receiver = true;
+    } else if (!choice.empty() && choice[0] >= '0' && choice[0] <= '9') {
+      selector.position = choice[0] - '0';
+      selector.and_later = choice.ends_with('+');
+    } else {
+      selector.keywords.emplace_back(choice);
+    }
+  }
+  return selector;
+}
+
+std::vector<const Label*> labels_in(const toml::table& fields, std::string_view key, const Vocabulary& vocabulary) {
+  std::vector<const Label*> labels;
+  for (const toml::node* name : nodes_in(fields, key)) {
+    labels.push_back(vocabulary.label(text_at(*name)));
+    if (labels.back() == nullptr) refuse(*name, fmt::format("unknown label '{}'", text_at(*name)));
+  }
+  return labels;
+}
+
+ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
+  ApiModel model{.origin = fmt::format("{}:{}", *node.source().path, node.source().begin.line)};
+  if (node.is_string()) {
+    model.same = text_at(node);
+    return model;
+  }
+  const toml::table& fields = table_at(node);
+  allow_keys(fields, {"fact", "roles", "labels", "read", "text", "value", "returns", "op", "with", "valued", "clean"});
+  model.fact = text_in(fields, "fact");
+  if (!model.fact.empty() && vocabulary.fact(model.fact) == nullptr) {
+    refuse(node, fmt::format("unknown fact '{}'", model.fact));
+  }
+  const toml::table& roles = table_in(fields, "roles");
+  for (const auto& [name, unused] : roles) {
+    RoleModel& role = model.roles.emplace_back(RoleModel{std::string(name.str())});
+    for (const std::string& selector : texts_in(roles, name.str())) role.selectors.push_back(parse_selector(selector));
+  }
+  model.labels = labels_in(fields, "labels", vocabulary);
+  model.read = labels_in(fields, "read", vocabulary);
+  if (fields.contains("text")) model.text = hole::read(text_in(fields, "text"));
+  if (fields.contains("value")) model.value = hole::read(text_in(fields, "value"));
+  model.returns = text_in(fields, "returns");
+  model.op = text_in(fields, "op");
+  model.with = text_in(fields, "with");
+  model.valued = texts_in(fields, "valued");
+  model.clean = fields["clean"].value_or(false);
+  return model;
+}
+
+void add_prefixes(std::string_view path, TextSet& prefixes) {
+  while (!path.empty() && prefixes.emplace(path).second) {
+    const size_t cut = path.find_last_of(".(");
+    path = path.substr(0, cut == std::string_view::npos ? 0 : cut);
+  }
+}
+
+}  // namespace
+
+ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const Vocabulary& vocabulary) {
+  const std::string folder = fmt::format("models/{}", name_of(family));
+  for (const EmbeddedFile& file : files) {
+    if (folder_of(file.path) != folder) continue;
+    const toml::table document = parse_rule_file(file);
+    allow_keys(document, {"api", "anchors"});
+    for (const std::string& word : texts_in(document, "anchors")) anchors_.insert(word);
+    for (const auto& [key, node] : table_in(document, "api")) {
+      const ApiModel& model = models_.emplace_back(parse_model(node, vocabulary));
+      for (std::string& path : expand_paths(key.str())) {
+        add_prefixes(path, prefixes_);
+        by_path_[std::move(path)] = &model;
+      }
+    }
+  }
+  find_effect_prefixes();
+}
+
+// Aliases and returned types pass the property on, so this runs to a fixed point.
+void ApiModels::find_effect_prefixes() {
+  for (size_t known = 1; known != effect_prefixes_.size();) {
+    known = effect_prefixes_.size();
+    for (const auto& [path, model] : by_path_) {
+      if (!model->fact.empty() || model->op.starts_with("effect.") || leads_to_effect(model->returns) ||
+          (model->same && leads_to_effect(*model->same))) {
+        add_prefixes(path, effect_prefixes_);
+      }
+    }
+  }
+}
+
+const ApiModel* ApiModels::find(std::string_view path) const {
+  const auto found = by_path_.find(path);
+  return found == by_path_.end() ? nullptr : found->second;
+}
+
+}  // namespace pkgward

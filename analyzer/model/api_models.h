@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/model/vocabulary.h"
+#include "analyzer/support/symbol.h"
+
+namespace pkgward {
+
+// Languages that share their APIs and their models.
+enum class Family : uint8_t { kJavaScript, kPython, kShell };
+template <>
+inline constexpr auto kTermNames<Family> = std::to_array<std::string_view>({"javascript", "python", "shell"});
+
+constexpr Family family_of(Language language) {
+  if (language == Language::kJavaScript || language == Language::kTypeScript) return Family::kJavaScript;
+  return language == Language::kPython ? Family::kPython : Family::kShell;
+}
+
+// Picks arguments of a call: "0|url", "1+", "1.body", "this" or "*".
+struct Selector {
+  std::optional<size_t> position;
+  bool and_later = false;
+  bool receiver = false;
+  bool every_keyword = false;
+  std::vector<std::string> keywords;
+  std::vector<std::string> members;
+};
+
+struct RoleModel {
+  std::string name;
+  std::vector<Selector> selectors;
+};
+
+// What one API does. docs/writing-rules.md describes the fields.
+struct ApiModel {
+  std::optional<std::string> same;
+  std::string fact;
+  std::vector<RoleModel> roles;
+  std::vector<const Label*> labels;
+  std::vector<const Label*> read;
+  std::optional<std::string> text;
+  std::optional<std::string> value;
+  std::string returns;
+  std::string op;
+  std::string with;
+  std::vector<std::string> valued;
+  bool clean = false;
+  std::string origin;  // file and line, for errors
+};
+
+// The models of one family, from models/<family>/.
+class ApiModels {
+ public:
+  ApiModels(Family family, std::span<const EmbeddedFile> files, const Vocabulary& vocabulary);
+
+  const ApiModel* find(std::string_view path) const;
+  // Whether some modelled path is `path` or continues it.
+  bool leads_to_model(std::string_view path) const { return prefixes_.contains(path); }
+  // Whether code that holds `path` can reach an effect or a labelled value through it.
+  bool leads_to_effect(std::string_view path) const { return effect_prefixes_.contains(path); }
+  const std::deque<ApiModel>& all() const { return models_; }
+  // Words without which source cannot reach an effect: the roots of those paths, and the marks of dynamic access.
+  const TextSet& anchors() const { return anchors_; }
+
+ private:
+  void find_effect_prefixes();
+
+  std::deque<ApiModel> models_;
+  TextMap<const ApiModel*> by_path_;
+  TextSet prefixes_;
+  TextSet effect_prefixes_;
+  TextSet anchors_;
+};
+
+}  // namespace pkgward

@@ -1,0 +1,167 @@
+#include "analyzer/pipeline/analyzer.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "analyzer/match/findings.h"
+#include "analyzer/match/summary.h"
+#include "analyzer/model/models.h"
+#include "analyzer/pipeline/build_identity.h"
+#include "analyzer/support/digest.h"
+#include "analyzer/support/error.h"
+#include "analyzer/support/text.h"
+#include "analyzer/verdict/decide.h"
+
+namespace pkgward {
+
+std::span<const EmbeddedFile> embedded_rules();
+
+namespace {
+
+std::vector<EmbeddedFile> all_rule_files(const std::vector<RuleFile>& user_rules) {
+  std::vector<EmbeddedFile> files(embedded_rules().begin(), embedded_rules().end());
+  for (const RuleFile& file : user_rules) files.push_back({file.path, file.content});
+  return files;
+}
+
+void add_observations(const std::vector<Observation>& observations, const Package& package, Facts& facts) {
+  TextMap<uint32_t> sources;
+  for (const Observation& seen : observations) {
+    const auto [source, is_new] = sources.try_emplace(seen.where.file, facts.sources.size());
+    if (is_new) {
+      const File* file = package.find(seen.where.file);
+      facts.sources.push_back({seen.where.file, file != nullptr ? std::string_view(file->content) : ""});
+    }
+    facts.facts.push_back({.kind = seen.kind,
+                           .phase = seen.phase,
+                           .site = {source->second, seen.where.offset},
+                           .roles = {{"subject", {seen.subject}}, {"detail", {seen.detail}}}});
+  }
+}
+
+// Takes over what another reading of the same archive adds.
+void merge_reading(PackageReport& report, PackageReport other) {
+  const auto known_layers = static_cast<uint32_t>(report.layers.size());
+  for (Layer& layer : other.layers) {
+    if (layer.parent != 0) layer.parent += known_layers;
+    report.layers.push_back(std::move(layer));
+  }
+  for (Finding& finding : other.findings) {
+    if (std::ranges::count(report.findings, finding.fingerprint, &Finding::fingerprint) != 0) continue;
+    for (TraceStep& step : finding.trace) {
+      if (step.layer != 0) step.layer += known_layers;
+    }
+    report.findings.push_back(std::move(finding));
+  }
+  report.complete = report.complete && other.complete;
+}
+
+}  // namespace
+
+struct Analyzer::State {
+  explicit State(AnalyzerOptions given) : options(std::move(given)) {}
+
+  // Read on first use: a process that only hands packages to workers, or finds them in the store, never needs it.
+  struct Knowledge {
+    Knowledge(const std::vector<EmbeddedFile>& files, bool check)
+        : models(files, check), rules(load_rules(files, models.vocabulary())) {
+      for (const Rule& rule : rules) infos.push_back(rule.info);
+    }
+
+    Models models;
+    std::vector<Rule> rules;
+    std::vector<RuleInfo> infos;
+  };
+
+  const Knowledge& knowledge() {
+    std::call_once(once, [this] { loaded.emplace(all_rule_files(options.user_rules), !options.user_rules.empty()); });
+    return *loaded;
+  }
+
+  PackageReport judge(const Facts& facts, std::string_view version) {
+    const Vocabulary& vocabulary = knowledge().models.vocabulary();
+    std::vector<Hit> hits = match_rules(knowledge().rules, facts, version);
+    Locator locator(facts);
+    PackageReport report;
+    report.complete = std::ranges::none_of(
+        hits, [](const Hit& hit) { return hit.rule->incomplete && runs_by_itself(hit.fact->phase); });
+    report.findings = build_findings(std::move(hits), vocabulary, locator);
+    report.needs = summarize_needs(facts);
+    report.behaviours = summarize_behaviours(facts, vocabulary, locator);
+    for (uint32_t source = 0; source < facts.sources.size(); ++source) {
+      if (!facts.sources[source].encodings.empty()) locator.show_layer(source);
+    }
+    report.layers = locator.take_layers();
+    return report;
+  }
+
+  PackageReport analyze_reading(const Package& package, const Surroundings& surroundings) {
+    const Manifest manifest = read_manifest(package, surroundings);
+    Facts facts;
+    add_observations(package.observations, package, facts);
+    add_observations(manifest.observations, package, facts);
+
+    PackageReport report = judge(facts, manifest.version);
+    report.ecosystem = package.ecosystem;
+    report.name = manifest.name;
+    report.version = manifest.version;
+    report.sha256 = package.sha256;
+    for (const EntryPoint& entry : manifest.entry_points) {
+      report.entries.push_back({entry.name, entry.phase, shortened(entry.target, 1000)});
+    }
+    for (const Dependency& dependency : manifest.dependencies) {
+      report.dependencies.push_back(dependency.name + " " + dependency.requirement);
+    }
+    return report;
+  }
+
+  AnalyzerOptions options;
+  std::string rules_digest = kBuildIdentity.rules_digest;
+  std::string cache_key;
+  std::once_flag once;
+  std::optional<Knowledge> loaded;
+};
+
+Analyzer::Analyzer(AnalyzerOptions options) : state_(std::make_unique<State>(std::move(options))) {
+  const AnalyzerOptions& kept = state_->options;
+  for (const RuleFile& file : kept.user_rules) {
+    state_->rules_digest = sha256_hex(fmt::format("{}\n{}\n{}", state_->rules_digest, file.path, file.content));
+  }
+  if (!kept.user_rules.empty()) state_->knowledge();
+  static_assert(std::has_unique_object_representations_v<Limits>);
+  const std::string_view limits(reinterpret_cast<const char*>(&kept.limits), sizeof(Limits));
+  state_->cache_key = fmt::format("{:.24}-{:.24}-{:x}{}", kBuildIdentity.engine_digest, state_->rules_digest,
+                                  TextHash()(limits), kept.thorough ? "-thorough" : "");
+}
+
+Analyzer::~Analyzer() = default;
+
+PackageReport Analyzer::analyze(const Package& package, const Surroundings& surroundings) const {
+  PackageReport report = state_->analyze_reading(package, surroundings);
+  for (const Package& reading : package.other_readings) {
+    try {
+      merge_reading(report, state_->analyze_reading(reading, surroundings));
+    } catch (const Error&) {
+      // A reading with no manifest is one that no installer would accept; the archive finding stands for it.
+      continue;
+    }
+  }
+  decide(report);
+  return report;
+}
+
+std::vector<Finding> Analyzer::judge(const std::vector<Observation>& observations) const {
+  if (observations.empty()) return {};
+  Facts facts;
+  add_observations(observations, Package(), facts);
+  return state_->judge(facts, "").findings;
+}
+
+const AnalyzerOptions& Analyzer::options() const { return state_->options; }
+const std::vector<RuleInfo>& Analyzer::rules() const { return state_->knowledge().infos; }
+const std::string& Analyzer::rules_digest() const { return state_->rules_digest; }
+const std::string& Analyzer::cache_key() const { return state_->cache_key; }
+
+std::string_view version() { return kBuildIdentity.version; }
+
+}  // namespace pkgward
