@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,11 @@ struct ScanJob {
   std::string input;           // what the report calls it
   std::filesystem::path path;  // an archive, a folder or a source file
   Surroundings surroundings;
+  std::optional<Ecosystem> ecosystem;  // set it when a lock file or registry says which installer gets the package
+  // For one distribution of the site-packages folder `path`: its files, relative to that folder.
+  std::vector<std::string> members;
+  bool modules_apart = false;  // the packages in its node_modules are jobs of their own
+  std::string error;           // why the target could not be listed
 };
 
 // The jobs that one target on the command line stands for: a folder of archives, a node_modules or a site-packages
@@ -39,7 +45,12 @@ class Scanner {
 };
 
 // Runs produce(0) to produce(count - 1) on `threads` threads, and hands each report to `consume` in that order.
+// `weight`, such as job_weight, lets heavy items start early. What `produce` or `consume` throws comes out here.
 void scan_in_order(size_t count, unsigned threads, const std::function<PackageReport(size_t)>& produce,
-                   const std::function<void(PackageReport)>& consume);
+                   const std::function<void(PackageReport)>& consume,
+                   const std::function<uint64_t(size_t)>& weight = {});
+
+// A guess at how long a job takes, compared with others.
+uint64_t job_weight(const ScanJob& job);
 
 }  // namespace pkgward

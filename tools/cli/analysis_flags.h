@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "tools/cli/command.h"
+#include "tools/scan/scanner.h"
+
+namespace pkgward {
+
+// The flags that every scanning command shares. Keep the object in the action's closure.
+class AnalysisFlags {
+ public:
+  void add_to(Command& command);
+  // Reads the --rules folders. Throws Error for one that cannot be read, or for a bad limit.
+  AnalyzerOptions options() const;
+  unsigned jobs() const;
+
+ private:
+  uint64_t jobs_ = 0;
+  bool thorough_ = false;
+  std::vector<std::string> rule_folders_;
+  std::array<std::string, kLimitFlags.size()> limits_;
+};
+
+// Construct it first in a command's action: before threads start and before credentials are read.
+struct Analysis {
+  explicit Analysis(const AnalysisFlags& flags) : analyzer(flags.options()), scanner(analyzer, flags.jobs()) {}
+
+  Analyzer analyzer;
+  Scanner scanner;
+};
+
+}  // namespace pkgward
