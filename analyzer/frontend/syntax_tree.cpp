@@ -1,0 +1,81 @@
+#include "analyzer/frontend/syntax_tree.h"
+
+#include <tree_sitter/api.h>
+
+#include <memory>
+
+#include "analyzer/support/error.h"
+
+namespace pkgward::frontend {
+
+const SyntaxNode* SyntaxNode::child(uint16_t field_id) const {
+  if (field_id == 0) return nullptr;
+  for (const SyntaxNode& node : children()) {
+    if (node.field == field_id) return &node;
+  }
+  return nullptr;
+}
+
+const SyntaxNode* SyntaxNode::first_named() const {
+  const Iterator first = named_children();
+  return first == first.end() ? nullptr : &*first;
+}
+
+SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base) {
+  thread_local const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
+  if (ts_parser_language(parser.get()) != language) ts_parser_set_language(parser.get(), language);
+  const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
+      ts_parser_parse_string(parser.get(), nullptr, source.data(), static_cast<uint32_t>(source.size())),
+      ts_tree_delete);
+  if (!tree) throw Error("the parser gave up");
+
+  const TSNode root = ts_tree_root_node(tree.get());
+  const bool has_faults = ts_node_has_error(root);
+  TSTreeCursor cursor = ts_tree_cursor_new(root);
+  const std::unique_ptr<TSTreeCursor, void (*)(TSTreeCursor*)> cursor_owner(&cursor, ts_tree_cursor_delete);
+  nodes_.reserve(ts_node_descendant_count(root));
+  std::vector<size_t> open;
+  do {
+    const TSNode node = ts_tree_cursor_current_node(&cursor);
+    const bool faulty = has_faults && (ts_node_is_error(node) || ts_node_is_missing(node));
+    if (faulty || !ts_node_is_extra(node)) {
+      nodes_.push_back({.symbol = ts_node_symbol(node),
+                        .field = ts_tree_cursor_current_field_id(&cursor),
+                        .begin = base + ts_node_start_byte(node),
+                        .end = base + ts_node_end_byte(node),
+                        .named = ts_node_is_named(node),
+                        .faulty = faulty});
+      if (ts_tree_cursor_goto_first_child(&cursor)) {
+        open.push_back(nodes_.size() - 1);
+        continue;
+      }
+    }
+    while (!open.empty() && !ts_tree_cursor_goto_next_sibling(&cursor)) {
+      ts_tree_cursor_goto_parent(&cursor);
+      nodes_[open.back()].size = nodes_.size() - open.back();
+      open.pop_back();
+    }
+  } while (!open.empty());
+
+  if (!has_faults) return;
+  for (const SyntaxNode& node : nodes_) {
+    if (node.faulty != 0) faults_.push_back(&node);
+  }
+}
+
+uint16_t field_id(const TSLanguage* language, std::string_view name) {
+  return ts_language_field_id_for_name(language, name.data(), static_cast<uint32_t>(name.size()));
+}
+
+std::vector<std::string_view> symbol_names(const TSLanguage* language) {
+  std::vector<std::string_view> names(ts_language_symbol_count(language));
+  for (size_t id = 0; id < names.size(); ++id) {
+    const auto symbol = static_cast<TSSymbol>(id);
+    if (ts_language_symbol_type(language, symbol) == TSSymbolTypeRegular) {
+      names[id] = ts_language_symbol_name(language, symbol);
+    }
+  }
+  return names;
+}
+
+}  // namespace pkgward::frontend
