@@ -1,0 +1,1 @@
+pkgward_library(txtar PUBLIC pkgward_archive PRIVATE PkgConfig::ARCHIVE)
