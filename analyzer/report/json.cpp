@@ -25,8 +25,9 @@ PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)
 PKGWARD_FIELDS(Entry, name, phase, runs)
 PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line)
 PKGWARD_FIELDS(Layer, language, file, line, parent, encodings, text)
+PKGWARD_FIELDS(Origin, file, line, chain, dependents, replaces, changes)
 PKGWARD_FIELDS(PackageReport, input, ecosystem, name, version, sha256, verdict, score, complete, error, findings, needs,
-               entries, dependencies, behaviours, layers)
+               entries, dependencies, behaviours, layers, origin, approve)
 
 template <typename Value>
 constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
@@ -70,6 +71,8 @@ void read_value(const OrderedJson& json, Value& value) {
 OrderedJson report_to_json(const PackageReport& report) {
   OrderedJson json = write_value(report);
   if (report.error.empty()) json.erase("error");
+  if (report.origin.file.empty()) json.erase("origin");
+  if (report.approve.empty()) json.erase("approve");
   return json;
 }
 

@@ -81,6 +81,16 @@ struct Layer {
   std::string text;                    // cut at 64 KiB
 };
 
+// How a package came into the project.
+struct Origin {
+  std::string file;  // the lock file; empty for a package named directly
+  uint32_t line = 0;
+  std::vector<std::string> chain;       // the shortest way to it, a direct dependency first, without the package itself
+  std::vector<std::string> dependents;  // all that depend on it directly, as "name@version"
+  std::string replaces;                 // the version that the base lock file had
+  std::vector<std::string> changes;     // what it does that the replaced version did not, as phrases
+};
+
 struct PackageReport {
   std::string input;
   Ecosystem ecosystem = Ecosystem::kNpm;
@@ -97,6 +107,8 @@ struct PackageReport {
   std::vector<std::string> dependencies;  // "name requirement"
   std::vector<Behaviour> behaviours;
   std::vector<Layer> layers;
+  Origin origin;
+  std::string approve;  // for a package that fails the gate, the shell command that would approve it
 };
 
 inline PackageReport error_report(std::string input, std::string cause) {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/lockfile/lockfile.h"
+#include "tools/policy/policy.h"
+#include "tools/registry/config.h"
+#include "tools/scan/scanner.h"
+
+namespace pkgward {
+
+struct GateOptions {
+  RegistryOverrides registries;
+  bool offline = false;
+  bool no_cache = false;                   // neither read nor write the store and the artifact cache
+  bool all_files = false;                  // every file of a Python release, not only those for this platform
+  bool need_artifacts = false;             // put each archive on disk even if its verdict is in the store
+  std::string store;                       // empty for the user's own
+  std::string python;                      // the interpreter whose wheels count; empty for python3 on the PATH
+  std::vector<std::filesystem::path> osv;  // beside those of the policy
+  unsigned retries = 3;
+  unsigned timeout_seconds = 30;
+  // Called as packages finish, from any thread but one at a time.
+  std::function<void(size_t done, size_t total)> progress;
+};
+
+// One scanned archive. A Python package has one for each of its files.
+struct GatedArtifact {
+  size_t package = 0;    // an index into Lockfile::packages
+  PackageReport report;  // with its origin, and with the policy applied
+  std::string filename;  // as published
+  // With need_artifacts: the very bytes that were scanned, for as long as the gate lives. For a folder, the folder.
+  // Empty after an error, and for a git dependency.
+  std::filesystem::path path;
+  std::vector<Hash> hashes;  // those that the bytes were checked against
+};
+
+// Fetches, verifies, scans and judges. The scanner and the policy must outlive it.
+class Gate {
+ public:
+  Gate(Scanner& scanner, const Policy& policy, GateOptions options);
+  ~Gate();
+
+  // Hands over the artifacts in the lock file's order. A package that cannot be had gets the verdict `error`.
+  // With `base`, only those that it lacks, each compared with the version that it replaces.
+  void check(const Lockfile& lock, const std::function<void(GatedArtifact)>& consume, const Lockfile* base = nullptr);
+  std::vector<GatedArtifact> check(const Lockfile& lock);
+  // The same for local packages.
+  void check(const std::vector<ScanJob>& jobs, const std::function<void(PackageReport)>& consume);
+
+  // The waivers that nothing so far has used, each as "file:line: why".
+  std::vector<std::string> stale_waivers(bool whole_project) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pkgward

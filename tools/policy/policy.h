@@ -1,0 +1,91 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/verdict/package_report.h"
+#include "analyzer/verdict/rule_info.h"
+
+namespace pkgward {
+
+inline constexpr std::string_view kPolicyFileName = "pkgward.toml";
+
+// "npm:left-pad@1.3.0", "pypi:demo==1.*" or "@scope/*". Ecosystem and version may be left out; * matches any text.
+struct PackagePattern {
+  PackagePattern() = default;
+  explicit PackagePattern(std::string_view text);
+  bool matches(Ecosystem ecosystem, std::string_view name, std::string_view version) const;
+
+  std::optional<Ecosystem> ecosystem;
+  std::string name = "*";
+  std::string version = "*";
+};
+
+// "npm:name@version" or "pypi:name==version".
+std::string package_id(const PackageReport& report);
+
+struct Denial {
+  PackagePattern package;
+  std::string sha256;
+  std::string reason;
+};
+
+struct Waiver {
+  std::string package;      // a PackagePattern
+  std::string sha256;       // covers every finding in these bytes,
+  std::string fingerprint;  // or one finding of the package, in any version
+  std::string behaviour;    // lets the approval of a digest carry over to a version that behaves the same
+  std::string reason;
+  std::string expires;  // YYYY-MM-DD, the last day on which it holds
+  uint32_t line = 0;
+};
+
+// A [[grant]] table. The sandbox gives it meaning; a single string reads as a list of one.
+inline constexpr auto kGrantKeys =
+    std::to_array<std::string_view>({"package", "sha256", "reason", "network", "env", "reads", "writes", "caches"});
+struct GrantTable {
+  std::map<std::string, std::vector<std::string>> values;
+  uint32_t line = 0;
+};
+
+struct Policy {
+  std::string path;  // empty if there is no file
+  // The mildest verdict that fails. kError stands for "never".
+  Verdict fail_on = Verdict::kReview;
+  int64_t min_release_age_days = 0;
+  std::vector<PackagePattern> release_age_exempt;
+  std::vector<std::filesystem::path> osv;
+  bool carry_approvals = false;
+  struct Override {
+    std::string rule;  // may hold *
+    Verdict verdict = Verdict::kAllow;
+    uint32_t line = 0;
+  };
+  std::vector<Override> overrides;  // the most specific last
+  std::vector<Denial> denials;
+  std::vector<Waiver> waivers;
+  std::vector<GrantTable> grants;
+
+  // Applies overrides, denials and waivers, and decides again. Returns the lines of the waivers that it used.
+  std::vector<uint32_t> apply(PackageReport& report) const;
+  bool fails(const PackageReport& report) const { return report.verdict >= fail_on; }
+  // Throws Error, with the line, for an override that names no rule.
+  void check_rules(const std::vector<RuleInfo>& rules) const;
+};
+
+// Throws Error, naming file and line, for a fault or an unknown key.
+Policy parse_policy(std::string_view text, const std::string& path);
+// Reads `path`. If that is empty: pkgward.toml in the current folder, or else the defaults.
+Policy load_policy(const std::string& path);
+// "sandbox", "review", "block" or "never".
+std::optional<Verdict> parse_fail_level(std::string_view text);
+
+// Stands for what a package does and what was found in it, whatever its version.
+std::string behaviour_digest(const PackageReport& report);
+// In UTC, as YYYY-MM-DD.
+std::string today();
+
+}  // namespace pkgward

@@ -1,0 +1,36 @@
+#pragma once
+
+// What registries say about a package: npm's packuments and Python's simple index.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/lockfile/hash.h"
+#include "tools/registry/http.h"
+
+namespace pkgward {
+
+// One published archive.
+struct Release {
+  std::string version;
+  std::string filename;
+  std::string url;
+  std::vector<Hash> hashes;
+  std::string published;        // ISO 8601, or empty if the registry does not say
+  std::string manifest;         // npm: the packument's JSON for this version, for Surroundings
+  std::string requires_python;  // a specifier
+  bool yanked = false;
+};
+
+std::string packument_url(std::string_view registry, std::string_view name);
+// `version` may be a dist-tag. Throws Error if the text is no packument or lacks the version.
+Release release_in_packument(const HttpResponse& packument, const std::string& version);
+Release fetch_npm_release(HttpClient& http, std::string_view registry, std::string_view name,
+                          const std::string& version);
+
+// Reads an index page or a --find-links page, in HTML or JSON. Keeps the wheels and sdists of `name`.
+std::vector<Release> releases_in_index(const HttpResponse& page, std::string_view name);
+std::vector<Release> fetch_python_releases(HttpClient& http, const std::string& page_url, std::string_view name);
+
+}  // namespace pkgward
