@@ -1,1 +1,1 @@
-pkgward_library(report PUBLIC pkgward_verdict)
+pkgward_library(report PUBLIC pkgward_verdict PRIVATE pkgward_model PkgConfig::UTF8PROC)

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analyzer/report/escape.h"
 #include "analyzer/support/error.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -34,7 +36,9 @@ constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, 
 
 template <typename Value>
 OrderedJson write_value(const Value& value) {
-  if constexpr (kIsScalar<Value>) {
+  if constexpr (std::is_same_v<Value, std::string>) {
+    return valid_utf8(value);
+  } else if constexpr (kIsScalar<Value>) {
     return value;
   } else if constexpr (std::is_enum_v<Value>) {
     return name_of(value);
@@ -45,6 +49,9 @@ OrderedJson write_value(const Value& value) {
   } else {
     OrderedJson fields = OrderedJson::object();
     for_each_field(value, [&](const char* name, const auto& field) { fields[name] = write_value(field); });
+    if constexpr (std::is_same_v<Value, TraceStep>) {
+      fields["excerpt_offset"] = valid_utf8(value.excerpt.substr(0, value.excerpt_offset)).size();
+    }
     return fields;
   }
 }
@@ -76,9 +83,12 @@ OrderedJson report_to_json(const PackageReport& report) {
   return json;
 }
 
-std::string report_to_line(const PackageReport& report) {
-  return report_to_json(report).dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
+std::string json_text(const OrderedJson& json, int indent) {
+  // CI systems obey "##[" and its kin anywhere in a line of their log.
+  return replace_all(json.dump(indent, ' ', true, OrderedJson::error_handler_t::replace), "##", "#\\u0023");
 }
+
+std::string report_to_line(const PackageReport& report) { return json_text(report_to_json(report)); }
 
 PackageReport report_from_line(std::string_view line) {
   try {

@@ -8,6 +8,9 @@
 
 namespace pkgward {
 
+// ASCII that is safe in a terminal and in a build log. One line, unless it is indented.
+std::string json_text(const nlohmann::ordered_json& json, int indent = -1);
+
 nlohmann::ordered_json report_to_json(const PackageReport& report);
 // One line of ASCII, without a line end.
 std::string report_to_line(const PackageReport& report);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyzer/verdict/package_report.h"
+
+namespace pkgward {
+
+// In the order in which they are shown.
+enum class ChangeKind : uint8_t { kFinding, kHost, kEntry, kBehaviour, kData, kGuard, kDependency };
+template <>
+inline constexpr auto kTermNames<ChangeKind> =
+    std::to_array<std::string_view>({"finding", "host", "entry", "behaviour", "data", "guard", "dependency"});
+
+// Something that a new version does and the old one did not.
+struct Change {
+  ChangeKind kind = ChangeKind::kBehaviour;
+  Verdict verdict = Verdict::kAllow;  // of a finding
+  Phase phase = Phase::kCall;
+  std::string text;  // "contacts collect.example at install"; not escaped
+  std::string file;
+  uint32_t line = 1;
+  std::string fingerprint;  // of a finding
+};
+
+// Compares behaviour, not text: moved or renamed code and a changed version number are no change. Gravest first.
+// Empty means that `now` does nothing that `old` was not seen to do; it says nothing about code that went unread, so
+// check `now.complete` before trusting that.
+std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& now);
+
+}  // namespace pkgward

@@ -1,0 +1,22 @@
+#pragma once
+
+// The parts of a package's report in a terminal. Each is escaped, and ends with a line end unless it is empty.
+
+#include <string>
+
+#include "analyzer/report/terminal.h"
+#include "analyzer/verdict/package_report.h"
+
+namespace pkgward {
+
+// The verdict, and which bytes it is about.
+std::string heading_text(const PackageReport& report, const Palette& paint);
+// A finding and its trace as annotated source.
+std::string chain_text(const Finding& finding, const Palette& paint);
+// The gravest `most_chains` findings as chains, and the others on a line each.
+std::string findings_text(const PackageReport& report, const Palette& paint, size_t most_chains);
+std::string needs_text(const Needs& needs, const Palette& paint);
+// All of these, kept to about a screen.
+std::string package_text(const PackageReport& report, const Palette& paint);
+
+}  // namespace pkgward
