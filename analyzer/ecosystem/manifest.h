@@ -47,6 +47,7 @@ struct Manifest {
 struct Surroundings {
   std::string registry_manifest;           // the packument's JSON for this version; empty when not fetched
   std::vector<std::string> sibling_names;  // other packages of the lock file, to tell look-alike names
+  bool from_checkout = false;  // installed from git or a linked folder, where npm runs `prepare` and its kin too
 };
 
 // A manifest that cannot be parsed is an observation, never "no scripts". Throws Error if there is no package at all.

@@ -1,0 +1,140 @@
+#include "analyzer/ecosystem/npm/read.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "analyzer/ecosystem/npm/dependencies.h"
+#include "analyzer/ecosystem/npm/gyp.h"
+#include "analyzer/ecosystem/npm/packument.h"
+#include "analyzer/ecosystem/npm/scripts.h"
+#include "analyzer/ecosystem/resolver.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+// `require` runs any unknown extension as JavaScript, so a style sheet is passed over only if it opens with
+// something that is a syntax error there.
+bool is_style_sheet(const File& file) {
+  static const RE2 extension(R"(\.(?:css|scss|sass|less|styl)$)");
+  static const RE2 opening(
+      R"(^(?:\s|/\*(?:[^*]|\*+[^*/])*\*+/|//[\t -~]*[\r\n])*(?:$|[@:*]|\.[a-z]|(?:html|body|pre)\b[\w\s,.-]*\{))");
+  return RE2::PartialMatch(file.path, extension) && RE2::PartialMatch(std::string(without_bom(file.content)), opening);
+}
+
+void enter_node_module(Draft& draft, const File* file, Phase phase, Location declared, const std::string& name) {
+  if (file == nullptr) return;
+  const std::string_view extension = extension_of(file->path);
+  if (extension == ".json" || extension == ".node" || extension == ".wasm") return;
+  const std::optional<Language> language = language_of(*file);
+  const bool is_typed = language == Language::kTypeScript || extension.ends_with("ts");
+  const bool is_code = language == Language::kJavaScript || language == Language::kTypeScript;
+  if (!is_code && (phase != Phase::kImport || is_style_sheet(*file))) return;
+  draft.enter({.phase = phase,
+               .language = is_typed ? Language::kTypeScript : Language::kJavaScript,
+               .target = file->path,
+               .declared = std::move(declared),
+               .name = name,
+               .note = fmt::format("{} loads {}", name, file->path)});
+}
+
+void read_module_entries(Draft& draft, const NodeModules& modules, const Document& manifest) {
+  const Setting& exports = manifest.root["exports"];
+  const Setting& main = manifest.root["main"];
+  TextSet entered;
+  const auto enter = [&](const File* file, Phase phase, const Setting& where, const std::string& name) {
+    if (file == nullptr || !entered.insert(file->path).second) return;
+    enter_node_module(draft, file, phase, manifest.path.empty() ? Location{file->path} : manifest.at(where), name);
+  };
+  for (const Setting* target : export_targets(root_export(exports))) {
+    enter(modules.load(normalize_path(target->text)), Phase::kImport, *target, "exports");
+  }
+  // `exports` overrides `main`, but not for older tools, nor when the folder is loaded by its path.
+  if (main || !exports) enter(modules.load_folder(""), Phase::kImport, main, "main");
+  for (const Setting& subpath : exports.items) {
+    for (const Setting* target : export_targets(subpath)) {
+      enter(draft.package.find(normalize_path(target->text)), Phase::kCall, *target, "exports " + subpath.key);
+    }
+  }
+  for (const char* field : {"module", "browser"}) {
+    for (const Setting* target : manifest.root[field].texts()) {
+      enter(modules.load(normalize_path(target->text)), Phase::kCall, *target, field);
+    }
+  }
+}
+
+void read_bin_entries(Draft& draft, const NodeModules& modules, const Document& manifest) {
+  for (const NodeModules::Command& command : modules.commands_of(manifest)) {
+    draft.observe_command(command.name, command.declared);
+    const File* file = draft.package.find(command.path);
+    const std::optional<Language> language = file != nullptr ? language_of(*file) : std::nullopt;
+    if (!language) continue;
+    draft.enter({.kind = EntryPoint::Kind::kProgram,
+                 .phase = Phase::kCall,
+                 .language = *language,
+                 .target = file->path,
+                 .declared = command.declared,
+                 .name = "bin " + command.name,
+                 .note = fmt::format("the command {} runs {}", command.name, file->path)});
+  }
+}
+
+void read_npm_identity(Manifest& manifest, const Setting& root) {
+  manifest.name = root["name"].text;
+  manifest.version = root["version"].text;
+  for (const std::string_view field : {"homepage", "repository", "bugs"}) {
+    const Setting& url = root[field].is_table() ? root[field]["url"] : root[field];
+    if (!url.text.empty()) manifest.own_urls.push_back(url.text);
+  }
+  // Where node-pre-gyp and prebuild-install download from.
+  if (const Setting& host = root["binary"]["host"]; host.is_text()) manifest.own_urls.push_back(host.text);
+}
+
+void observe_duplicate_keys(Draft& draft, const Document& manifest) {
+  for (const Setting& lost : manifest.overridden) {
+    draft.observe("manifest.duplicate-key", manifest.at(lost), lost.key, lost.text);
+  }
+}
+
+}  // namespace
+
+std::string read_npm_package(Draft& draft) {
+  const NodeModules modules(draft.package);
+  const Document& packed = modules.manifest("");
+  const Document published = read_packument(draft);
+  read_npm_identity(draft.manifest, packed.root ? packed.root : published.root);
+
+  // A folder that is linked as a dependency is installed as a checkout is, and may link more.
+  std::vector<std::string> linked = read_npm_dependencies(draft, packed);
+  for (std::string& folder : read_npm_dependencies(draft, published)) linked.push_back(std::move(folder));
+  const auto install = [&](const std::string& folder, bool from_checkout) {
+    const Document& manifest = modules.manifest(folder);
+    draft.readable(manifest);
+    observe_duplicate_keys(draft, manifest);
+    read_hooks(draft, modules, manifest, from_checkout);
+    read_binding_gyp(draft, folder);
+  };
+  for (const std::string& folder : modules.package_folders()) {
+    install(folder, folder.empty() && draft.surroundings.from_checkout);
+  }
+  for (TextSet seen; !linked.empty();) {
+    const std::string folder = std::move(linked.back());
+    linked.pop_back();
+    if (!seen.insert(folder).second) continue;
+    install(folder, true);
+    for (std::string& next : read_npm_dependencies(draft, modules.manifest(folder))) linked.push_back(std::move(next));
+  }
+
+  read_shrinkwrap(draft);
+  read_module_entries(draft, modules, packed);
+  read_bin_entries(draft, modules, packed);
+  if (published.root) {
+    read_hooks(draft, modules, published, false);
+    read_bin_entries(draft, modules, published);
+    if (packed.root) compare_manifests(draft, modules, packed, published);
+  }
+  return "package.json";
+}
+
+}  // namespace pkgward

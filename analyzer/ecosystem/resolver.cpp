@@ -1,0 +1,46 @@
+#include "analyzer/ecosystem/resolver.h"
+
+#include "analyzer/ecosystem/npm/node_modules.h"
+#include "analyzer/ecosystem/npm/scripts.h"
+#include "analyzer/ecosystem/pypi/layout.h"
+
+namespace pkgward {
+
+struct Resolver::State {
+  explicit State(const Package& package) : package(package), node(package), python(package) {}
+
+  const Package& package;
+  NodeModules node;
+  PythonLayout python;
+};
+
+Resolver::Resolver(const Package& package) : state_(std::make_unique<State>(package)) {}
+Resolver::~Resolver() = default;
+
+std::vector<const File*> Resolver::node_module(std::string_view folder, std::string_view specifier) const {
+  return state_->node.resolve(folder, specifier);
+}
+
+std::vector<EntryPoint> Resolver::npm_script(std::string_view folder, std::string_view name) const {
+  std::vector<EntryPoint> entries;
+  const Document& manifest = state_->node.nearest_manifest(folder);
+  for (const std::string_view prefix : {"pre", "", "post"}) {
+    const Setting& script = manifest.root["scripts"][std::string(prefix).append(name)];
+    if (script.is_text()) entries.push_back(script_entry(manifest, script));
+  }
+  return entries;
+}
+
+const File* Resolver::command(std::string_view name) const { return state_->node.command(name); }
+
+std::optional<Resolver::PythonModule> Resolver::python_module(std::string_view folder, std::string_view name) const {
+  return state_->python.module_in(folder, name);
+}
+
+const std::vector<std::string>& Resolver::python_roots() const { return state_->python.roots(); }
+
+bool Resolver::importable(const File& file) const {
+  return state_->package.form == PackageForm::kNpm ? state_->node.importable(file) : state_->python.importable(file);
+}
+
+}  // namespace pkgward
