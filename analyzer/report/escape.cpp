@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "analyzer/support/text.h"
 
@@ -21,6 +22,16 @@ bool opens_hash_command(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("##")) return false;
   const std::string rest = lowercase(text.substr(at + 2, 9));
   return rest.starts_with('[') || rest.starts_with("vso[") || rest == "teamcity[";
+}
+
+size_t longest_backtick_run(std::string_view text) {
+  size_t longest = 0;
+  size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  return longest;
 }
 
 }  // namespace
@@ -46,6 +57,29 @@ std::string lines_for_terminal(std::string_view text) {
     text.remove_prefix(end + 1);
   }
   return safe + for_terminal(text);
+}
+
+std::string markdown_code(std::string_view text) {
+  // A backslash before the bar's own escape would undo it in some renderers.
+  const std::string code = replace_all(replace_all(for_terminal(text), "\\|", "\\x5c|"), "|", "\\|");
+  if (code.empty()) return "";
+  const std::string ticks(longest_backtick_run(code) + 1, '`');
+  return ticks.size() == 1 ? ticks + code + ticks : fmt::format("{0} {1} {0}", ticks, code);
+}
+
+std::string markdown_block(std::string_view lines, std::string_view language) {
+  const std::string fence(std::max<size_t>(longest_backtick_run(lines) + 1, 3), '`');
+  return fmt::format("{0}{1}\n{2}{3}{0}\n", fence, language, lines, lines.ends_with('\n') ? "" : "\n");
+}
+
+std::string uri_path(std::string_view path) {
+  std::string encoded;
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = std::isalnum(byte) != 0 || std::string_view("-._~/").find(c) != std::string_view::npos;
+    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -9,5 +9,8 @@ using WriterFactory = std::unique_ptr<ReportWriter>(std::ostream& out, const Rep
 WriterFactory make_text_writer;
 WriterFactory make_json_writer;
 WriterFactory make_jsonl_writer;
+WriterFactory make_sarif_writer;
+WriterFactory make_markdown_writer;
+WriterFactory make_osv_writer;
 
 }  // namespace pkgward

@@ -18,6 +18,7 @@ constexpr size_t kMessageMargin = 12;
 constexpr size_t kChainsOnScreen = 3;
 constexpr size_t kMostBriefFindings = 12;
 constexpr size_t kMostNeedsShown = 12;
+constexpr size_t kMostChangesShown = 10;
 
 Tone tone_of(StepRole role) {
   constexpr std::array kTones = {Tone::kNotice,  Tone::kNotice, Tone::kFailure,
@@ -28,12 +29,9 @@ Tone tone_of(StepRole role) {
 std::string step_text(const TraceStep& step, const Palette& paint) {
   const std::string margin(kMessageMargin, ' ');
   const Tone tone = tone_of(step.role);
-  std::string place = for_terminal(place_of(step));
-  if (step.layer != 0) place += fmt::format(", decoded layer {}", step.layer);
-  const std::string note = wrapped(for_terminal(step.note), kMessageMargin);
-  const bool fits = kMessageMargin + display_width(note) + 2 + display_width(place) <= kTerminalColumns;
-  std::string text = fmt::format("    {}{}", paint(tone, padded(name_of(step.role), 8)), note);
-  if (!place.empty()) text += (fits ? "  " : "\n" + margin) + paint(Tone::kDim, place);
+  const std::string place = place_of(step) + (step.layer == 0 ? "" : fmt::format(", in layer {}", step.layer));
+  const std::string text = fmt::format("    {}{}", paint(tone, padded(name_of(step.role), 8)),
+                                       with_place(step.note, place, kMessageMargin, paint));
 
   const Excerpt excerpt = excerpt_of(step, kTerminalColumns - kMessageMargin - 4);
   if (excerpt.empty()) return text + '\n';
@@ -58,18 +56,41 @@ std::string finding_head(const Finding& finding, const Palette& paint, bool stre
   return text;
 }
 
+std::string changes_text(const Origin& origin, const Palette& paint) {
+  if (origin.changes.empty()) return "";
+  std::string text = fmt::format("\n  {}\n", paint(Tone::kBold, "New since " + for_terminal(origin.replaces)));
+  for (size_t i = 0; i < std::min(origin.changes.size(), kMostChangesShown); ++i) {
+    text += fmt::format("    + {}\n", wrapped(for_terminal(origin.changes[i]), 6));
+  }
+  if (origin.changes.size() <= kMostChangesShown) return text;
+  return text +
+         fmt::format("    and {} more; `pkgward diff` lists them all\n", origin.changes.size() - kMostChangesShown);
+}
+
 }  // namespace
 
 std::string heading_text(const PackageReport& report, const Palette& paint) {
-  const std::string margin(kMargin, ' ');
+  const auto line = [](std::string_view words) {
+    return std::string(kMargin, ' ') + wrapped(for_terminal(words), kMargin);
+  };
   const std::string title = title_of(report);
   std::string text = fmt::format("{}  {}  {}\n", paint.badge(report.verdict), paint(Tone::kBold, for_terminal(title)),
                                  meaning_of(report));
-  if (!report.error.empty()) return text + margin + wrapped(for_terminal(report.error), kMargin) + '\n';
-  std::vector<std::string> facts = {std::string(name_of(report.ecosystem)), fmt::format("score {}", report.score)};
-  if (!report.sha256.empty()) facts.push_back("sha256 " + report.sha256.substr(0, 16));
-  if (report.input != title) facts.push_back(report.input);
-  return text + margin + paint(Tone::kDim, for_terminal(join(facts, " · "))) + '\n';
+  std::vector<std::string> facts;
+  if (report.error.empty()) {
+    facts = {std::string(name_of(report.ecosystem)), fmt::format("score {}", report.score)};
+    if (!report.sha256.empty()) facts.push_back("sha256 " + report.sha256.substr(0, 16));
+  } else {
+    text += line(report.error) + '\n';
+  }
+  if (!report.origin.file.empty()) {
+    facts.push_back(fmt::format("{}:{}", report.origin.file, report.origin.line));
+  } else if (report.input != title) {
+    facts.push_back(report.input);
+  }
+  if (!facts.empty()) text += paint(Tone::kDim, line(join(facts, " · "))) + '\n';
+  if (const std::string route = route_of(report.origin); !route.empty()) text += line(route) + '\n';
+  return text;
 }
 
 std::string chain_text(const Finding& finding, const Palette& paint) {
@@ -82,33 +103,35 @@ std::string chain_text(const Finding& finding, const Palette& paint) {
 }
 
 std::string findings_text(const PackageReport& report, const Palette& paint, size_t most_chains) {
+  const size_t most_brief = std::max(kMostBriefFindings, most_chains);
   std::string chains;
-  std::string others;
+  std::string briefs;
   size_t chain_count = 0;
-  size_t other_count = 0;
+  size_t brief_count = 0;
+  size_t left_out = 0;
   // The parts of one chain are findings too. Source that an earlier chain showed is not shown again.
   std::set<std::pair<std::string, std::string>> shown;
+  const auto is_shown = [&](const TraceStep& step) { return shown.contains({place_of(step), step.excerpt}); };
   for (const Finding& finding : report.findings) {
-    const auto is_shown = [&](const TraceStep& step) { return shown.contains({place_of(step), step.excerpt}); };
     const bool repeats = !finding.trace.empty() && std::ranges::all_of(finding.trace, is_shown);
     if (is_notable(finding) && !repeats && chain_count < most_chains) {
       ++chain_count;
       chains += '\n' + chain_text(finding, paint);
       for (const TraceStep& step : finding.trace) shown.emplace(place_of(step), step.excerpt);
-    } else if (++other_count <= std::max(kMostBriefFindings, most_chains) || !finding.waived.empty()) {
-      others += finding_head(finding, paint, false);
-      if (other_count > std::max(kMostBriefFindings, most_chains)) --other_count;
+    } else if (brief_count < most_brief || !finding.waived.empty()) {
+      ++brief_count;
+      briefs += finding_head(finding, paint, false);
+    } else {
+      ++left_out;
     }
   }
-  if (const size_t most = std::max(kMostBriefFindings, most_chains); other_count > most) {
-    others += fmt::format("  {} more; `pkgward explain` lists them all\n", other_count - most);
-  }
-  return others.empty() ? chains : chains + '\n' + others;
+  if (left_out != 0) briefs += fmt::format("  and {} more; `pkgward explain` lists them all\n", left_out);
+  return briefs.empty() ? chains : chains + '\n' + briefs;
 }
 
 std::string needs_text(const Needs& needs, const Palette& paint) {
   std::string text;
-  for (const NeedsRow& row : rows_of(needs)) {
+  for (const NamedList& row : rows_of(needs)) {
     text += fmt::format("    {}{}\n", paint(Tone::kDim, padded(row.name, 10)),
                         wrapped(for_terminal(listed(*row.items, kMostNeedsShown)), 14));
   }
@@ -116,9 +139,14 @@ std::string needs_text(const Needs& needs, const Palette& paint) {
 }
 
 std::string package_text(const PackageReport& report, const Palette& paint) {
-  std::string text = heading_text(report, paint) + findings_text(report, paint, kChainsOnScreen);
+  std::string text =
+      heading_text(report, paint) + changes_text(report.origin, paint) + findings_text(report, paint, kChainsOnScreen);
   // Needs draft a grant, and a blocked package gets none.
   if (report.verdict != Verdict::kBlock) text += needs_text(report.needs, paint);
+  if (!report.approve.empty()) {
+    text += fmt::format("\n  {}\n    {}\n", paint(Tone::kBold, "If you have read it and trust it"),
+                        for_terminal(report.approve));
+  }
   return text;
 }
 

@@ -57,6 +57,14 @@ std::string wrapped(std::string_view text, size_t indent) {
   return lines;
 }
 
+std::string with_place(std::string_view words, std::string_view place, size_t indent, const Palette& paint) {
+  std::string text = wrapped(for_terminal(words), indent);
+  if (place.empty()) return text;
+  const std::string shown = for_terminal(place);
+  const bool fits = indent + display_width(text) + 2 + display_width(shown) <= kTerminalColumns;
+  return text + (fits ? "  " : '\n' + std::string(indent, ' ')) + paint(Tone::kDim, shown);
+}
+
 std::string padded(std::string_view text, size_t width) {
   return std::string(text) + std::string(width - std::min(width, display_width(text)), ' ');
 }

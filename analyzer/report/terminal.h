@@ -34,6 +34,8 @@ class Palette {
 // Breaks escaped text into lines between words. The first line goes on from column `indent`, and the others start
 // there.
 std::string wrapped(std::string_view text, size_t indent);
+// Escapes and wraps the words, and puts the place after them, or below them if it does not fit.
+std::string with_place(std::string_view words, std::string_view place, size_t indent, const Palette& paint);
 // Escaped text, filled with spaces to `width` cells.
 std::string padded(std::string_view text, size_t width);
 

@@ -23,8 +23,7 @@ class TextWriter : public ReportWriter {
 
   void add(const PackageReport& report) override {
     tally_.add(report.verdict);
-    const bool waived = std::ranges::any_of(report.findings, [](const Finding& one) { return !one.waived.empty(); });
-    if (report.verdict >= std::min(fail_on_, Verdict::kReview) || waived) {
+    if (deserves_detail(report, fail_on_)) {
       out_ << (printed_ ? "\n" : "") << package_text(report, paint_) << std::flush;
       printed_ = true;
     } else if (tally_.total() == 1) {

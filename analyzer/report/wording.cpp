@@ -6,9 +6,17 @@
 #include <numeric>
 #include <span>
 
+#include "analyzer/report/escape.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
+namespace {
+
+bool has_waiver(const PackageReport& report) {
+  return std::ranges::any_of(report.findings, [](const Finding& finding) { return !finding.waived.empty(); });
+}
+
+}  // namespace
 
 std::string title_of(const PackageReport& report) {
   constexpr size_t kNameBytes = 220;
@@ -19,8 +27,15 @@ std::string title_of(const PackageReport& report) {
   return title + (report.ecosystem == Ecosystem::kNpm ? "@" : "==") + shortened(report.version, kVersionBytes);
 }
 
+std::string purl_of(const PackageReport& report) {
+  const bool npm = report.ecosystem == Ecosystem::kNpm;
+  const std::string name = npm ? report.name : replace_all(lowercase(report.name), "_", "-");
+  return fmt::format("pkg:{}/{}{}{}", name_of(report.ecosystem), uri_path(name), report.version.empty() ? "" : "@",
+                     uri_path(report.version));
+}
+
 std::string_view meaning_of(const PackageReport& report) {
-  const bool waived = std::ranges::any_of(report.findings, [](const Finding& found) { return !found.waived.empty(); });
+  const bool waived = has_waiver(report);
   switch (report.verdict) {
     case Verdict::kAllow:
       return waived ? "passes with waived findings" : "nothing runs at install, and no threat was found";
@@ -57,17 +72,65 @@ std::string listed(const std::vector<std::string>& items, size_t most) {
   return fmt::format("{} and {} more", join(std::span(items).first(most), ", "), items.size() - most);
 }
 
+std::string in_words(const std::vector<std::string>& phrases) {
+  if (phrases.size() < 2) return join(phrases, "");
+  return join(std::span(phrases).first(phrases.size() - 1), ", ") + " and " + phrases.back();
+}
+
+std::string phrase_of(const Behaviour& behaviour) {
+  struct Phrase {
+    std::string_view kind;
+    std::string_view verb;
+    std::string_view unknown_subject;
+  };
+  static constexpr Phrase kPhrases[] = {
+      {"network.send", "contacts", "a computed address"},
+      {"network.lookup", "looks up", "a computed name"},
+      {"network.listen", "listens on", "a computed address"},
+      {"process.run", "runs", "a computed command"},
+      {"code.eval", "evaluates text as", "code"},
+      {"module.load", "loads", "a computed module"},
+      {"file.read", "reads", "a computed path"},
+      {"file.write", "writes", "a computed path"},
+      {"file.delete", "deletes", "a computed path"},
+      {"env.read", "reads the variable", "of a computed name"},
+      {"env.write", "sets the variable", "of a computed name"},
+      {"api.patch", "replaces", "a function"},
+      {"clipboard.write", "writes to the clipboard", "computed text"},
+      {"registry.write", "writes the registry key", "of a computed name"},
+      {"secret.read", "reads", "a secret store"},
+      {"runtime.escape", "uses", "the runtime's internals"},
+  };
+  const auto* phrase = std::ranges::find(kPhrases, behaviour.kind, &Phrase::kind);
+  if (phrase == std::end(kPhrases)) return behaviour.kind + " " + behaviour.subject;
+  const bool unknown = behaviour.subject.empty() || behaviour.subject == "{?}";
+  return fmt::format("{} {}", phrase->verb, unknown ? phrase->unknown_subject : behaviour.subject);
+}
+
+std::string route_of(const Origin& origin) {
+  constexpr size_t kMostDependents = 5;
+  std::vector<std::string> others = origin.dependents;
+  if (origin.chain.empty()) return others.empty() ? "" : "required by " + listed(others, kMostDependents);
+  std::erase(others, origin.chain.back());
+  return "required by " + join(origin.chain, " > ") +
+         (others.empty() ? "" : "; also by " + listed(others, kMostDependents));
+}
+
+bool deserves_detail(const PackageReport& report, Verdict fail_on) {
+  return report.verdict >= std::min(fail_on, Verdict::kReview) || has_waiver(report) || !report.origin.changes.empty();
+}
+
 bool is_notable(const Finding& finding) {
   return finding.verdict >= Verdict::kReview || finding.severity >= Severity::kHigh;
 }
 
-std::vector<NeedsRow> rows_of(const Needs& needs) {
-  std::vector<NeedsRow> rows = {{"network", &needs.network},
-                                {"commands", &needs.commands},
-                                {"reads", &needs.reads},
-                                {"writes", &needs.writes},
-                                {"env", &needs.env}};
-  std::erase_if(rows, [](const NeedsRow& row) { return row.items->empty(); });
+std::vector<NamedList> rows_of(const Needs& needs) {
+  std::vector<NamedList> rows = {{"network", &needs.network},
+                                 {"commands", &needs.commands},
+                                 {"reads", &needs.reads},
+                                 {"writes", &needs.writes},
+                                 {"env", &needs.env}};
+  std::erase_if(rows, [](const NamedList& row) { return row.items->empty(); });
   return rows;
 }
 

@@ -13,6 +13,8 @@ namespace pkgward {
 
 // "name@version" or "name==version"; the input when the package could not be read.
 std::string title_of(const PackageReport& report);
+// The package's URL, as the purl specification spells it.
+std::string purl_of(const PackageReport& report);
 // What the verdict means for this package, as a phrase.
 std::string_view meaning_of(const PackageReport& report);
 // The one thing to know about a package: its error, or its gravest finding that is not waived.
@@ -23,15 +25,23 @@ std::string_view when(Phase phase);
 std::string counted(size_t count, std::string_view noun);
 // At most `most` items, then "and 3 more".
 std::string listed(const std::vector<std::string>& items, size_t most);
+// "a, b and c".
+std::string in_words(const std::vector<std::string>& phrases);
+// A phrase that continues "it ...": "runs node-gyp rebuild".
+std::string phrase_of(const Behaviour& behaviour);
+// Who brings the package into the lock file: "required by a@1 > b@2". Empty if that is not known.
+std::string route_of(const Origin& origin);
+// Whether a report of many packages should show this one whole.
+bool deserves_detail(const PackageReport& report, Verdict fail_on);
 // Whether a reader of a short report should see the finding's trace.
 bool is_notable(const Finding& finding);
 
-struct NeedsRow {
+struct NamedList {
   std::string_view name;
   const std::vector<std::string>* items;
 };
 // The parts that are not empty.
-std::vector<NeedsRow> rows_of(const Needs& needs);
+std::vector<NamedList> rows_of(const Needs& needs);
 
 class Tally {
  public:

@@ -1,0 +1,183 @@
+#include "analyzer/report/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "analyzer/report/indicators.h"
+#include "analyzer/report/wording.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+// A version's own number is blanked, but never in a host's name: "1.2.3" is also the start of an address.
+std::string unversioned(std::string_view text, const PackageReport& report) {
+  if (!contains(report.version, ".")) return std::string(text);
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text, ' ')) {
+    const bool in_host = contains(fixed_host(word), report.version);
+    words.push_back(in_host ? std::string(word) : replace_all(word, report.version, "{version}"));
+  }
+  return join(words, " ");
+}
+
+// What a finding says, less the names of files, which a rebuild changes.
+std::string finding_key(const Finding& finding, const PackageReport& report) {
+  std::set<std::string> parts = {finding.message};
+  for (const TraceStep& step : finding.trace) {
+    if (step.role >= StepRole::kGuard) parts.insert(step.note);
+  }
+  return finding.rule + " " + unversioned(replace_all(join(parts, " "), finding.file, "{file}"), report);
+}
+
+// Its own files are followed, so what they do counts and their names do not.
+bool only_uses_own_file(const Behaviour& behaviour) {
+  return (behaviour.kind == "module.load" || behaviour.kind == "file.read") && is_own_path(behaviour.subject);
+}
+
+std::vector<std::string> missing_from(const std::set<std::string>& known, const std::vector<std::string>& items) {
+  std::vector<std::string> missing;
+  std::ranges::copy_if(items, std::back_inserter(missing), [&](const auto& item) { return !known.contains(item); });
+  return missing;
+}
+
+// A range may move, but a dependency that comes from a URL or stands for another package is new when that changes.
+std::string dependency_key(const std::string& dependency) {
+  const size_t space = std::min(dependency.find(' '), dependency.size());
+  const std::string_view requirement = std::string_view(dependency).substr(space);
+  if (contains(requirement, "npm:"))
+    return dependency.substr(0, std::max(dependency.rfind('@'), dependency.find(':') + 2));
+  return requirement.find_first_of(":/") == std::string_view::npos ? lowercase(dependency.substr(0, space))
+                                                                   : dependency;
+}
+
+class Comparison {
+ public:
+  Comparison(const PackageReport& old, const PackageReport& now) : old_(old), now_(now) {}
+
+  std::vector<Change> changes() && {
+    add_findings();
+    add_entries();
+    add_behaviours();
+    add_dependencies();
+    std::ranges::stable_sort(changes_, {}, [](const Change& change) {
+      // Findings that fail no gate only put into words what the other changes say.
+      const bool mild = change.kind == ChangeKind::kFinding && change.verdict == Verdict::kAllow;
+      return std::tuple(mild, change.kind, change.kind == ChangeKind::kFinding ? Phase::kInstall : change.phase);
+    });
+    return std::move(changes_);
+  }
+
+ private:
+  struct Known {
+    Phase phase = Phase::kUnreached;  // the earliest
+    std::set<std::string> carries;
+    std::set<std::string> guards;
+  };
+
+  void add(Change change) {
+    if (said_.insert(change.text).second) changes_.push_back(std::move(change));
+  }
+
+  void add_findings() {
+    std::multimap<std::string, const Finding*> known;
+    for (const Finding& finding : old_.findings) known.emplace(finding_key(finding, old_), &finding);
+    for (const Finding& finding : now_.findings) {
+      const bool fails = finding.verdict >= Verdict::kReview;
+      if (!fails && finding.phase == Phase::kUnreached) continue;
+      const auto [first, last] = known.equal_range(finding_key(finding, now_));
+      const bool was_there = std::any_of(first, last, [&](const auto& earlier) {
+        return earlier.second->verdict >= finding.verdict && earlier.second->phase <= finding.phase;
+      });
+      // Two pieces of unread code cannot be shown to do the same.
+      const bool unread = fails && old_.sha256 != now_.sha256 &&
+                          (finding.category == "coverage" || (finding.category == "obfuscation" && !now_.complete));
+      if (was_there && !unread) continue;
+      add({ChangeKind::kFinding, finding.verdict, finding.phase,
+           fmt::format("{}{} ({})", was_there ? "cannot be compared: " : "", finding.message, when(finding.phase)),
+           finding.file, finding.line, finding.fingerprint});
+    }
+  }
+
+  void add_entries() {
+    const auto key = [](const Entry& entry, const PackageReport& report) {
+      const bool command_counts = entry.phase <= Phase::kStartup;
+      return std::pair(entry.phase, unversioned(command_counts ? entry.name + " " + entry.runs : entry.name, report));
+    };
+    std::set<std::pair<Phase, std::string>> known;
+    for (const Entry& entry : old_.entries) known.insert(key(entry, old_));
+    for (const Entry& entry : now_.entries) {
+      if (entry.phase == Phase::kUnreached || known.contains(key(entry, now_))) continue;
+      add({.kind = ChangeKind::kEntry,
+           .phase = entry.phase,
+           .text = fmt::format("{} runs {} ({})", entry.name, entry.runs, when(entry.phase))});
+    }
+  }
+
+  void add_behaviours() {
+    const auto key = [](const Behaviour& behaviour, const PackageReport& report) {
+      return behaviour.kind + " " + unversioned(behaviour.subject, report);
+    };
+    std::map<std::string, Known> known;
+    std::set<std::string> hosts;
+    for (const Behaviour& behaviour : old_.behaviours) {
+      hosts.insert(host_contacted(behaviour));
+      if (behaviour.phase == Phase::kUnreached) continue;
+      Known& seen = known[key(behaviour, old_)];
+      seen.phase = std::min(seen.phase, behaviour.phase);
+      seen.carries.insert(behaviour.carries.begin(), behaviour.carries.end());
+      seen.guards.insert(behaviour.guards.begin(), behaviour.guards.end());
+    }
+    for (const Behaviour& behaviour : now_.behaviours) {
+      const std::string host = host_contacted(behaviour);
+      const bool new_host = !host.empty() && !hosts.contains(host);
+      if (!new_host && (behaviour.phase == Phase::kUnreached || only_uses_own_file(behaviour))) continue;
+      add_behaviour(behaviour, known[key(behaviour, now_)], new_host);
+    }
+  }
+
+  void add_behaviour(const Behaviour& behaviour, const Known& seen, bool new_host) {
+    const auto report = [&](ChangeKind kind, const std::string& more) {
+      add({kind, Verdict::kAllow, behaviour.phase,
+           fmt::format("{}{} ({})", phrase_of(behaviour), more, when(behaviour.phase)), behaviour.file,
+           behaviour.line});
+    };
+    const std::string data = join(missing_from(seen.carries, behaviour.carries), ", ");
+    const std::string guards = join(missing_from(seen.guards, behaviour.guards), ", ");
+    if (new_host || behaviour.phase < seen.phase) {
+      report(new_host ? ChangeKind::kHost : ChangeKind::kBehaviour,
+             (data.empty() ? "" : ", with " + data) + (guards.empty() ? "" : ", depending on " + guards));
+      return;
+    }
+    if (!data.empty()) report(ChangeKind::kData, ", now with " + data);
+    if (!guards.empty()) report(ChangeKind::kGuard, ", now depending on " + guards);
+  }
+
+  void add_dependencies() {
+    std::set<std::string> known;
+    for (const std::string& dependency : old_.dependencies) known.insert(dependency_key(dependency));
+    for (const std::string& dependency : now_.dependencies) {
+      if (known.contains(dependency_key(dependency))) continue;
+      add({.kind = ChangeKind::kDependency,
+           .phase = Phase::kInstall,
+           .text = fmt::format("depends on {}", trim(dependency))});
+    }
+  }
+
+  const PackageReport& old_;
+  const PackageReport& now_;
+  std::vector<Change> changes_;
+  std::set<std::string> said_;
+};
+
+}  // namespace
+
+std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& now) {
+  return Comparison(old, now).changes();
+}
+
+}  // namespace pkgward
