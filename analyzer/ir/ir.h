@@ -131,6 +131,8 @@ enum Flag : uint16_t {
 
 constexpr std::string_view kMemberPrefix = ".";
 constexpr std::string_view kFieldsMember = ".<fields>";
+// JavaScript: the setter of `x`, in a class or a record, is the member with this before its name.
+constexpr std::string_view kSetterPrefix = "<set>";
 // ES module exports are assigned to members of this variable, as CommonJS ones are to `module.exports`. The evaluator
 // declares it, and the kName that import.meta lowers to.
 constexpr std::string_view kExportsName = "<exports>";

@@ -1,0 +1,163 @@
+// Operators, members, calls and branches. Generated code chains thousands of them, so they are walked in a loop.
+
+#include <algorithm>
+#include <array>
+
+#include "analyzer/frontend/javascript/lowering.h"
+
+namespace pkgward::frontend::js {
+namespace {
+
+using ir::Operator;
+
+constexpr auto kBinaryOperators = std::to_array<std::pair<std::string_view, Operator>>({
+    {"===", Operator::kEqual},
+    {"+", Operator::kAdd},
+    {"!==", Operator::kNotEqual},
+    {"==", Operator::kLooseEqual},
+    {"!=", Operator::kLooseNotEqual},
+    {"-", Operator::kSubtract},
+    {"*", Operator::kMultiply},
+    {"/", Operator::kDivide},
+    {"<", Operator::kLess},
+    {">", Operator::kGreater},
+    {"<=", Operator::kLessEqual},
+    {">=", Operator::kGreaterEqual},
+    {"%", Operator::kModulo},
+    {"**", Operator::kPower},
+    {"&", Operator::kBitAnd},
+    {"|", Operator::kBitOr},
+    {"^", Operator::kBitXor},
+    {"<<", Operator::kShiftLeft},
+    {">>", Operator::kShiftRight},
+    {">>>", Operator::kShiftRightUnsigned},
+    {"in", Operator::kIn},
+    {"instanceof", Operator::kInstanceOf},
+});
+
+}  // namespace
+
+// What a link of a chain evaluates first.
+const SyntaxNode* Lowering::chain_operand(const SyntaxNode& node) const {
+  if (kind(&node) == Kind::kBinary) return unwrapped(node.child(grammar_.left));
+  return unwrapped(node.child(kind(&node) == Kind::kCall ? grammar_.function : grammar_.object));
+}
+
+const ir::Node* Lowering::chain(const SyntaxNode& node) {
+  std::vector<Syntax> links;
+  Syntax first = &node;
+  for (Kind is = kind(first); is == Kind::kMember || is == Kind::kSubscript || is == Kind::kCall || is == Kind::kBinary;
+       is = kind(first)) {
+    links.push_back(first);
+    first = chain_operand(*first);
+  }
+  const Descent descent(*this, std::min(links.size() - 1, kLongestRun));
+  Code value = nullptr;
+  if (kind(first) == Kind::kImportKeyword && kind(links.back()) == Kind::kCall) {
+    const Operands arguments = children(links.back()->child(grammar_.arguments));
+    const bool has_specifier = !arguments.empty() && arguments[0]->op != Op::kSpread;
+    value = build_.make(Op::kImport, first->begin,
+                        {has_specifier ? arguments[0] : build_.make(Op::kOpaque, first->begin, arguments)});
+    if (has_specifier && arguments.size() > 1) {
+      value = sequence(first->begin, {build_.make(Op::kList, first->begin, std::span(arguments).subspan(1))}, value);
+    }
+    links.pop_back();
+  } else if (kind(first) == Kind::kImportKeyword) {
+    value = build_.named(Op::kName, first->begin, ir::kImportMetaName);
+    links.pop_back();
+  } else {
+    value = expression(first);
+  }
+
+  Operands steps;
+  for (size_t run = 0; !links.empty(); links.pop_back(), ++run) {
+    // A method stays with its call, to which it gives the receiver.
+    if (run >= kLongestRun && (kind(links.back()) != Kind::kCall || value->op == Op::kCall)) {
+      const Symbol so_far = temporary(node, "chain");
+      steps.push_back(declare(node.begin, so_far, value));
+      value = named(Op::kName, node.begin, so_far);
+      run = 0;
+    }
+    value = link(*links.back(), value);
+  }
+  return sequence(node.begin, std::move(steps), value);
+}
+
+const ir::Node* Lowering::link(const SyntaxNode& node, Code operand) {
+  const uint32_t at = node.begin;
+  switch (kind(&node)) {
+    case Kind::kMember:
+      return named(Op::kMember, at, name_of(node.child(grammar_.property)), {operand});
+    case Kind::kSubscript: {
+      const Code index = expression(node.child(grammar_.index));
+      // An escaped name stays text, which carries that mark. So does a position, since it is no member.
+      const bool is_name = index->op == Op::kText && !index->has(ir::kEscaped) && !index->text.empty() &&
+                           static_cast<signed char>(index->text[0]) > '9';
+      if (!is_name) return build_.make(Op::kIndex, at, {operand, index});
+      return flagged(build_.named(Op::kMember, at, index->text, {operand}), ir::kQuoted);
+    }
+    case Kind::kCall: {
+      const Syntax arguments = node.child(grammar_.arguments);
+      if (kind(arguments) != Kind::kTemplate) return build_.make(Op::kCall, at, children(arguments, {operand}));
+      Operands operands = {operand};
+      template_arguments(*arguments, operands);
+      return build_.make(Op::kCall, at, operands);
+    }
+    default:
+      return binary(text(node.child(grammar_.oper)), at, operand, expression(node.child(grammar_.right)));
+  }
+}
+
+const ir::Node* Lowering::binary(std::string_view token, uint32_t offset, Code left, Code right) {
+  if (token == "&&") return build_.make(Op::kAnd, offset, {left, right});
+  if (token == "||") return build_.make(Op::kOr, offset, {left, right});
+  if (token == "??") return build_.make(Op::kCoalesce, offset, {left, right});
+  for (const auto& [spelling, oper] : kBinaryOperators) {
+    if (spelling == token) return build_.operation(Op::kBinary, oper, offset, {left, right});
+  }
+  return build_.make(Op::kOpaque, offset, {left, right});
+}
+
+// An `if` with its `else if`s, or a conditional expression with those in its last operand.
+const ir::Node* Lowering::branches(const SyntaxNode& node) {
+  struct Branch {
+    uint32_t offset;
+    Code condition;
+    Code body;
+  };
+  const bool is_statement = kind(&node) == Kind::kIf;
+  const auto lower = [&](Syntax part) { return is_statement ? statement(part) : expression(part); };
+  std::vector<Branch> all;
+  Syntax rest = &node;
+  while (kind(rest) == kind(&node)) {
+    const Descent descent(*this, std::min(all.size(), kLongestRun));
+    all.push_back({rest->begin, expression(rest->child(grammar_.condition)), lower(rest->child(grammar_.consequence))});
+    rest = rest->child(grammar_.alternative);
+    rest = kind(rest) == Kind::kElse ? rest->first_named() : unwrapped(rest);
+  }
+  const Descent descent(*this, std::min(all.size() - 1, kLongestRun));
+  const Code otherwise = lower(rest);
+  const auto nest = [&](size_t first, Code last) {
+    for (size_t i = std::min(all.size(), first + kLongestRun); i-- > first;) {
+      last = build_.make(Op::kIf, all[i].offset, {all[i].condition, all[i].body, last});
+    }
+    return last;
+  };
+  if (all.size() <= kLongestRun) return nest(0, otherwise);
+
+  // Each run is entered only if the one before it took no branch.
+  const uint32_t at = node.begin;
+  const Code pending = named(Op::kName, at, temporary(node, "pending"));
+  const Code result = named(Op::kName, at, temporary(node, "result"));
+  const auto set_pending = [&](bool value) { return assign(pending, build_.number(at, value ? 1 : 0, Op::kBool)); };
+  Operands steps = {declare(at, pending->name, build_.number(at, 1, Op::kBool)),
+                    declare(at, result->name, build_.none())};
+  for (size_t first = 0; first < all.size(); first += kLongestRun) {
+    const Code last = first + kLongestRun < all.size() ? sequence(at, {set_pending(true)}, build_.none()) : otherwise;
+    const Code run = sequence(at, {set_pending(false)}, assign(result, nest(first, last)));
+    steps.push_back(build_.make(Op::kIf, at, {pending, run, build_.none()}));
+  }
+  return sequence(at, std::move(steps), result);
+}
+
+}  // namespace pkgward::frontend::js

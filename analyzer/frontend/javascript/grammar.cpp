@@ -1,0 +1,163 @@
+#include "analyzer/frontend/javascript/grammar.h"
+
+extern "C" {
+const TSLanguage* tree_sitter_javascript();
+const TSLanguage* tree_sitter_typescript();
+const TSLanguage* tree_sitter_tsx();
+}
+
+namespace pkgward::frontend::js {
+namespace {
+
+SymbolMap<Kind> kinds_of(const TSLanguage* language) {
+  using enum Kind;
+  return {language,
+          {
+              {"identifier", kName},
+              {"shorthand_property_identifier", kName},
+              {"shorthand_property_identifier_pattern", kName},
+              {"type_identifier", kName},
+              {"property_identifier", kPropertyName},
+              {"private_property_identifier", kPropertyName},
+              {"statement_identifier", kPropertyName},
+              {"undefined", kUndefined},
+              {"null", kNull},
+              {"true", kTrue},
+              {"false", kFalse},
+              {"this", kThis},
+              {"super", kSuper},
+              {"number", kNumber},
+              {"string", kString},
+              {"template_string", kTemplate},
+              {"template_substitution", kSubstitution},
+              {"regex", kRegex},
+              {"array", kArray},
+              {"array_pattern", kArray},
+              {"object", kObject},
+              {"object_pattern", kObject},
+              {"pair", kPair},
+              {"pair_pattern", kPair},
+              {"computed_property_name", kComputed},
+              {"spread_element", kSpread},
+              {"rest_pattern", kSpread},
+              {"assignment_pattern", kDefault},
+              {"object_assignment_pattern", kDefault},
+              {"parenthesized_expression", kWrapper},
+              {"non_null_expression", kWrapper},
+              {"as_expression", kWrapper},
+              {"satisfies_expression", kWrapper},
+              {"instantiation_expression", kWrapper},
+              {"type_assertion", kWrapper},
+              {"member_expression", kMember},
+              {"nested_identifier", kMember},
+              {"subscript_expression", kSubscript},
+              {"call_expression", kCall},
+              {"new_expression", kNew},
+              {"import", kImportKeyword},
+              {"meta_property", kMetaProperty},
+              {"unary_expression", kUnary},
+              {"binary_expression", kBinary},
+              {"ternary_expression", kTernary},
+              {"sequence_expression", kSequence},
+              {"await_expression", kAwait},
+              {"yield_expression", kYield},
+              {"assignment_expression", kAssignment},
+              {"augmented_assignment_expression", kCompoundAssignment},
+              {"update_expression", kUpdate},
+              {"function_expression", kFunction},
+              {"generator_function", kFunction},
+              {"arrow_function", kArrow},
+              {"class", kClass},
+              {"jsx_element", kJsxElement},
+              {"jsx_opening_element", kJsxElement},
+              {"jsx_self_closing_element", kJsxElement},
+              {"jsx_attribute", kJsxElement},
+              {"jsx_expression", kJsxExpression},
+              {"required_parameter", kParameter},
+              {"optional_parameter", kParameter},
+              {"accessibility_modifier", kModifier},
+              {"override_modifier", kModifier},
+              {"method_definition", kMethod},
+              {"field_definition", kField},
+              {"public_field_definition", kField},
+              {"class_static_block", kStaticBlock},
+              {"class_heritage", kHeritage},
+              {"extends_clause", kExtends},
+              {"decorator", kDecorator},
+              {"expression_statement", kExpressionStatement},
+              {"statement_block", kBlock},
+              {"variable_declaration", kVar},
+              {"lexical_declaration", kLexical},
+              {"using_declaration", kLexical},
+              {"variable_declarator", kDeclarator},
+              {"function_declaration", kFunctionDeclaration},
+              {"generator_function_declaration", kFunctionDeclaration},
+              {"class_declaration", kClassDeclaration},
+              {"abstract_class_declaration", kClassDeclaration},
+              {"if_statement", kIf},
+              {"else_clause", kElse},
+              {"for_statement", kFor},
+              {"for_in_statement", kForIn},
+              {"while_statement", kWhile},
+              {"do_statement", kDo},
+              {"switch_statement", kSwitch},
+              {"switch_case", kCase},
+              {"switch_default", kCase},
+              {"try_statement", kTry},
+              {"with_statement", kWith},
+              {"labeled_statement", kLabeled},
+              {"return_statement", kReturn},
+              {"throw_statement", kThrow},
+              {"break_statement", kBreak},
+              {"continue_statement", kContinue},
+              {"import_statement", kImport},
+              {"import_clause", kImportClause},
+              {"import_require_clause", kImportRequire},
+              {"import_alias", kImportAlias},
+              {"named_imports", kSpecifiers},
+              {"export_clause", kSpecifiers},
+              {"namespace_import", kAllAs},
+              {"namespace_export", kAllAs},
+              {"export_statement", kExport},
+              {"enum_declaration", kEnum},
+              {"enum_assignment", kEnumAssignment},
+              {"internal_module", kNamespace},
+              {"module", kNamespace},
+              {"empty_statement", kInert},
+              {"debugger_statement", kInert},
+              {"hash_bang_line", kInert},
+              {"comment", kInert},
+              {"html_comment", kInert},
+              {"optional_chain", kInert},
+              {"jsx_text", kInert},
+              {"jsx_closing_element", kInert},
+              {"jsx_namespace_name", kInert},
+              {"html_character_reference", kInert},
+              {"ambient_declaration", kInert},
+              {"interface_declaration", kInert},
+              {"type_alias_declaration", kInert},
+              {"function_signature", kInert},
+              {"method_signature", kInert},
+              {"abstract_method_signature", kInert},
+              {"index_signature", kInert},
+              {"implements_clause", kInert},
+              {"type_annotation", kInert},
+              {"type_arguments", kInert},
+              {"type_parameters", kInert},
+          }};
+}
+
+template <const TSLanguage* (*load)()>
+const Grammar& loaded_once() {
+  static const Grammar grammar{load(), kinds_of(load())};
+  return grammar;
+}
+
+}  // namespace
+
+const Grammar& Grammar::of(Dialect dialect) {
+  if (dialect == Dialect::kJavaScript) return loaded_once<tree_sitter_javascript>();
+  return dialect == Dialect::kTsx ? loaded_once<tree_sitter_tsx>() : loaded_once<tree_sitter_typescript>();
+}
+
+}  // namespace pkgward::frontend::js
