@@ -43,7 +43,7 @@ bool is_plain_condition(std::string condition) {
   static const RE2 literal(R"("[^"\\]*"|'[^'\\]*')");
   static const RE2 harmless(R"(\.(?:split|lower|startswith|endswith)\s*\(|\b(?:and|or|not|in|v)\b|\$\{\w*\}|\d\.\d)");
   static const RE2 active(R"([.\\#:'"]|[^\x00-\x7f]|__|[\w)\]]\s*\(|\b(?:for|lambda)\b)");
-  static const RE2 prefixed(R"((?:^|[^\w"'.+-])(?i:f|fr|rf|t)["'][^"']*\{|"""|''')");
+  static const RE2 prefixed(R"((?:^|[^\w"'])(?i:f|fr|rf|t)["'][^"']*\{|"""|''')");
   if (RE2::PartialMatch(condition, prefixed)) return false;
   RE2::GlobalReplace(&condition, literal, " , ");
   RE2::GlobalReplace(&condition, harmless, " , ");

@@ -1,0 +1,1 @@
+pkgward_test(ecosystem pkgward_ecosystem pkgward_pipeline)
