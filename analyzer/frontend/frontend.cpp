@@ -1,6 +1,9 @@
 #include "analyzer/frontend/frontend.h"
 
 #include "analyzer/frontend/javascript/unit.h"
+#include "analyzer/frontend/python/python.h"
+#include "analyzer/frontend/shell/shell.h"
+#include "analyzer/frontend/windows/windows.h"
 #include "analyzer/support/error.h"
 
 namespace pkgward {
@@ -11,9 +14,16 @@ std::unique_ptr<ir::Unit> lower(Language language, std::string_view source, Symb
     case Language::kJavaScript:
     case Language::kTypeScript:
       return frontend::lower_javascript(language, source, symbols, options);
-    default:
-      throw Error("there is no front end for {}", name_of(language));
+    case Language::kPython:
+      return frontend::lower_python(source, symbols, options);
+    case Language::kShell:
+      return frontend::lower_shell(source, symbols, options);
+    case Language::kPowerShell:
+      return frontend::lower_powershell(source, symbols, options);
+    case Language::kCmd:
+      return frontend::lower_cmd(source, symbols, options);
   }
+  throw Error("there is no front end for {}", name_of(language));
 }
 
 }  // namespace pkgward
