@@ -2,9 +2,10 @@
 
 #include <tree_sitter/api.h>
 
+#include <algorithm>
 #include <memory>
 
-#include "analyzer/support/error.h"
+#include "analyzer/frontend/metered_input.h"
 
 namespace pkgward::frontend {
 
@@ -24,12 +25,39 @@ const SyntaxNode* SyntaxNode::first_named() const {
 SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base) {
   thread_local const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
   if (ts_parser_language(parser.get()) != language) ts_parser_set_language(parser.get(), language);
-  const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
-      ts_parser_parse_string(parser.get(), nullptr, source.data(), static_cast<uint32_t>(source.size())),
-      ts_tree_delete);
-  if (!tree) throw Error("the parser gave up");
+  MeteredInput input(source);
+  const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(input.parse(parser.get()), ts_tree_delete);
+  if (tree) {
+    copy_nodes(tree.get(), base);
+  } else {
+    ts_parser_reset(parser.get());
+    nodes_.push_back({.begin = base, .end = base, .named = 1});
+  }
+  const auto reached = static_cast<uint32_t>(tree ? input.reached() : 0);
+  const auto size = static_cast<uint32_t>(source.size());
+  if (reached < size) nodes_.push_back({.begin = base + reached, .end = base + size, .faulty = 1});
+  if (reached == size && tree && !ts_node_has_error(ts_tree_root_node(tree.get()))) return;
+  for (const SyntaxNode& node : nodes_) {
+    if (node.faulty != 0) faults_.push_back(&node);
+  }
+}
 
-  const TSNode root = ts_tree_root_node(tree.get());
+void SyntaxTree::restore_offsets(std::span<const Shift> shifts) {
+  auto current = shifts.begin();
+  for (SyntaxNode& node : nodes_) {
+    while (current + 1 != shifts.end() && current[1].position <= node.begin) ++current;
+    // What ends where something was cut out does not include it.
+    auto last = current;
+    if (last + 1 != shifts.end() && last[1].position < node.end) {
+      last = std::ranges::lower_bound(last, shifts.end(), node.end, {}, &Shift::position) - 1;
+    }
+    node.begin += current->distance;
+    node.end += last->distance;
+  }
+}
+
+void SyntaxTree::copy_nodes(const TSTree* tree, uint32_t base) {
+  const TSNode root = ts_tree_root_node(tree);
   const bool has_faults = ts_node_has_error(root);
   TSTreeCursor cursor = ts_tree_cursor_new(root);
   const std::unique_ptr<TSTreeCursor, void (*)(TSTreeCursor*)> cursor_owner(&cursor, ts_tree_cursor_delete);
@@ -56,11 +84,6 @@ SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint
       open.pop_back();
     }
   } while (!open.empty());
-
-  if (!has_faults) return;
-  for (const SyntaxNode& node : nodes_) {
-    if (node.faulty != 0) faults_.push_back(&node);
-  }
 }
 
 uint16_t field_id(const TSLanguage* language, std::string_view name) {

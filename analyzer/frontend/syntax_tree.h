@@ -8,6 +8,7 @@
 #include <vector>
 
 struct TSLanguage;
+struct TSTree;
 
 namespace pkgward::frontend {
 
@@ -55,17 +56,29 @@ struct SyntaxNode {
   std::span<const SyntaxNode> subtree() const { return {this, size}; }
 };
 
-// A tree-sitter tree, copied in one walk into an array that is quick to read. Comments are left out.
+// From `position` on, a spliced copy lies `distance` bytes before the text that it was made from.
+struct Shift {
+  uint32_t position = 0;
+  uint32_t distance = 0;
+};
+
+// A tree-sitter tree, copied in one walk into an array that is quick to read. Comments are left out. The parser's work
+// is bounded in proportion to the source, and what it did not reach is one more fault.
 class SyntaxTree {
  public:
   // `base` is added to every offset, for a piece of a larger text.
   SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base = 0);
+
+  // Turns offsets in a spliced copy into those of the original. The shifts are in order, and the first is at 0.
+  void restore_offsets(std::span<const Shift> shifts);
 
   const SyntaxNode& root() const { return nodes_.front(); }
   // The ERROR and MISSING nodes.
   const std::vector<const SyntaxNode*>& faults() const { return faults_; }
 
  private:
+  void copy_nodes(const TSTree* tree, uint32_t base);
+
   std::vector<SyntaxNode> nodes_;
   std::vector<const SyntaxNode*> faults_;
 };

@@ -36,6 +36,7 @@ const ir::Node* Lowering::bound_name(const SyntaxNode& node, Binding binding) {
   (binding == Binding::kNone ? written_ : bound_).push_back(name);
   if (binding != Binding::kNone && binding != Binding::kParameter && *name == "undefined")
     context_.binds_undefined = true;
+  if (*name == "await") context_.awaits = false;
   if (binding == Binding::kLexical) scope_->declarations.push_back(named(Op::kDeclare, node.begin, name));
   if (binding == Binding::kVar && variables_.insert(name).second) {
     function_scope_.declarations.push_back(named(Op::kDeclare, node.begin, name));

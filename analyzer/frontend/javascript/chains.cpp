@@ -52,23 +52,7 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
     first = chain_operand(*first);
   }
   const Descent descent(*this, std::min(links.size() - 1, kLongestRun));
-  Code value = nullptr;
-  if (kind(first) == Kind::kImportKeyword && kind(links.back()) == Kind::kCall) {
-    const Operands arguments = children(links.back()->child(grammar_.arguments));
-    const bool has_specifier = !arguments.empty() && arguments[0]->op != Op::kSpread;
-    value = build_.make(Op::kImport, first->begin,
-                        {has_specifier ? arguments[0] : build_.make(Op::kOpaque, first->begin, arguments)});
-    if (has_specifier && arguments.size() > 1) {
-      value = sequence(first->begin, {build_.make(Op::kList, first->begin, std::span(arguments).subspan(1))}, value);
-    }
-    links.pop_back();
-  } else if (kind(first) == Kind::kImportKeyword) {
-    value = build_.named(Op::kName, first->begin, ir::kImportMetaName);
-    links.pop_back();
-  } else {
-    value = expression(first);
-  }
-
+  Code value = chain_start(first, links);
   Operands steps;
   for (size_t run = 0; !links.empty(); links.pop_back(), ++run) {
     // A method stays with its call, to which it gives the receiver.
@@ -81,6 +65,28 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
     value = link(*links.back(), value);
   }
   return sequence(node.begin, std::move(steps), value);
+}
+
+// Takes the first link too when it belongs to a keyword. The grammar reads `await (x)` as a call.
+const ir::Node* Lowering::chain_start(Syntax first, std::vector<Syntax>& links) {
+  const SyntaxNode& next = *links.back();
+  const bool is_import = kind(first) == Kind::kImportKeyword;
+  const bool is_await =
+      context_.awaits && kind(first) == Kind::kName && text(first) == "await" && kind(&next) != Kind::kBinary;
+  if (!is_import && !is_await) return expression(first);
+  links.pop_back();
+  const uint32_t at = first->begin;
+  if (kind(&next) == Kind::kMember) return build_.named(Op::kName, at, ir::kImportMetaName);
+  const Syntax inside = next.child(kind(&next) == Kind::kCall ? grammar_.arguments : grammar_.index);
+  const bool is_list = kind(&next) == Kind::kCall ? kind(inside) != Kind::kTemplate : kind(inside) == Kind::kSequence;
+  const Operands values = is_list ? children(inside) : Operands{expression(inside)};
+  if (is_await) {
+    const bool is_single = kind(&next) == Kind::kCall && values.size() == 1;
+    const Op together = kind(&next) == Kind::kCall ? Op::kBlock : Op::kList;
+    return build_.make(Op::kAwait, at, {is_single ? values[0] : build_.make(together, at, values)});
+  }
+  if (values.empty()) return build_.make(Op::kOpaque, at);
+  return sequence(at, {values.begin() + 1, values.end()}, build_.make(Op::kImport, at, {values[0]}));
 }
 
 const ir::Node* Lowering::link(const SyntaxNode& node, Code operand) {
@@ -103,8 +109,13 @@ const ir::Node* Lowering::link(const SyntaxNode& node, Code operand) {
       template_arguments(*arguments, operands);
       return build_.make(Op::kCall, at, operands);
     }
-    default:
-      return binary(text(node.child(grammar_.oper)), at, operand, expression(node.child(grammar_.right)));
+    default: {
+      const Syntax token = node.child(grammar_.oper);
+      // The grammar takes this opening of a comment for three operators. Only text that could not be skimmed has it.
+      if (token != nullptr && source_.text().substr(token->begin, 4) == "<!--")
+        source_.add_gap(ir::Gap::Kind::kSyntaxError, node);
+      return binary(text(token), at, operand, expression(node.child(grammar_.right)));
+    }
   }
 }
 
@@ -126,7 +137,10 @@ const ir::Node* Lowering::branches(const SyntaxNode& node) {
     Code body;
   };
   const bool is_statement = kind(&node) == Kind::kIf;
-  const auto lower = [&](Syntax part) { return is_statement ? statement(part) : expression(part); };
+  const auto lower = [&](Syntax part) {
+    if (kind(part) != Kind::kFunctionDeclaration) return is_statement ? statement(part) : expression(part);
+    return scoped(part->begin, [&](Operands&) { hoist_function(*part); });
+  };
   std::vector<Branch> all;
   Syntax rest = &node;
   while (kind(rest) == kind(&node)) {

@@ -43,6 +43,7 @@ const ir::Node* Lowering::function(const SyntaxNode& node) {
   if (name != nullptr && kind(&node) != Kind::kMethod) function->name = name_of(name);
   function->binds_name = name != nullptr && kind(&node) == Kind::kFunction;
   function->arrow = kind(&node) == Kind::kArrow;
+  function->context.awaits = has_token(node, "async");
   function->generator = has_token(node, "*");
   const size_t bound_before = bound_.size();
   function->parameters = parameters(node);

@@ -21,6 +21,7 @@ struct Context {
   const Context* outer = nullptr;
   const WithObject* with = nullptr;
   bool strict = false;
+  bool awaits = false;  // `await` is a keyword
   bool binds_undefined = false;
 };
 
@@ -110,6 +111,7 @@ class Lowering {
   // chains.cpp
   Syntax chain_operand(const SyntaxNode& node) const;
   Code chain(const SyntaxNode& node);
+  Code chain_start(Syntax first, std::vector<Syntax>& links);
   Code link(const SyntaxNode& node, Code operand);
   Code binary(std::string_view token, uint32_t offset, Code left, Code right);
   Code branches(const SyntaxNode& node);
@@ -140,6 +142,7 @@ class Lowering {
   void statements(const SyntaxNode& list, Operands& out);
   Code statement(Syntax node);
   Code effect(Syntax node);
+  void check_leading_brace(const SyntaxNode& node);
   Code loop(const SyntaxNode& node, Symbol label);
   Code for_each(const SyntaxNode& node, Symbol label);
   Code labeled(const SyntaxNode& node);

@@ -8,6 +8,8 @@ const ir::Node* Lowering::file() {
   const SyntaxNode& program = source_.program();
   context_.strict =
       child_of_kind(program, Kind::kImport) != nullptr || child_of_kind(program, Kind::kExport) != nullptr;
+  // Until the file shows that it is a script, by using the word as a name.
+  context_.awaits = true;
   return outermost(0, program, {});
 }
 
@@ -48,6 +50,7 @@ const ir::Node* Lowering::statement(Syntax node) {
   if (is_too_deep(*node)) return build_.make(Op::kOpaque, at);
   switch (kind(node)) {
     case Kind::kExpressionStatement:
+      check_leading_brace(*node);
       return effect(node->first_named());
     case Kind::kBlock:
       return scoped(at, [&](Operands& out) { statements(source_.statements_of(*node), out); });
@@ -98,6 +101,14 @@ const ir::Node* Lowering::statement(Syntax node) {
       return enumeration(*node);
     default:
       return effect(node);
+  }
+}
+
+// The grammar reads some blocks as objects. That only matters where a call before a block becomes a method.
+void Lowering::check_leading_brace(const SyntaxNode& node) {
+  if (!text(&node).starts_with('{')) return;
+  for (const SyntaxNode& part : node.subtree()) {
+    if (kind(&part) == Kind::kMethod) return source_.add_gap(ir::Gap::Kind::kSyntaxError, part);
   }
 }
 

@@ -1,0 +1,144 @@
+#include "analyzer/frontend/javascript/source.h"
+
+#include <algorithm>
+
+#include "analyzer/frontend/javascript/data_literal.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward::frontend::js {
+namespace {
+
+// The nodes that begin at `offset`, outermost first.
+std::span<const SyntaxNode> nodes_at(const SyntaxTree& tree, uint32_t offset) {
+  const auto found = std::ranges::equal_range(tree.root().subtree().subspan(1), offset, {}, &SyntaxNode::begin);
+  return {found.begin(), found.end()};
+}
+
+}  // namespace
+
+Source::Source(Dialect dialect, std::string_view text, Builder& builder, const LoweringOptions& options)
+    : grammar_(Grammar::of(dialect)),
+      text_(text),
+      builder_(builder),
+      options_(options),
+      can_skim_(dialect == Dialect::kJavaScript) {}
+
+const SyntaxNode& Source::program() {
+  if (std::optional<Outline> outline = options_.lazy && can_skim_ ? skim(text_) : std::nullopt) {
+    outline_ = std::move(*outline);
+    SyntaxTree tree = parse_piece({0, static_cast<uint32_t>(text_.size()), 0});
+    if (confirms_guesses(tree)) return keep(std::move(tree));
+    unparsed_bodies_.clear();
+    data_.clear();
+  }
+  return keep(parse_whole());
+}
+
+// The grammar departs from the language in its HTML comments, rarer white space and control characters in strings. Only
+// where that may have happened does a full parse lean on the skimmer, and then only to take those out.
+SyntaxTree Source::parse_whole() {
+  SyntaxTree tree(grammar_.language, text_);
+  const bool is_faulty = !tree.faults().empty();
+  if (!can_skim_ || (!is_faulty && !contains(text_, "<!--") && !contains(text_, "-->"))) return tree;
+  std::optional<Outline> outline = skim(text_);
+  if (!outline || (!is_faulty && !outline->has_html_comment)) return tree;
+  outline_ = std::move(*outline);
+  std::vector<uint32_t> emptied;
+  SyntaxTree cleaned = parse_spliced({0, static_cast<uint32_t>(text_.size()), 0}, true, emptied);
+  return confirms_guesses(cleaned) ? std::move(cleaned) : std::move(tree);
+}
+
+// The skimmer only supposes what brackets are for. Those that the parser reads otherwise get their insides back.
+SyntaxTree Source::parse_piece(const Piece& piece) {
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    std::vector<uint32_t> emptied;
+    SyntaxTree tree = parse_spliced(piece, attempt == kAttempts, emptied);
+    bool is_confirmed = true;
+    for (const uint32_t index : emptied) {
+      Cut& cut = outline_.cuts[index];
+      // After an error, what was a computed key may pass for an array.
+      if (confirms(tree, cut) && (cut.type == Cut::Type::kBody || tree.faults().empty())) continue;
+      cut.type = Cut::Type::kKept;
+      is_confirmed = false;
+    }
+    if (!is_confirmed) continue;
+    for (const uint32_t index : emptied) {
+      const Cut& cut = outline_.cuts[index];
+      if (cut.type == Cut::Type::kBody) unparsed_bodies_[cut.begin - 1] = index;
+    }
+    return tree;
+  }
+}
+
+SyntaxTree Source::parse_spliced(const Piece& piece, bool keeps_brackets, std::vector<uint32_t>& emptied) {
+  std::string spliced;
+  std::vector<Shift> shifts = {{0, piece.begin}};
+  uint32_t copied = piece.begin;
+  for (uint32_t index = piece.first_cut; index < outline_.cuts.size() && outline_.cuts[index].begin < piece.end;) {
+    const Cut& cut = outline_.cuts[index];
+    const bool is_bracketed = cut.type >= Cut::Type::kBody;
+    if (cut.type == Cut::Type::kKept || (is_bracketed && keeps_brackets) ||
+        (cut.type == Cut::Type::kData && !read_data(cut))) {
+      ++index;
+      continue;
+    }
+    if (is_bracketed) emptied.push_back(index);
+    spliced += text_.substr(copied, cut.begin - copied);
+    if (cut.type == Cut::Type::kBlank) spliced += ' ';
+    if (cut.type == Cut::Type::kLineBreak) spliced += '\n';
+    const auto position = static_cast<uint32_t>(spliced.size());
+    shifts.push_back({position, cut.end - position});
+    copied = cut.end;
+    index = cut.next;
+  }
+  spliced += text_.substr(copied, piece.end - copied);
+  SyntaxTree tree(grammar_.language, spliced);
+  tree.restore_offsets(shifts);
+  return tree;
+}
+
+bool Source::read_data(const Cut& cut) {
+  const auto [entry, is_new] = data_.try_emplace(cut.begin - 1);
+  if (is_new) entry->second = read_data_literal(text_.substr(0, cut.end + 1), cut.begin - 1, builder_);
+  return entry->second != nullptr;
+}
+
+bool Source::confirms(const SyntaxTree& tree, const Cut& cut) const {
+  return std::ranges::any_of(nodes_at(tree, cut.begin - 1), [&](const SyntaxNode& node) {
+    const Kind kind = grammar_.kinds[node];
+    const bool fits =
+        cut.type == Cut::Type::kBody ? kind == Kind::kBlock : kind == Kind::kArray || kind == Kind::kObject;
+    return fits && node.subtree().back().end == cut.end + 1;
+  });
+}
+
+// Up to the first wrong guess the parser saw the true tokens, so it would not have agreed with that one.
+bool Source::confirms_guesses(const SyntaxTree& tree) const {
+  return std::ranges::all_of(outline_.guesses, [&](const Guess& guess) {
+    const std::span<const SyntaxNode> nodes = nodes_at(tree, guess.offset);
+    const bool is_regex =
+        std::ranges::any_of(nodes, [&](const SyntaxNode& node) { return grammar_.kinds[node] == Kind::kRegex; });
+    return tree.faults().empty() && !nodes.empty() && is_regex == guess.is_regex;
+  });
+}
+
+const SyntaxNode& Source::keep(SyntaxTree tree) {
+  const SyntaxTree& kept = trees_.emplace_back(std::move(tree));
+  for (const SyntaxNode* fault : kept.faults()) add_gap(ir::Gap::Kind::kSyntaxError, *fault);
+  return kept.root();
+}
+
+const SyntaxNode& Source::statements_of(const SyntaxNode& block) {
+  const auto found = unparsed_bodies_.find(block.begin);
+  if (found == unparsed_bodies_.end()) return block;
+  const Cut& cut = outline_.cuts[found->second];
+  return keep(parse_piece({cut.begin, cut.end, found->second + 1}));
+}
+
+const ir::Node* Source::data_at(const SyntaxNode& literal) const {
+  const auto found = data_.find(literal.begin);
+  return found == data_.end() ? nullptr : found->second;
+}
+
+}  // namespace pkgward::frontend::js
