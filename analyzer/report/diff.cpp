@@ -19,7 +19,7 @@ std::string unversioned(std::string_view text, const PackageReport& report) {
   if (!contains(report.version, ".")) return std::string(text);
   std::vector<std::string> words;
   for (const std::string_view word : split(text, ' ')) {
-    const bool in_host = contains(fixed_host(word), report.version);
+    const bool in_host = contains(word, "://") && contains(fixed_host(word), report.version);
     words.push_back(in_host ? std::string(word) : replace_all(word, report.version, "{version}"));
   }
   return join(words, " ");
@@ -49,8 +49,7 @@ std::vector<std::string> missing_from(const std::set<std::string>& known, const 
 std::string dependency_key(const std::string& dependency) {
   const size_t space = std::min(dependency.find(' '), dependency.size());
   const std::string_view requirement = std::string_view(dependency).substr(space);
-  if (contains(requirement, "npm:"))
-    return dependency.substr(0, std::max(dependency.rfind('@'), dependency.find(':') + 2));
+  if (requirement.starts_with(" npm:")) return dependency.substr(0, dependency.find('@', space + 6));
   return requirement.find_first_of(":/") == std::string_view::npos ? lowercase(dependency.substr(0, space))
                                                                    : dependency;
 }

@@ -74,7 +74,7 @@ std::string markdown_block(std::string_view lines, std::string_view language) {
 
 std::string uri_path(std::string_view path) {
   std::string encoded;
-  for (const char c : path) {
+  for (const char c : valid_utf8(path)) {
     const auto byte = static_cast<unsigned char>(c);
     const bool plain = std::isalnum(byte) != 0 || std::string_view("-._~/").find(c) != std::string_view::npos;
     encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);

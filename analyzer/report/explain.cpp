@@ -17,15 +17,6 @@ namespace {
 constexpr size_t kLayerLines = 12;
 constexpr size_t kMostIndicatorsOfKind = 20;
 
-// Source stays as it is written; only the words about it are defanged.
-PackageReport with_defanged_words(PackageReport report, const std::vector<std::string>& hosts) {
-  for (Finding& finding : report.findings) {
-    finding.message = defanged(finding.message, hosts);
-    for (TraceStep& step : finding.trace) step.note = defanged(step.note, hosts);
-  }
-  return report;
-}
-
 std::string indicators_text(const Indicators& indicators, const Palette& paint) {
   std::string text;
   for (const NamedList& row : rows_of(indicators)) {
@@ -39,20 +30,13 @@ std::string indicators_text(const Indicators& indicators, const Palette& paint) 
   return text;
 }
 
-}  // namespace
-
-std::string layer_text(const PackageReport& report, size_t number, size_t most_lines, const Palette& paint) {
-  const Layer& layer = report.layers[number - 1];
-  std::string title = fmt::format("{} from {}:{}", name_of(layer.language), layer.file, layer.line);
-  if (layer.parent != 0) title += fmt::format(", inside layer {}", layer.parent);
-  if (!layer.encodings.empty()) title += ", behind " + join(layer.encodings, " and ");
-  std::string text =
-      fmt::format("  {}  {}\n", paint(Tone::kBold, fmt::format("layer {}", number)), for_terminal(title));
+std::string layer_text(const Layer& layer, size_t number, const Palette& paint) {
+  std::string text = "  " + layer_title(layer, number, paint) + '\n';
   const std::string escaped = replace_all(lines_for_terminal(trim(layer.text)), "\t", "  ");
   size_t lines = 0;
   for (std::string_view line : split(escaped, '\n')) {
     do {
-      if (lines++ == most_lines) return text + "    … `pkgward show TARGET FILE --decoded` prints the rest\n";
+      if (lines++ == kLayerLines) return text + "    … `pkgward show TARGET FILE --decoded` prints the rest\n";
       size_t size = 0;
       while (size < std::min(line.size(), kTerminalColumns - 6)) next_code_point(line, size);
       text += fmt::format("    {}{}\n", paint(Tone::kDim, "│ "), line.substr(0, size));
@@ -60,6 +44,15 @@ std::string layer_text(const PackageReport& report, size_t number, size_t most_l
     } while (!line.empty());
   }
   return text;
+}
+
+}  // namespace
+
+std::string layer_title(const Layer& layer, size_t number, const Palette& paint) {
+  std::string title = fmt::format("{} from {}:{}", name_of(layer.language), layer.file, layer.line);
+  if (layer.parent != 0) title += fmt::format(", inside layer {}", layer.parent);
+  if (!layer.encodings.empty()) title += ", behind " + join(layer.encodings, " and ");
+  return paint(Tone::kBold, fmt::format("Layer {}: ", number)) + for_terminal(title);
 }
 
 std::string explain_text(const PackageReport& report, const Palette& paint) {
@@ -86,7 +79,7 @@ std::string explain_text(const PackageReport& report, const Palette& paint) {
 
   std::string layers;
   for (size_t number = 1; number <= report.layers.size(); ++number)
-    layers += layer_text(report, number, kLayerLines, paint);
+    layers += layer_text(report.layers[number - 1], number, paint);
   section("Text that becomes code", layers);
   section("Indicators", indicators_text(indicators, paint));
 

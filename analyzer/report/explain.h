@@ -12,7 +12,7 @@ std::string explain_text(const PackageReport& report, const Palette& paint);
 // The package object with the same additions, nothing defanged.
 std::string explain_json(const PackageReport& report);
 
-// layers[number - 1] under a line that says where and how it was hidden.
-std::string layer_text(const PackageReport& report, size_t number, size_t most_lines, const Palette& paint);
+// Where and how a layer was hidden, on one line.
+std::string layer_title(const Layer& layer, size_t number, const Palette& paint);
 
 }  // namespace pkgward

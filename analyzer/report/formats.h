@@ -11,6 +11,7 @@ WriterFactory make_json_writer;
 WriterFactory make_jsonl_writer;
 WriterFactory make_sarif_writer;
 WriterFactory make_markdown_writer;
+WriterFactory make_html_writer;
 WriterFactory make_osv_writer;
 
 }  // namespace pkgward

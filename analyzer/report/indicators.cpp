@@ -117,6 +117,14 @@ std::string defanged(std::string_view text, const std::vector<std::string>& host
   return safe;
 }
 
+PackageReport with_defanged_words(PackageReport report, const std::vector<std::string>& hosts) {
+  for (Finding& finding : report.findings) {
+    finding.message = defanged(finding.message, hosts);
+    for (TraceStep& step : finding.trace) step.note = defanged(step.note, hosts);
+  }
+  return report;
+}
+
 std::string fixed_host(std::string_view destination) {
   std::string host = host_of(hole::read(destination));
   while (host.ends_with(hole::kUnknown)) host.resize(host.size() - hole::kSize);

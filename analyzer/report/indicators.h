@@ -26,6 +26,8 @@ nlohmann::ordered_json indicators_to_json(const Indicators& indicators);
 
 // Rewrites URLs and the given hosts so that nothing makes a link of them: hxxps://collect[.]example/x.
 std::string defanged(std::string_view text, const std::vector<std::string>& hosts);
+// Source stays as it is written; only the words about it are defanged.
+PackageReport with_defanged_words(PackageReport report, const std::vector<std::string>& hosts);
 
 // The host that a destination names, or its known tail, as in "*.collect.example". Empty if it has none.
 std::string fixed_host(std::string_view destination);

@@ -135,11 +135,11 @@ class SarifWriter : public ReportWriter {
         {"ruleId", finding.rule},
         {"level", fails ? "error" : (is_notable(finding) ? "warning" : "note")},
         {"message", sarif_message(words)},
-        {"locations", {package_location(report)}},
+        {"locations", Sarif::array({package_location(report)})},
         {"partialFingerprints",
          {{"pkgward/v1", for_terminal(report.name.empty() ? report.input : report.name) + ":" + finding.fingerprint}}},
         {"properties", {{"verdict", name_of(report.verdict)}, {"sha256", report.sha256}}}};
-    if (!finding.trace.empty()) result["codeFlows"] = {code_flow(report, finding)};
+    if (!finding.trace.empty()) result["codeFlows"] = Sarif::array({code_flow(report, finding)});
     if (!finding.waived.empty()) {
       result["suppressions"] = {
           {{"kind", "external"}, {"status", "accepted"}, {"justification", for_terminal(finding.waived)}}};

@@ -14,7 +14,8 @@ struct Format {
 
 constexpr Format kFormats[] = {
     {"text", make_text_writer},   {"json", make_json_writer},         {"jsonl", make_jsonl_writer},
-    {"sarif", make_sarif_writer}, {"markdown", make_markdown_writer}, {"osv", make_osv_writer},
+    {"sarif", make_sarif_writer}, {"markdown", make_markdown_writer}, {"html", make_html_writer},
+    {"osv", make_osv_writer},
 };
 
 }  // namespace

@@ -44,10 +44,14 @@ void read_rule_folder(const std::filesystem::path& folder, std::vector<RuleFile>
 
 }  // namespace
 
+void AnalysisFlags::add_rules_to(Command& command) {
+  command.option("--rules", "DIR", rule_folders_, "Add the rules and models in this folder; may be repeated");
+}
+
 void AnalysisFlags::add_to(Command& command) {
   command.option("-j,--jobs", "N", jobs_, "Packages to scan at once; 0 is one for each processor")
-      .option("--rules", "DIR", rule_folders_, "Add the rules and models in this folder; may be repeated")
       .flag("--thorough", thorough_, "Parse and evaluate everything, with no shortcut");
+  add_rules_to(command);
   for (size_t i = 0; i < kLimitFlags.size(); ++i) {
     const LimitFlag& row = kLimitFlags[i];
     const uint64_t usual = Limits().*row.limit;
@@ -60,8 +64,14 @@ AnalyzerOptions AnalysisFlags::options() const {
   AnalyzerOptions options{.thorough = thorough_};
   for (size_t i = 0; i < kLimitFlags.size(); ++i)
     options.limits.*kLimitFlags[i].limit = parse_limit(kLimitFlags[i], limits_[i]);
-  for (const std::string& folder : rule_folders_) read_rule_folder(folder, options.user_rules);
+  options.user_rules = user_rules();
   return options;
+}
+
+std::vector<RuleFile> AnalysisFlags::user_rules() const {
+  std::vector<RuleFile> rules;
+  for (const std::string& folder : rule_folders_) read_rule_folder(folder, rules);
+  return rules;
 }
 
 unsigned AnalysisFlags::jobs() const {

@@ -13,8 +13,11 @@ namespace pkgward {
 class AnalysisFlags {
  public:
   void add_to(Command& command);
+  // Only --rules, for a command that reads no package.
+  void add_rules_to(Command& command);
   // Reads the --rules folders. Throws Error for one that cannot be read, or for a bad limit.
   AnalyzerOptions options() const;
+  std::vector<RuleFile> user_rules() const;
   unsigned jobs() const;
 
  private:

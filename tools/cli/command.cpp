@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "analyzer/pipeline/analyzer.h"
+#include "analyzer/report/escape.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -73,7 +74,7 @@ int run_program(int argc, char** argv, const std::function<void(Command&)>& add_
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitPassed : kExitError;
   } catch (const std::exception& error) {
-    std::cerr << "pkgward: " << printable(error.what()) << '\n';
+    std::cerr << "pkgward: " << for_terminal(error.what()) << '\n';
     return kExitError;
   }
   return status;

@@ -6,5 +6,9 @@ namespace pkgward {
 
 // Each is defined in <name>_command.cpp.
 void add_scan_command(Command& root);
+void add_explain_command(Command& root);
+void add_show_command(Command& root);
+void add_diff_command(Command& root);
+void add_rules_command(Command& root);
 
 }  // namespace pkgward

@@ -2,5 +2,11 @@
 
 int main(int argc, char** argv) {
   using namespace pkgward;
-  return run_program(argc, argv, [](Command& root) { add_scan_command(root); });
+  return run_program(argc, argv, [](Command& root) {
+    add_scan_command(root);
+    add_explain_command(root);
+    add_show_command(root);
+    add_diff_command(root);
+    add_rules_command(root);
+  });
 }

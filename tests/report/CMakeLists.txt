@@ -1,0 +1,1 @@
+pkgward_test(report pkgward_report)
