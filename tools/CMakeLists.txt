@@ -1,3 +1,4 @@
 # Each folder depends only on analyzer/ and on those above it.
 add_subdirectory(scan)
+add_subdirectory(eval)
 add_subdirectory(cli)

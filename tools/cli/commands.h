@@ -6,6 +6,7 @@ namespace pkgward {
 
 // Each is defined in <name>_command.cpp.
 void add_scan_command(Command& root);
+void add_eval_command(Command& root);
 void add_explain_command(Command& root);
 void add_show_command(Command& root);
 void add_diff_command(Command& root);

@@ -4,6 +4,7 @@ int main(int argc, char** argv) {
   using namespace pkgward;
   return run_program(argc, argv, [](Command& root) {
     add_scan_command(root);
+    add_eval_command(root);
     add_explain_command(root);
     add_show_command(root);
     add_diff_command(root);
