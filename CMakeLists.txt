@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PKGWARD_TESTS "Build the tests" ON)
+option(PKGWARD_FUZZERS "Build the libFuzzer targets; use the preset fuzz" OFF)
 option(PKGWARD_BENCHMARKS "Build the benchmarks" OFF)
 
 include(cmake/targets.cmake)

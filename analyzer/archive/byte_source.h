@@ -12,6 +12,8 @@ class ByteSource {
   explicit ByteSource(std::string_view bytes) : bytes_(bytes), size_(bytes.size()) {}
   // Throws Error if the descriptor is no regular file.
   explicit ByteSource(int descriptor);
+  // For a process that may not ask the file system for the size.
+  ByteSource(int descriptor, uint64_t size) : size_(size), descriptor_(descriptor) {}
 
   uint64_t size() const { return size_; }
   bool in_memory() const { return descriptor_ < 0; }

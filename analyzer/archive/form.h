@@ -18,7 +18,8 @@ struct Manifests {
 
   // Takes a normalised path relative to the root.
   void notice(std::string_view path);
-  bool any() const { return package_json || python_build || pkg_info || dist_info; }
+  bool any_python() const { return python_build || pkg_info || dist_info; }
+  bool any() const { return package_json || any_python(); }
 };
 
 // What the files may be installed as, likeliest first; never empty. Throws Error if they are no package.

@@ -4,24 +4,9 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <clocale>
-#include <cstdio>
 
 namespace pkgward {
 namespace {
-
-// libarchive converts names to the thread's locale, and loses those that the locale cannot spell.
-class Utf8Locale {
- public:
-  Utf8Locale() {
-    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    previous_ = uselocale(utf8);
-  }
-  ~Utf8Locale() { uselocale(previous_); }
-
- private:
-  locale_t previous_;
-};
 
 EntryType type_of(archive_entry* header) {
   if (archive_entry_hardlink(header) != nullptr) return EntryType::kHardLink;
@@ -41,23 +26,12 @@ std::string text_or_empty(const char* text) { return text != nullptr ? text : ""
 
 }  // namespace
 
-LibArchive::LibArchive(Format format, const ByteSource& source)
-    : archive_(archive_read_new(), archive_read_free), source_(&source) {
-  next_ = [this] {
-    // Small reads, because the zip reader seeks for every entry.
-    const std::string_view chunk = source_->view(offset_, kChunkBytes / 4, input_);
-    offset_ += static_cast<int64_t>(chunk.size());
-    return chunk;
-  };
-  archive_read_set_seek_callback(archive_.get(), [](archive*, void* data, la_int64_t offset, int whence) {
-    auto& self = *static_cast<LibArchive*>(data);
-    const auto size = static_cast<int64_t>(self.source_->size());
-    const int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? self.offset_ : size;
-    self.offset_ = base + std::clamp(offset, -base, size - base);
-    return self.offset_;
-  });
-  open(format);
-}
+LibArchive::LibArchive(Format format, const ByteSource& source, uint64_t start)
+    : LibArchive(format, [&source, offset = start, buffer = std::string()]() mutable {
+        const std::string_view chunk = source.view(offset, kChunkBytes / 4, buffer);
+        offset += chunk.size();
+        return chunk;
+      }) {}
 
 LibArchive::LibArchive(Format format, NextChunk next)
     : archive_(archive_read_new(), archive_read_free), next_(std::move(next)) {
@@ -67,16 +41,11 @@ LibArchive::LibArchive(Format format, NextChunk next)
 LibArchive::~LibArchive() = default;
 
 void LibArchive::open(Format format) {
-  const Utf8Locale locale;
   archive* reader = archive_.get();
   switch (format) {
     case Format::kTar:
       archive_read_support_format_tar(reader);
       archive_read_set_options(reader, "tar:read_concatenated_archives,tar:!mac-ext");
-      break;
-    case Format::kSeekableZip:
-      archive_read_support_format_zip_seekable(reader);
-      archive_read_set_options(reader, "zip:!mac-ext");
       break;
     case Format::kStreamedZip:
       archive_read_support_format_zip_streamable(reader);
@@ -108,11 +77,10 @@ void LibArchive::open(Format format) {
 void LibArchive::fail() const {
   if (thrown_) std::rethrow_exception(thrown_);
   const char* cause = archive_error_string(archive_.get());
-  throw Error("damaged or truncated archive: {}", cause != nullptr ? cause : "it ends too early");
+  throw DamagedArchive("damaged or truncated archive: {}", cause != nullptr ? cause : "it ends too early");
 }
 
 std::optional<ArchiveEntry> LibArchive::next_entry() {
-  const Utf8Locale locale;
   archive_entry* header = nullptr;
   int status = ARCHIVE_RETRY;
   // Each retry has passed a block with a bad checksum.
@@ -120,7 +88,8 @@ std::optional<ArchiveEntry> LibArchive::next_entry() {
   if (thrown_ || status < ARCHIVE_WARN) fail();
   if (status == ARCHIVE_EOF) return std::nullopt;
 
-  ArchiveEntry entry{.type = type_of(header)};
+  ArchiveEntry entry{.type = type_of(header), .offset = position()};
+  sized_ = archive_entry_size_is_set(header) != 0;
   entry.file.path = text_or_empty(archive_entry_pathname(header));
   entry.file.size = std::max<int64_t>(archive_entry_size(header), 0);
   entry.file.executable = (archive_entry_perm(header) & 0111) != 0;
@@ -141,22 +110,28 @@ size_t LibArchive::read(char* buffer, size_t size) {
 }
 
 void LibArchive::read_content(File& file, ReadBudget& budget, uint64_t packed_bytes) {
-  budget.check_unpacked(unpacked_ + file.size, packed_bytes);
-  scratch_.resize(kChunkBytes / 4);
-  std::string_view chunk(scratch_.data(), read(scratch_.data(), scratch_.size()));
   // A streamed zip entry may state its size only after its data.
-  const bool sized = file.size >= chunk.size();
-  const uint64_t expected = sized ? file.size : chunk.size() < scratch_.size() ? chunk.size() : 4 * kMiB;
-  const uint64_t kept = budget.bytes_to_hold(file.path, expected, chunk.substr(0, kHeadBytes));
-  if (sized) file.content.reserve(kept);
+  if (!sized_) return read_unsized(file, budget, packed_bytes);
+  unpacked_ += file.size;
+  budget.check_unpacked(unpacked_, packed_bytes);
+  std::array<char, kHeadBytes> buffer;
+  const std::string_view head(buffer.data(), read(buffer.data(), std::min<uint64_t>(file.size, buffer.size())));
+  file.content.resize(budget.bytes_to_hold(file.path, file.size, head));
+  const size_t rest = file.content.size() - head.copy(file.content.data(), head.size());
+  if (read(file.content.data() + head.size(), rest) != rest) fail();
+}
+
+void LibArchive::read_unsized(File& file, ReadBudget& budget, uint64_t packed_bytes) {
+  std::array<char, 4 * kHeadBytes> buffer;
   file.size = 0;
-  while (!chunk.empty()) {
-    file.content += chunk.substr(0, kept - file.content.size());
-    file.size += chunk.size();
-    unpacked_ += chunk.size();
+  while (const size_t got = read(buffer.data(), buffer.size())) {
+    if (file.size <= budget.limits().file_bytes) file.content.append(buffer.data(), got);
+    file.size += got;
+    unpacked_ += got;
     budget.check_unpacked(unpacked_, packed_bytes);
-    chunk = {scratch_.data(), read(scratch_.data(), scratch_.size())};
   }
+  file.content.resize(budget.bytes_to_hold(file.path, file.size, std::string_view(file.content).substr(0, kHeadBytes)));
+  file.content.shrink_to_fit();
 }
 
 uint64_t LibArchive::position() const { return archive_filter_bytes(archive_.get(), -1); }

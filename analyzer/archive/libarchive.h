@@ -16,20 +16,26 @@ namespace pkgward {
 // Gives the next bytes, which stay valid until the next call; none at the end.
 using NextChunk = std::function<std::string_view()>;
 
+// libarchive gave up on the bytes that it was given.
+class DamagedArchive : public Error {
+ public:
+  using Error::Error;
+};
+
 // One pass of libarchive over an input. What the input throws comes out of these methods.
 class LibArchive {
  public:
-  enum class Format : uint8_t { kTar, kSeekableZip, kStreamedZip, kCompressedStream };
+  enum class Format : uint8_t { kTar, kStreamedZip, kCompressedStream };
 
-  LibArchive(Format format, const ByteSource& source);
+  LibArchive(Format format, const ByteSource& source, uint64_t start = 0);
   LibArchive(Format format, NextChunk next);
   ~LibArchive();
   LibArchive(const LibArchive&) = delete;
   LibArchive& operator=(const LibArchive&) = delete;
 
-  // The next header, without content. Throws Error for a damaged archive.
+  // The next header, without content. Throws DamagedArchive.
   std::optional<ArchiveEntry> next_entry();
-  // Reads the current entry to its end, keeps what the budget allows and corrects the size.
+  // Keeps as much of the current entry as the budget allows.
   void read_content(File& file, ReadBudget& budget, uint64_t packed_bytes);
   // Fills the buffer from the current entry as far as it goes.
   size_t read(char* buffer, size_t size);
@@ -38,16 +44,14 @@ class LibArchive {
 
  private:
   void open(Format format);
+  void read_unsized(File& file, ReadBudget& budget, uint64_t packed_bytes);
   [[noreturn]] void fail() const;
 
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   NextChunk next_;
-  const ByteSource* source_ = nullptr;
-  int64_t offset_ = 0;
-  std::string input_;
-  std::string scratch_;
   std::exception_ptr thrown_;
   uint64_t unpacked_ = 0;
+  bool sized_ = false;
 };
 
 }  // namespace pkgward

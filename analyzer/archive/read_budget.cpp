@@ -47,11 +47,15 @@ void ReadBudget::check_unpacked(uint64_t unpacked, uint64_t packed) const {
   }
 }
 
-uint64_t ReadBudget::bytes_to_hold(std::string_view path, uint64_t size, std::string_view head) {
-  const bool text = head.find('\0') == std::string_view::npos || has_source_extension(path);
+bool ReadBudget::holds(std::string_view path, uint64_t size, std::string_view head) const {
+  if (size > limits_.file_bytes) return false;
   // Binaries leave half of the room to text, so that a package full of data can still be read.
   const bool modest = size <= kModestBinaryBytes && held_ + size <= limits_.held_bytes / 2;
-  const uint64_t kept = size <= limits_.file_bytes && (text || modest) ? size : std::min<uint64_t>(size, kHeadBytes);
+  return modest || head.find('\0') == std::string_view::npos || has_source_extension(path);
+}
+
+uint64_t ReadBudget::bytes_to_hold(std::string_view path, uint64_t size, std::string_view head) {
+  const uint64_t kept = holds(path, size, head) ? size : std::min<uint64_t>(size, kHeadBytes);
   hold(kept + path.size());
   return kept;
 }

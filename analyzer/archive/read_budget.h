@@ -32,6 +32,7 @@ class ReadBudget {
   void check_entries(uint64_t count) const;
   // Takes the totals so far.
   void check_unpacked(uint64_t unpacked, uint64_t packed) const;
+  bool holds(std::string_view path, uint64_t size, std::string_view head) const;
   // Decides from a file's first bytes how many of its bytes to hold, and counts those and its name.
   uint64_t bytes_to_hold(std::string_view path, uint64_t size, std::string_view head);
   void hold(uint64_t bytes);

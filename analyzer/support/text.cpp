@@ -42,6 +42,12 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+bool is_ascii(std::string_view text) {
+  unsigned char bits = 0;
+  for (const unsigned char byte : text) bits |= byte;
+  return bits < 0x80;
+}
+
 std::string_view without_bom(std::string_view text) { return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0); }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -9,6 +9,7 @@ namespace pkgward {
 
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
+bool is_ascii(std::string_view text);
 std::string_view without_bom(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

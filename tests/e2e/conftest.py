@@ -106,6 +106,17 @@ def pkgward(binary, tmp_path, tmp_path_factory):
     return Pkgward(binary, tmp_path, tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="module")
+def module_pkgward(binary, tmp_path_factory):
+    return Pkgward(binary, tmp_path_factory.mktemp("cwd"), tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def sanitized(binary):
+    program = binary.read_bytes()
+    return b"__asan_init" in program or b"__tsan_init" in program
+
+
 @pytest.fixture
 def pack(tmp_path):
     return Packer(tmp_path / "archives")

@@ -27,7 +27,8 @@ struct ScanJob {
 // gives one for each package. A target that cannot be read gives one job, whose scan names the cause.
 std::vector<ScanJob> expand_target(const std::string& target);
 
-// Reads and analyses packages, `jobs` at a time. Construct it before starting threads or reading credentials.
+// Reads and analyses packages in confined worker processes, `jobs` at a time. Workers are copies of this process as it
+// is at construction, so construct it before starting threads or reading credentials.
 class Scanner {
  public:
   Scanner(const Analyzer& analyzer, unsigned jobs);

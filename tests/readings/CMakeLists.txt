@@ -1,0 +1,2 @@
+add_executable(list_readings list_readings.cpp)
+target_link_libraries(list_readings PRIVATE pkgward_archive)

@@ -1,0 +1,1 @@
+pkgward_test(scan pkgward_scan)

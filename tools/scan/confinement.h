@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tools/scan/descriptor.h"
+
+namespace pkgward {
+
+// These act on the calling process, for good. Call them after a fork.
+
+// Overwrites the environment, and closes every descriptor but `kept`, which may get another number.
+void forget_inheritance(Descriptor& kept);
+void limit_memory(uint64_t bytes);
+// Each gives false if the kernel lacks the feature. Landlock holds the calling thread and those that it starts.
+bool restrict_with_landlock();
+bool restrict_with_seccomp();
+
+}  // namespace pkgward

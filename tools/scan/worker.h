@@ -1,0 +1,34 @@
+#pragma once
+
+#include <variant>
+
+#include "analyzer/archive/reader.h"
+#include "analyzer/pipeline/analyzer.h"
+#include "tools/scan/channel.h"
+
+namespace pkgward {
+
+// Both ends of the talk with a worker process.
+
+struct OpenArchive {
+  uint64_t size = 0;
+  ReadHints hints;
+  Descriptor descriptor;
+};
+
+// A worker cannot open files, so a folder is read for it.
+using WorkerInput = std::variant<OpenArchive, Package>;
+
+struct WorkerAnswer {
+  PackageReport report;
+  std::string missing_protection;  // the kernel features that the worker had to do without
+  bool spent = false;              // it takes no further package
+};
+
+// Throws ChannelClosed if the worker dies.
+WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const Surroundings& surroundings);
+
+// Confines this process, then answers until the channel closes.
+void run_worker(Channel& channel, const Analyzer& analyzer);
+
+}  // namespace pkgward
