@@ -1,4 +1,5 @@
 # Each folder depends only on analyzer/ and on those above it.
 add_subdirectory(scan)
 add_subdirectory(eval)
+add_subdirectory(sandbox)
 add_subdirectory(cli)

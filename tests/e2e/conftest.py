@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from sandbox_host import any_host, bare_host, file_server, host  # noqa: F401 (fixtures)
 
 from bench import txtar
 

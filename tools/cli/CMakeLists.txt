@@ -6,6 +6,7 @@ target_link_libraries(pkgward PRIVATE
   CLI11::CLI11
   pkgward_eval
   pkgward_report
+  pkgward_sandbox
   pkgward_scan
 )
 set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -11,5 +11,7 @@ void add_explain_command(Command& root);
 void add_show_command(Command& root);
 void add_diff_command(Command& root);
 void add_rules_command(Command& root);
+void add_run_command(Command& root);
+void add_doctor_command(Command& root);
 
 }  // namespace pkgward

@@ -9,5 +9,7 @@ int main(int argc, char** argv) {
     add_show_command(root);
     add_diff_command(root);
     add_rules_command(root);
+    add_run_command(root);
+    add_doctor_command(root);
   });
 }

@@ -45,7 +45,7 @@ struct Waiver {
 
 // A [[grant]] table. The sandbox gives it meaning; a single string reads as a list of one.
 inline constexpr auto kGrantKeys =
-    std::to_array<std::string_view>({"package", "sha256", "reason", "network", "env", "reads", "writes", "caches"});
+    std::to_array<std::string_view>({"package", "sha256", "reason", "network", "local_network", "env", "caches"});
 struct GrantTable {
   std::map<std::string, std::vector<std::string>> values;
   uint32_t line = 0;

@@ -1,0 +1,132 @@
+"""What the tests of run, doctor and install share: a user to act as, a project, and a server on loopback."""
+
+import http.server
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+ORDINARY_USER = "nobody"
+
+
+class Host:
+    """A home and a project that belong to one user. Calling it runs pkgward there as that user."""
+
+    def __init__(self, binary, base, user):
+        self.base, self.binary, self.user = base, binary, user
+        self.home, self.project = base / "home", base / "project"
+        self.home.mkdir()
+        self.project.mkdir()
+        self.env = {"HOME": str(self.home), "PATH": "/usr/local/bin:/usr/bin:/bin" if user else os.environ["PATH"]}
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.project / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
+
+    def start(self, *command, env=None):
+        identity = {}
+        if self.user:
+            account = pwd.getpwnam(self.user)
+            identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+            for path in (self.base, *self.base.rglob("*")):
+                os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
+        return subprocess.Popen(
+            list(map(str, command)),
+            cwd=self.project,
+            env={**self.env, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **identity,
+        )
+
+    def unconfined(self, *command, status=0, env=None):
+        """Gives both streams as one text."""
+        with self.start(*command, env=env) as process:
+            try:
+                output = process.communicate(timeout=300)[0]
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"exit status {process.returncode}\n{output}"
+        return output
+
+    def __call__(self, *args, **options):
+        return self.unconfined(self.binary, *args, **options)
+
+    def audit(self, event):
+        lines = (self.home / ".local/state/pkgward/audit.jsonl").read_text().splitlines()
+        return [record for record in map(json.loads, lines) if record["event"] == event]
+
+    def require_namespaces(self):
+        libraries = [word for path in ("/usr", "/lib", "/lib64") for word in ("--ro-bind-try", path, path)]
+        probe = ["bwrap", "--unshare-all", "--unshare-user", *libraries, "--proc", "/proc", "/usr/bin/true"]
+        if refusal := self.unconfined(*probe, status=None):
+            pytest.skip(f"this host forbids user namespaces: {refusal.strip()}")
+
+
+def make_host(binary, user):
+    # Not under pytest's own folder, which only its owner may enter.
+    with tempfile.TemporaryDirectory(prefix="pkgward-") as name:
+        base = Path(name).resolve()
+        yield Host(shutil.copy(binary, base) if user else binary, base, user)
+
+
+@pytest.fixture
+def bare_host(binary):
+    """Does not skip where there can be no sandbox."""
+    yield from make_host(binary, None)
+
+
+@pytest.fixture
+def host(bare_host):
+    bare_host.require_namespaces()
+    return bare_host
+
+
+@pytest.fixture(params=["own-user", "ordinary-user"])
+def any_host(binary, request):
+    if request.param == "ordinary-user" and os.geteuid() != 0:
+        pytest.skip("the tests already run as an ordinary user")
+    for host in make_host(binary, ORDINARY_USER if request.param == "ordinary-user" else None):
+        host.require_namespaces()
+        yield host
+
+
+class FileServer(http.server.ThreadingHTTPServer):
+    """Serves `files`, which maps a path to bytes, and lists in `asked` what was asked for."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.asked.append(self.path)
+            body = self.server.files.get(self.path)
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Type", "text/html" if self.path.endswith("/") else "application/json")
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *args):
+            pass
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.files, self.asked = {}, []
+        self.port = self.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+
+@pytest.fixture
+def file_server():
+    with FileServer() as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()

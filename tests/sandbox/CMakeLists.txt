@@ -1,0 +1,1 @@
+pkgward_test(sandbox pkgward_sandbox)

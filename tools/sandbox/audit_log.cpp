@@ -1,0 +1,86 @@
+#include "tools/sandbox/audit_log.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <cmath>
+#include <ctime>
+#include <nlohmann/json.hpp>
+
+#include "analyzer/support/error.h"
+#include "tools/sandbox/posix.h"
+
+namespace pkgward {
+namespace {
+
+constexpr int kAuditSchema = 1;
+
+std::string audit_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+}  // namespace
+
+std::filesystem::path user_folder(const char* variable, const char* in_home) {
+  if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/') {
+    return std::filesystem::path(folder) / "pkgward";
+  }
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home != '/') throw Error("neither {} nor HOME names a folder", variable);
+  return std::filesystem::path(home) / in_home / "pkgward";
+}
+
+AuditLog::AuditLog(std::filesystem::path file, std::filesystem::path project)
+    : file_(file.empty() ? user_folder("XDG_STATE_HOME", ".local/state") / "audit.jsonl" : std::move(file)),
+      project_(std::move(project)) {
+  std::error_code reported_by_open;
+  std::filesystem::create_directories(file_.parent_path(), reported_by_open);
+  descriptor_ = Descriptor(checked(open(file_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600),
+                                   "open the audit log " + file_.string()));
+}
+
+Outcome AuditLog::run(const AuditSubject& subject, const Profile& profile, const std::vector<std::string>& command,
+                      const OutputSink& sink) {
+  // Names only: the values may be secret.
+  std::vector<std::string> variables;
+  variables.reserve(profile.environment.size());
+  for (const auto& variable : profile.environment) variables.push_back(variable.first);
+  append("start", subject, {{"command", command}, {"folder", profile.folder.string()}, {"env", variables}});
+  Outcome outcome;
+  try {
+    outcome = run_confined(profile, command, sink);
+  } catch (const Error& error) {
+    refusal(subject, error.what());
+    throw;
+  }
+  for (const Contact& contact : outcome.contacts) {
+    nlohmann::ordered_json details = {{"host", contact.endpoint.text()}};
+    if (contact.refused()) details["reason"] = contact.reason();
+    append(contact.refused() ? "refusal" : "connection", subject, details);
+  }
+  append("end", subject,
+         {{"status", outcome.status},
+          {"stopped_by", outcome.stopped_by},
+          {"milliseconds", std::lround(outcome.seconds * 1000)}});
+  return outcome;
+}
+
+void AuditLog::refusal(const AuditSubject& subject, const std::string& reason) {
+  append("refusal", subject, {{"reason", reason}});
+}
+
+void AuditLog::append(const char* event, const AuditSubject& subject, const nlohmann::ordered_json& details) {
+  nlohmann::ordered_json record = {
+      {"schema", kAuditSchema},       {"time", audit_time()},       {"event", event},          {"pid", getpid()},
+      {"project", project_.string()}, {"package", subject.package}, {"sha256", subject.sha256}};
+  record.update(details);
+  const std::string line = record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+  // One write a line keeps the lines of concurrent runs apart.
+  const size_t written = checked(write(descriptor_.get(), line.data(), line.size()), "write to " + file_.string());
+  if (written != line.size()) throw Error("cannot write to {}: the disk is full", file_.string());
+}
+
+}  // namespace pkgward

@@ -1,0 +1,72 @@
+#include "tools/sandbox/inner_sockets.h"
+
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstring>
+
+#include "analyzer/support/error.h"
+#include "tools/sandbox/posix.h"
+
+namespace pkgward {
+namespace {
+
+// A message of one errno value, with room for one descriptor.
+struct SocketMessage {
+  int error = 0;
+  iovec data{&error, sizeof error};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+// Runs in a fork, as only a process with one thread may change its user namespace. It makes system calls only.
+[[noreturn]] void bind_and_send(int users, int network, int type, uint16_t port, int channel) {
+  const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(port)};
+  const bool entered = setns(users, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
+  const int bound = entered ? socket(AF_INET, type | SOCK_NONBLOCK, 0) : -1;
+  SocketMessage message;
+  if (bound < 0 || bind(bound, reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0 ||
+      (type == SOCK_STREAM && listen(bound, SOMAXCONN) != 0)) {
+    message.error = errno;
+    message.header.msg_controllen = 0;
+  } else {
+    const cmsghdr rights{.cmsg_len = CMSG_LEN(sizeof bound), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(message.control.data(), &rights, sizeof rights);
+    std::memcpy(&message.control[CMSG_LEN(0)], &bound, sizeof bound);
+  }
+  sendmsg(channel, &message.header, MSG_NOSIGNAL);
+  _exit(0);
+}
+
+}  // namespace
+
+Descriptor bind_inside(pid_t inside, int type, uint16_t port) {
+  const std::string action = fmt::format("listen on port {} in the sandbox", port);
+  const Descriptor network(checked(open(fmt::format("/proc/{}/ns/net", inside).c_str(), O_RDONLY | O_CLOEXEC), action));
+  const Descriptor users(checked(ioctl(network.get(), NS_GET_USERNS), action));
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), action);
+  const Descriptor ours(ends[0]);
+  Descriptor theirs(ends[1]);
+
+  const pid_t helper = checked(fork(), action);
+  if (helper == 0) bind_and_send(users.get(), network.get(), type, port, theirs.get());
+  theirs = Descriptor();
+  waitpid(helper, nullptr, 0);
+
+  SocketMessage message;
+  if (checked(recvmsg(ours.get(), &message.header, MSG_CMSG_CLOEXEC), action) == 0) message.error = EPIPE;
+  if (message.error == 0 && message.header.msg_controllen == 0) message.error = EMFILE;
+  if (message.error != 0) throw Error("cannot {}: {}", action, std::strerror(message.error));
+  int bound = -1;
+  std::memcpy(&bound, &message.control[CMSG_LEN(0)], sizeof bound);
+  return Descriptor(bound);
+}
+
+}  // namespace pkgward

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tools/scan/descriptor.h"
+
+namespace pkgward {
+
+// Returns `result`, or throws Error with errno's text if it is negative. `action` continues "cannot ...".
+int checked(long result, std::string_view action);
+
+struct Pipe {
+  Pipe();
+  Descriptor reader;
+  Descriptor writer;
+};
+
+// An unnamed file that holds `bytes`, ready to be read from its start.
+Descriptor memory_file(std::string_view bytes);
+
+// Searches the absolute folders of PATH, except those that packages put commands in.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+// Whether `path` is `folder` or lies below it, going by the names alone.
+bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+// A private folder under `parent` that is removed with the object.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+// Removes a tree even if a script took the permissions off its folders. Follows no link.
+void remove_tree(const std::filesystem::path& root);
+
+}  // namespace pkgward

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/scan/descriptor.h"
+
+namespace pkgward {
+
+// The seccomp program for confined commands, in a file as bubblewrap reads it.
+Descriptor compile_syscall_filter();
+
+}  // namespace pkgward
