@@ -13,6 +13,12 @@ endif()
 option(PKGWARD_TESTS "Build the tests" ON)
 option(PKGWARD_FUZZERS "Build the libFuzzer targets; use the preset fuzz" OFF)
 option(PKGWARD_BENCHMARKS "Build the benchmarks" OFF)
+option(PKGWARD_LIBRARY "Build libpkgward.so and its CMake package" OFF)
+if(PKGWARD_LIBRARY)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON CACHE BOOL "")
+  # Without this, position-independent code could not inline calls, and the program would be slower.
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden CACHE STRING "")
+endif()
 
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)

@@ -8,6 +8,43 @@
 #include "analyzer/support/text.h"
 
 namespace pkgward {
+namespace {
+
+Usage::Option usage_of_option(const CLI::Option& option) {
+  Usage::Option usage{.default_value = option.get_default_str(),
+                      .help = option.get_description(),
+                      .required = option.get_required(),
+                      .repeats = option.get_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) usage.flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) usage.flags.push_back("--" + name);
+  if (option.get_expected_min() == 0) return {.flags = usage.flags, .help = usage.help};
+  // CLI11 shows the choices only as a part of the type's name: ":{text,json}".
+  usage.placeholder = option.get_type_name();
+  if (const std::string type = usage.placeholder; type.starts_with(":{")) {
+    for (const std::string_view choice : split(std::string_view(type).substr(2, type.size() - 3), ','))
+      usage.choices.emplace_back(choice);
+    usage.placeholder = "CHOICE";
+  }
+  if (usage.placeholder.empty()) usage.placeholder = option.get_single_name();
+  // An empty list, and a number that was left unset, are no defaults worth showing.
+  if (usage.repeats || usage.default_value == "0") usage.default_value.clear();
+  return usage;
+}
+
+Usage usage_of_app(const CLI::App& app) {
+  Usage usage{.name = app.get_name(), .summary = app.get_description(), .footer = app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (!option->get_group().empty()) usage.options.push_back(usage_of_option(*option));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty()) usage.commands.push_back(usage_of_app(*command));
+  }
+  return usage;
+}
+
+}  // namespace
+
+Usage Command::usage() const { return usage_of_app(*app_); }
 
 Command Command::subcommand(const std::string& name, const std::string& summary) {
   return {*app_->add_subcommand(name, summary), *status_};

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/manual/usage.h"
+
 namespace CLI {
 class App;
 }
@@ -32,6 +34,8 @@ class Command {
   Command& footer(const std::string& text);
   // The action returns the exit status. What it throws is printed, and exits with kExitError.
   void run(std::function<int()> action);
+
+  Usage usage() const;
 
  private:
   CLI::App* app_;

@@ -11,5 +11,6 @@ int main(int argc, char** argv) {
     add_rules_command(root);
     add_run_command(root);
     add_doctor_command(root);
+    add_manual_commands(root);
   });
 }

@@ -1,0 +1,1 @@
+pkgward_test(library pkgward_api)

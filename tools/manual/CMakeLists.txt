@@ -1,0 +1,1 @@
+pkgward_library(manual PRIVATE pkgward_support)
