@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PKGWARD_TESTS "Build the tests" ON)
+<<<<<<< Updated upstream
 option(PKGWARD_FUZZERS "Build the libFuzzer targets; use the preset fuzz" OFF)
 option(PKGWARD_BENCHMARKS "Build the benchmarks" OFF)
 option(PKGWARD_LIBRARY "Build libpkgward.so and its CMake package" OFF)
@@ -19,6 +20,9 @@ if(PKGWARD_LIBRARY)
   # Without this, position-independent code could not inline calls, and the program would be slower.
   set(CMAKE_CXX_VISIBILITY_PRESET hidden CACHE STRING "")
 endif()
+=======
+option(PKGWARD_BENCHMARKS "Build the benchmarks, which need the tests too" OFF)
+>>>>>>> Stashed changes
 
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
@@ -29,4 +33,7 @@ add_subdirectory(tools)
 if(PKGWARD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(PKGWARD_TESTS AND PKGWARD_BENCHMARKS)
+  add_subdirectory(bench/stages)
 endif()

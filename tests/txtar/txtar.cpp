@@ -107,26 +107,28 @@ Txtar parse_txtar(std::string_view text) {
   return txtar;
 }
 
-Package package_of_txtar(const Txtar& txtar) {
+PackedTxtar pack_txtar(const Txtar& txtar) {
   const std::string ecosystem = txtar.header("ecosystem");
   std::vector<File> files = txtar.files;
   if (ecosystem == "npm") {
-    const std::string bytes = archive_bytes(ARCHIVE_FORMAT_TAR_GNUTAR, "package/", files);
-    return read_package(ByteSource(bytes), {.name = "package.tgz"});
+    return {"package.tgz", archive_bytes(ARCHIVE_FORMAT_TAR_GNUTAR, "package/", files)};
   }
   const PythonIdentity identity = python_identity(files);
   if (ecosystem == "sdist") {
     add_unless_given(files, "PKG-INFO", identity.metadata());
-    const std::string bytes = archive_bytes(ARCHIVE_FORMAT_TAR_GNUTAR, identity.stem() + "/", files);
-    return read_package(ByteSource(bytes), {.name = identity.stem() + ".tar.gz"});
+    return {identity.stem() + ".tar.gz", archive_bytes(ARCHIVE_FORMAT_TAR_GNUTAR, identity.stem() + "/", files)};
   }
   if (ecosystem != "wheel") throw Error("the ecosystem is '{}', not npm, sdist or wheel", ecosystem);
   const std::string info = identity.stem() + ".dist-info/";
   add_unless_given(files, info + "METADATA", identity.metadata());
   add_unless_given(files, info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
   add_unless_given(files, info + "RECORD", wheel_record(files, info + "RECORD"));
-  const std::string bytes = archive_bytes(ARCHIVE_FORMAT_ZIP, "", files);
-  return read_package(ByteSource(bytes), {.name = identity.stem() + "-py3-none-any.whl"});
+  return {identity.stem() + "-py3-none-any.whl", archive_bytes(ARCHIVE_FORMAT_ZIP, "", files)};
+}
+
+Package package_of_txtar(const Txtar& txtar) {
+  const PackedTxtar packed = pack_txtar(txtar);
+  return read_package(ByteSource(packed.bytes), {.name = packed.name});
 }
 
 }  // namespace pkgward

@@ -21,7 +21,14 @@ struct Txtar {
 
 Txtar parse_txtar(std::string_view text);
 
-// Packs the files into a real archive in memory and reads that. Throws Error for a missing or unknown ecosystem.
+struct PackedTxtar {
+  std::string name;
+  std::string bytes;
+};
+
+// Packs the files into a real archive in memory. Throws Error for a missing or unknown ecosystem.
+PackedTxtar pack_txtar(const Txtar& txtar);
+// Packs them and reads the archive.
 Package package_of_txtar(const Txtar& txtar);
 
 }  // namespace pkgward
