@@ -11,7 +11,6 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PKGWARD_TESTS "Build the tests" ON)
-<<<<<<< Updated upstream
 option(PKGWARD_FUZZERS "Build the libFuzzer targets; use the preset fuzz" OFF)
 option(PKGWARD_BENCHMARKS "Build the benchmarks" OFF)
 option(PKGWARD_LIBRARY "Build libpkgward.so and its CMake package" OFF)
@@ -20,9 +19,6 @@ if(PKGWARD_LIBRARY)
   # Without this, position-independent code could not inline calls, and the program would be slower.
   set(CMAKE_CXX_VISIBILITY_PRESET hidden CACHE STRING "")
 endif()
-=======
-option(PKGWARD_BENCHMARKS "Build the benchmarks, which need the tests too" OFF)
->>>>>>> Stashed changes
 
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
