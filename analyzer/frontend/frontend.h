@@ -12,7 +12,7 @@ namespace pkgward {
 struct LoweringOptions {
   bool lazy = false;                           // leave function bodies unparsed until they are asked for
   bool jsx = false;                            // TypeScript only: a .tsx file
-  uint64_t max_depth = Limits().syntax_depth;  // no tree is deeper; what lies below is a gap
+  uint64_t max_depth = Limits().syntax_depth;  // levels of nesting in the source; what lies below is a gap
 };
 
 // Never fails: what does not parse is a gap, and the rest is lowered. `source` and `symbols` must outlive the unit.

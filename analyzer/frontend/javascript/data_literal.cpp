@@ -34,10 +34,18 @@ class DataReader {
  public:
   DataReader(std::string_view text, uint32_t begin, Builder& builder) : text_(text), at_(begin), build_(builder) {}
 
+  // Brackets with nothing else in them may be a pattern.
+  const ir::Node* read() {
+    const ir::Node* node = value(0);
+    return has_scalar_ ? node : nullptr;
+  }
+
+ private:
   const ir::Node* value(size_t depth) {
     const char first = next();
     const uint32_t begin = at_;
     if (first == '[' || first == '{') return depth < kDeepestData ? collection(first == '{', depth + 1) : nullptr;
+    has_scalar_ = true;
     if (first == '-' || first == '!') {
       ++at_;
       const ir::Node* operand = number();
@@ -51,7 +59,6 @@ class DataReader {
     return word == "true" || word == "false" ? build_.number(begin, word == "true" ? 1 : 0, ir::Op::kBool) : nullptr;
   }
 
- private:
   static bool starts_word(char c) { return is_word_byte(c) && !is_digit(c); }
 
   std::string_view take(size_t end) {
@@ -125,13 +132,14 @@ class DataReader {
   std::string_view text_;
   uint32_t at_;
   Builder& build_;
+  bool has_scalar_ = false;
   Operands items_;  // of all the open collections
 };
 
 }  // namespace
 
 const ir::Node* read_data_literal(std::string_view text, uint32_t begin, Builder& builder) {
-  return DataReader(text, begin, builder).value(0);
+  return DataReader(text, begin, builder).read();
 }
 
 }  // namespace pkgward::frontend::js

@@ -50,7 +50,7 @@ class Skimmer {
     kUnclear,  // a closing brace of anything but a statement's block, or an increment after one
   };
   enum class Expected : uint8_t { kOperand, kOperator, kLikelyOperand, kLikelyOperator };
-  enum class Role : uint8_t { kPlain, kCondition, kBlock, kBody, kSubstitution };
+  enum class Role : uint8_t { kPlain, kCondition, kBlock, kBody, kSubstitution, kSpecifiers };
 
   struct Bracket {
     uint32_t inside = 0;
@@ -162,6 +162,13 @@ class Skimmer {
     }
   }
 
+  // The grammar refuses reserved words as the names of exports, and inserts no semicolon before a name like `in_use`.
+  bool passes_for_keyword(std::string_view word) const {
+    if (open_.back().role == Role::kSpecifiers) return word[0] >= 'a' && word[0] <= 'z' && word != "as";
+    if (!starts_line_ || word.size() <= 2 || !word.starts_with("in")) return false;
+    return word.starts_with("instanceof") ? word != "instanceof" : static_cast<signed char>(word[2]) < 'a';
+  }
+
   void word() {
     const size_t end = word_end(text_, at_);
     const std::string_view word = text_.substr(at_, end - at_);
@@ -170,10 +177,7 @@ class Skimmer {
       // The grammar knows only some of the places for an import's attributes, and they change nothing here.
       if (const size_t after = attributes_end(text_, end); after != kUnclosed) return blank(after);
     }
-    // The grammar inserts no semicolon before names such as `in_use`, so it is shown another name in the same place.
-    if (starts_line_ && word.size() > 2 && word.starts_with("in") && word != "instanceof") {
-      if (word.starts_with("instanceof") || word[2] < 'a') cut(at_ + 1, at_ + 2, Cut::Type::kText);
-    }
+    if (passes_for_keyword(word)) cut(at_, at_ + 1, Cut::Type::kInitial);
     awaits_loop_ = last_ == Last::kWord && word == "await" && word_ == "for";
     word_ = word;
     if (!is_property && word == "extends") open_.back().awaits_class_body = true;
@@ -260,6 +264,7 @@ class Skimmer {
   }
 
   void open_brace() {
+    if (last_ == Last::kWord && (word_ == "import" || word_ == "export")) return open('}', Role::kSpecifiers, false);
     if (last_ == Last::kCondition || follows(kBeforeBlock)) return open('}', Role::kBlock, false);
     if (std::exchange(open_.back().awaits_class_body, false)) return open('}', Role::kPlain, false);
     if (last_ != Last::kParenthesis && last_ != Last::kArrow)

@@ -13,6 +13,7 @@ struct Cut {
   enum class Type : uint8_t {
     kBlank,      // a comment, or white space that the grammar mishandles
     kLineBreak,  // the same, when it ends a line
+    kInitial,    // the first letter of a name that the grammar would take for a keyword
     kText,       // the inside of a string, or a template's text
     kBody,       // the inside of what looks like a function's braces
     kData,       // the inside of an array or object that seems to hold only literals

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/frontend/javascript/data_literal.h"
+#include "analyzer/frontend/javascript/tokens.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward::frontend::js {
@@ -12,6 +13,21 @@ namespace {
 std::span<const SyntaxNode> nodes_at(const SyntaxTree& tree, uint32_t offset) {
   const auto found = std::ranges::equal_range(tree.root().subtree().subspan(1), offset, {}, &SyntaxNode::begin);
   return {found.begin(), found.end()};
+}
+
+bool has_lone_return(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char c, char next) { return c == '\r' && next != '\n'; }) != text.end();
+}
+
+// The grammar lacks TypeScript's `<in T, out U>`, and recovers by dropping the name after the mark.
+bool is_variance_mark(std::string_view text, const SyntaxNode& fault) {
+  if (fault.begin == fault.end || word_end(text, fault.begin) != fault.end) return false;
+  std::string_view before = text.substr(0, fault.begin);
+  if (!before.ends_with("out ") && !before.ends_with("in ")) return false;
+  if (before.ends_with("out ")) before.remove_suffix(4);
+  if (before.ends_with("in ")) before.remove_suffix(3);
+  before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
+  return before.ends_with('<') || before.ends_with(',') || before.ends_with("*/");
 }
 
 }  // namespace
@@ -39,13 +55,17 @@ const SyntaxNode& Source::program() {
 SyntaxTree Source::parse_whole() {
   SyntaxTree tree(grammar_.language, text_);
   const bool is_faulty = !tree.faults().empty();
-  if (!can_skim_ || (!is_faulty && !contains(text_, "<!--") && !contains(text_, "-->"))) return tree;
-  std::optional<Outline> outline = skim(text_);
-  if (!outline || (!is_faulty && !outline->has_html_comment)) return tree;
-  outline_ = std::move(*outline);
-  std::vector<uint32_t> emptied;
-  SyntaxTree cleaned = parse_spliced({0, static_cast<uint32_t>(text_.size()), 0}, true, emptied);
-  return confirms_guesses(cleaned) ? std::move(cleaned) : std::move(tree);
+  const bool has_marker = contains(text_, "<!--") || contains(text_, "-->");
+  if (std::optional<Outline> outline = can_skim_ && (is_faulty || has_marker) ? skim(text_) : std::nullopt) {
+    outline_ = std::move(*outline);
+    if (!is_faulty && !outline_.has_html_comment && confirms_guesses(tree)) return tree;
+    std::vector<uint32_t> emptied;
+    SyntaxTree cleaned = parse_spliced({0, static_cast<uint32_t>(text_.size()), 0}, true, emptied);
+    if (confirms_guesses(cleaned)) return cleaned;
+  }
+  // The grammar lets an HTML comment run on past a lone carriage return, over code.
+  if (has_marker && has_lone_return(text_)) gaps_.push_back({.end = static_cast<uint32_t>(text_.size())});
+  return tree;
 }
 
 // The skimmer only supposes what brackets are for. Those that the parser reads otherwise get their insides back.
@@ -85,6 +105,7 @@ SyntaxTree Source::parse_spliced(const Piece& piece, bool keeps_brackets, std::v
     }
     if (is_bracketed) emptied.push_back(index);
     spliced += text_.substr(copied, cut.begin - copied);
+    if (cut.type == Cut::Type::kInitial) spliced += '_';
     if (cut.type == Cut::Type::kBlank) spliced += ' ';
     if (cut.type == Cut::Type::kLineBreak) spliced += '\n';
     const auto position = static_cast<uint32_t>(spliced.size());
@@ -125,7 +146,9 @@ bool Source::confirms_guesses(const SyntaxTree& tree) const {
 
 const SyntaxNode& Source::keep(SyntaxTree tree) {
   const SyntaxTree& kept = trees_.emplace_back(std::move(tree));
-  for (const SyntaxNode* fault : kept.faults()) add_gap(ir::Gap::Kind::kSyntaxError, *fault);
+  for (const SyntaxNode* fault : kept.faults()) {
+    if (can_skim_ || !is_variance_mark(text_, *fault)) add_gap(ir::Gap::Kind::kSyntaxError, *fault);
+  }
   return kept.root();
 }
 

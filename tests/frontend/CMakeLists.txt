@@ -1,0 +1,1 @@
+pkgward_test(frontend pkgward_frontend)
