@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "analyzer/archive/placement.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/symbol.h"
 #include "analyzer/support/text.h"
@@ -12,7 +13,10 @@
 namespace pkgward {
 namespace {
 
-// Equal for names that macOS or Windows takes for one file.
+bool surely_equal(const File& a, const File& b) { return a.held() && b.held() && a.content == b.content; }
+
+}  // namespace
+
 std::string folded_name(const std::string& path) {
   std::string name = contains(path, "\\") ? normalize_path(replace_all(path, "\\", "/")) : path;
   // Normalising is quadratic in a run of combining marks, and no system takes a longer name.
@@ -22,10 +26,6 @@ std::string folded_name(const std::string& path) {
       utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), std::free);
   return folded ? reinterpret_cast<const char*>(folded.get()) : lowercase(name);
 }
-
-bool surely_equal(const File& a, const File& b) { return a.held() && b.held() && a.content == b.content; }
-
-}  // namespace
 
 std::vector<std::vector<File>> other_outcomes(const std::vector<File>& files, ReadBudget& budget, Oddities& oddities) {
   TextMap<const File*> last_folded(files.size());
@@ -56,9 +56,11 @@ std::vector<std::vector<File>> other_outcomes(const std::vector<File>& files, Re
   const auto add_outcome = [&](const auto& content_for, bool windows) {
     std::vector<File>& outcome = outcomes.emplace_back();
     for (const File& file : files) {
+      const std::string path = windows ? normalize_path(replace_all(file.path, "\\", "/")) : file.path;
+      if (path.empty() || leads_outside(path)) continue;
       const File& content = *content_for(file.path);
       budget.hold(content.content.size());
-      outcome.emplace_back(content).path = windows ? normalize_path(replace_all(file.path, "\\", "/")) : file.path;
+      outcome.emplace_back(content).path = path;
     }
   };
   if (duplicates) add_outcome([&](const std::string& path) { return first_exact[path]; }, false);

@@ -31,8 +31,6 @@ bool climbs_or_is_absolute(std::string_view name) {
   return contains(name, "..") && contains('/' + replace_all(name, "\\", "/") + '/', "/../");
 }
 
-bool leads_outside(std::string_view path) { return path.starts_with('/') || path == ".." || path.starts_with("../"); }
-
 std::vector<File> place_as_npm(ArchiveEntries entries, const Placement& placement) {
   TextSet ignore_files;
   for (const ArchiveEntry& entry : entries) {
@@ -162,6 +160,8 @@ std::vector<File> place_as_pip(ArchiveEntries entries, const Placement& placemen
 }
 
 }  // namespace
+
+bool leads_outside(std::string_view path) { return path.starts_with('/') || path == ".." || path.starts_with("../"); }
 
 Placement::Placement(const ArchiveEntries& entries, Stripping stripping)
     : stripping_(stripping == Stripping::kSharedRoot && !share_root(entries) ? Stripping::kNothing : stripping) {}

@@ -17,6 +17,9 @@ enum class Stripping : uint8_t {
   kNothing,     // a wheel
 };
 
+// Takes a normalised path.
+bool leads_outside(std::string_view path);
+
 class Placement {
  public:
   Placement(const ArchiveEntries& entries, Stripping stripping);

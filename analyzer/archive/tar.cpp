@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/archive/collisions.h"
 #include "analyzer/archive/decompressor.h"
 #include "analyzer/archive/libarchive.h"
 #include "analyzer/archive/tar_walker.h"
@@ -18,11 +19,14 @@ bool same_tar_entry(const ArchiveEntry& a, const ArchiveEntry& b) {
   return without_final_slashes(a.file.path) == without_final_slashes(b.file.path);
 }
 
-// libarchive respells names outside ASCII to suit the locale. Installers keep the bytes.
+// In a UTF-8 locale libarchive composes accents. Installers keep the bytes.
 void restore_spelling(ArchiveEntries& listed, const ArchiveEntries& walked) {
+  const auto restore = [](std::string& name, const std::string& original) {
+    if (name != original && !is_ascii(original) && folded_name(name) == folded_name(original)) name = original;
+  };
   for (size_t i = 0; i < std::min(listed.size(), walked.size()); ++i) {
-    if (!is_ascii(walked[i].file.path)) listed[i].file.path = walked[i].file.path;
-    if (!is_ascii(walked[i].link)) listed[i].link = walked[i].link;
+    restore(listed[i].file.path, walked[i].file.path);
+    restore(listed[i].link, walked[i].link);
   }
 }
 

@@ -126,9 +126,11 @@ std::optional<TarHeader> parse_tar_header(std::string_view block, TarDialect dia
       .plain_size = size.plain && (size.binary || kTarSize.in(block).find_first_of("+_oO") == std::string_view::npos)};
   const bool posix = kTarMagic.in(block) == std::string_view("ustar\00000", 8);
   if (dialect == TarDialect::kNpm ? posix : !contains("LKS", {&header.type, 1})) {
-    const std::string prefix = tar_text(kTarPrefix.in(block), dialect);
-    // node-tar takes any byte at the end of the short prefix field as the sign of a long one, even an empty one.
-    const bool forced = dialect == TarDialect::kNpm && block[kTarPrefix.offset + 130] != '\0';
+    // node-tar reads a shorter field unless the byte after that is set, and then takes even an empty prefix.
+    constexpr size_t kShortPrefixBytes = 130;
+    const bool forced = dialect == TarDialect::kNpm && block[kTarPrefix.offset + kShortPrefixBytes] != '\0';
+    const size_t size_read = dialect == TarDialect::kNpm && !forced ? kShortPrefixBytes : kTarPrefix.size;
+    const std::string prefix = tar_text(block.substr(kTarPrefix.offset, size_read), dialect);
     if (!prefix.empty() || forced) header.path = prefix + '/' + header.path;
   }
   return header;

@@ -95,6 +95,7 @@ TARS = {
     "gnu-magic-prefix": Case(
         tar(entry("top/b.js", HIDDEN, magic=b"ustar  \0", prefix="top")), None, "ambiguous-header"
     ),
+    "text-after-short-prefix": Case(tar(entry("top/\xe9.js", HIDDEN, prefix="\0" * 131 + "\n")), None),
     "symbolic-link": Case(tar(B, entry("top/l.js", kind=b"2", link="b.js")), None),
     "folder-link": Case(tar(entry("top/d/b.js", HIDDEN), entry("top/l", kind=b"2", link="d")), None),
     "hard-link": Case(tar(B, entry("top/l.js", kind=b"1", link="top/b.js")), None),

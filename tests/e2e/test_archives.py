@@ -101,6 +101,7 @@ def test_an_oddity_stops_a_package_only_if_it_could_hide_code(reports, kind, nam
 @pytest.mark.parametrize(("kind", "name"), READABLE)
 def test_every_installed_file_was_seen_with_the_same_bytes(binary, archives, installed, kind, name):
     seen, folder, case = readings(binary, archives[kind, name]), installed[kind, name], KINDS[kind][0][name]
+    assert not any(path.startswith(("/", "../")) for _, path, _ in seen)
     assert not case.hides or digest(odd.HIDDEN) in {content for _, _, content in seen}
     if folder.with_suffix(".refused").exists():
         assert name in MAY_BE_REFUSED[kind]
