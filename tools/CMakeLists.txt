@@ -1,5 +1,10 @@
 # Each folder depends only on analyzer/ and on those above it.
 add_subdirectory(scan)
+add_subdirectory(lockfile)
+add_subdirectory(registry)
+add_subdirectory(store)
+add_subdirectory(policy)
+add_subdirectory(gate)
 add_subdirectory(eval)
 add_subdirectory(sandbox)
 add_subdirectory(library)

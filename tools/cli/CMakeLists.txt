@@ -6,6 +6,7 @@ target_link_libraries(pkgward PRIVATE
   CLI11::CLI11
   pkgward_eval
   pkgward_manual
+  pkgward_gate
   pkgward_report
   pkgward_sandbox
   pkgward_scan

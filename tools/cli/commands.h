@@ -7,6 +7,8 @@ namespace pkgward {
 // Each is defined in <name>_command.cpp.
 void add_manual_commands(Command& root);
 void add_scan_command(Command& root);
+void add_approve_command(Command& root);
+void add_scripts_command(Command& root);
 void add_eval_command(Command& root);
 void add_explain_command(Command& root);
 void add_show_command(Command& root);

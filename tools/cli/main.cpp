@@ -4,6 +4,8 @@ int main(int argc, char** argv) {
   using namespace pkgward;
   return run_program(argc, argv, [](Command& root) {
     add_scan_command(root);
+    add_approve_command(root);
+    add_scripts_command(root);
     add_eval_command(root);
     add_explain_command(root);
     add_show_command(root);

@@ -26,6 +26,8 @@ struct GateOptions {
   unsigned timeout_seconds = 30;
   // Called as packages finish, from any thread but one at a time.
   std::function<void(size_t done, size_t total)> progress;
+  // Told of trouble that changes no verdict, such as a cache that cannot be written.
+  std::function<void(const std::string&)> warn;
 };
 
 // One scanned archive. A Python package has one for each of its files.
@@ -49,10 +51,11 @@ class Gate {
   // With `base`, only those that it lacks, each compared with the version that it replaces.
   void check(const Lockfile& lock, const std::function<void(GatedArtifact)>& consume, const Lockfile* base = nullptr);
   std::vector<GatedArtifact> check(const Lockfile& lock);
+  std::vector<GatedArtifact> check_some(const Lockfile& lock, const std::function<bool(const LockedPackage&)>& wanted);
   // The same for local packages.
   void check(const std::vector<ScanJob>& jobs, const std::function<void(PackageReport)>& consume);
 
-  // The waivers that nothing so far has used, each as "file:line: why".
+  // The waivers that have expired, each as "file:line: why". After the whole project, also those that nothing used.
   std::vector<std::string> stale_waivers(bool whole_project) const;
 
  private:

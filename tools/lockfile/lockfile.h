@@ -83,7 +83,6 @@ std::optional<LockedPackage> parse_package_spec(std::string_view text);
 // Reads one PEP 508 requirement, such as a build requirement. Throws Error if it is none.
 LockedPackage parse_requirement(std::string_view text);
 
-// PEP 503: lower case, with each run of "-_." as one "-".
-std::string normalize_python_name(std::string_view name);
+bool is_archive_name(std::string_view name);
 
 }  // namespace pkgward

@@ -13,6 +13,10 @@ namespace pkgward {
 
 inline constexpr std::string_view kPolicyFileName = "pkgward.toml";
 
+inline constexpr std::string_view kDeniedRule = "manifest.denied";
+// A record may be newer than the approval of a digest, so only a waiver of this very finding covers it.
+inline constexpr std::string_view kKnownMaliciousRule = "manifest.known-malicious";
+
 // "npm:left-pad@1.3.0", "pypi:demo==1.*" or "@scope/*". Ecosystem and version may be left out; * matches any text.
 struct PackagePattern {
   PackagePattern() = default;
@@ -83,9 +87,10 @@ Policy load_policy(const std::string& path);
 // "sandbox", "review", "block" or "never".
 std::optional<Verdict> parse_fail_level(std::string_view text);
 
-// Stands for what a package does and what was found in it, whatever its version.
+// Stands for what a package does and what was found in it, whatever its version. Empty if that is not all known.
 std::string behaviour_digest(const PackageReport& report);
 // In UTC, as YYYY-MM-DD.
 std::string today();
+bool is_date(std::string_view text);
 
 }  // namespace pkgward

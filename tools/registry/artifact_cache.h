@@ -13,7 +13,11 @@ namespace pkgward {
 struct Artifact {
   std::filesystem::path path;
   std::string sha256;
-  std::optional<Hash> matched;  // which of the expected hashes it has
+};
+
+class HashMismatch : public Error {
+ public:
+  using Error::Error;
 };
 
 // Archives on disk, each named by its SHA-256. A file appears whole or not at all, so threads and processes may
@@ -24,7 +28,7 @@ class ArtifactCache {
 
   // Hashes the file again, so a damaged one is a miss.
   std::optional<Artifact> find(const std::string& sha256) const;
-  // These throw Error for a wrong hash, and keep nothing then.
+  // These throw HashMismatch for a wrong hash, and keep nothing then.
   Artifact download(HttpClient& http, const std::string& url, const std::vector<Hash>& expected) const;
   Artifact copy_in(const std::filesystem::path& file, const std::vector<Hash>& expected) const;
   // Copies from npm's own cache, if that holds the right bytes.

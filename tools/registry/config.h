@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +15,7 @@ struct RegistryOverrides {
   std::string npm_registry;
   std::string pypi_index;
   std::string ca_file;
+  std::string python;  // the interpreter whose pip is asked; empty for python3
 };
 
 // Where packages come from, as npm and pip would have it for one project. Threads may share it.
@@ -34,6 +34,8 @@ class RegistryConfig {
 
   // The main index first, each with a final slash. Asks pip unless one is given; throws Error if that fails.
   std::vector<std::string> pypi_indexes() const;
+  // The folders and pages of pip's find-links setting.
+  std::vector<std::string> pypi_find_links() const;
   // The main index without asking pip, so it may be empty.
   std::string configured_pypi_index() const;
 
@@ -46,19 +48,23 @@ class RegistryConfig {
  private:
   std::string npm_setting(const std::string& key) const;
   std::string npm_authorization(const std::string& url) const;
+  // What npm or pip printed. Each question is asked once.
+  std::string ask(const std::vector<std::string>& command) const;
+  std::vector<std::string> pip_setting(std::string_view name) const;
 
   RegistryOverrides overrides_;
   std::map<std::string, std::string> npm_;    // .npmrc keys
   std::map<std::string, std::string> netrc_;  // host name to "user:password"
 
   mutable std::mutex asking_;
-  mutable std::optional<std::string> npm_effective_;
-  mutable std::optional<std::string> npm_built_in_;
-  mutable std::optional<std::vector<std::string>> pip_effective_;
+  mutable std::map<std::vector<std::string>, std::string> answers_;
   mutable std::mutex learning_;
   mutable std::map<std::string, std::string> learned_;  // origin to "user:password"
 };
 
+// Empty if the variable is not set.
+std::string environment_value(const std::string& name);
+std::string with_final_slash(std::string_view url);
 // Replaces each ${NAME} that is set in the environment.
 std::string expand_variables(std::string_view text);
 

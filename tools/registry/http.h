@@ -69,4 +69,7 @@ class HttpClient {
   std::unique_ptr<State> state_;
 };
 
+// The Authorization header for "user:password".
+std::string basic_authorization(std::string_view user_and_password);
+
 }  // namespace pkgward

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/gate/gate.h"
+
+namespace pkgward {
+
+// What some neighbouring targets of a command line stand for: local packages, or packages to fetch.
+struct TargetGroup {
+  std::vector<ScanJob> jobs;
+  std::optional<Lockfile> lock;  // with an empty format if its packages were named one by one
+};
+
+// Takes paths, lock files, npm: and pypi: names, purls and URLs. One that cannot be read becomes a job that says why.
+std::vector<TargetGroup> group_targets(const std::vector<std::string>& targets);
+
+// Scans one target of any kind. For `path` to be set after a download, the gate needs GateOptions::need_artifacts.
+std::vector<GatedArtifact> fetch_target(Gate& gate, const std::string& target);
+
+// Whether the current folder is, or lies in, a package that is scanned.
+bool scans_current_folder(const std::vector<TargetGroup>& groups);
+
+}  // namespace pkgward

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/lockfile/lockfile.h"
+
+namespace pkgward {
+
+struct AllowListEdit {
+  std::filesystem::path file;
+  std::string list;  // the setting's name
+  size_t added = 0;
+};
+
+bool has_allow_list(const Lockfile& lock);
+
+// Lets the package manager of `lock` run the scripts of these packages, each given as "name@version". What the list
+// says already, a refusal above all, stays. Throws Error, and changes nothing, if the file cannot be edited safely.
+AllowListEdit allow_scripts(const Lockfile& lock, std::vector<std::string> packages);
+
+}  // namespace pkgward

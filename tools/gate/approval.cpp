@@ -1,0 +1,62 @@
+#include "tools/gate/approval.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+constexpr std::string_view kPlainInShell = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-";
+constexpr size_t kShownDigestDigits = 32;
+
+std::string shell_word(const std::string& text) {
+  const std::string word = text.starts_with('-') ? "./" + text : text;
+  return word.find_first_not_of(kPlainInShell) == std::string::npos ? word
+                                                                    : "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
+bool still_fails(const Finding& finding) { return finding.verdict >= Verdict::kReview && finding.waived.empty(); }
+
+// A package names itself, and must not widen its own waiver with a wildcard, or spoil the file.
+std::string literal_pattern(std::string id) {
+  for (size_t i = id.find(':') + 1; i < id.size(); ++i) {
+    if (id[i] == ':' || (id[i] != '!' && kPlainInShell.find(id[i]) == std::string_view::npos) || id[i] == ',')
+      id[i] = '?';
+  }
+  return id.ends_with(':') ? id + "*" : id;
+}
+
+}  // namespace
+
+std::string approve_command(const PackageReport& report, const Policy& policy, const std::string& target) {
+  if (!policy.fails(report) || (report.verdict != Verdict::kReview && report.verdict != Verdict::kBlock)) return "";
+  if (std::ranges::count(report.findings, kDeniedRule, &Finding::rule) != 0) return "";
+  std::string command = "pkgward approve " + shell_word(target.empty() ? package_id(report) : target);
+  if (!report.origin.file.empty()) command += " --lock " + shell_word(report.origin.file);
+  if (!report.sha256.empty()) command += " --sha256 " + report.sha256.substr(0, kShownDigestDigits);
+  if (!policy.path.empty() && policy.path != kPolicyFileName) command += " --policy " + shell_word(policy.path);
+  return command + " --reason 'WHY'";
+}
+
+std::vector<Waiver> waivers_for(const PackageReport& report, const std::vector<std::string>& fingerprints) {
+  std::vector<Waiver> waivers;
+  const std::string package = literal_pattern(package_id({.ecosystem = report.ecosystem, .name = report.name}));
+  const bool by_digest = fingerprints.empty() && !report.sha256.empty();
+  if (by_digest) {
+    const std::string id = report.name.empty() ? "" : literal_pattern(package_id(report));
+    waivers.push_back(
+        {.package = id, .sha256 = report.sha256, .behaviour = id.empty() ? "" : behaviour_digest(report)});
+  }
+  for (const Finding& finding : report.findings) {
+    const bool wanted = fingerprints.empty()
+                            ? still_fails(finding) && (!by_digest || finding.rule == kKnownMaliciousRule)
+                            : std::ranges::count(fingerprints, finding.fingerprint) != 0;
+    if (wanted) waivers.push_back({.package = package, .fingerprint = finding.fingerprint});
+  }
+  return waivers;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,21 @@
+#pragma once
+
+// What can be noticed about a locked package outside its archive. Rules grade the observations.
+
+#include "tools/gate/lock_graph.h"
+#include "tools/gate/sources.h"
+
+namespace pkgward {
+
+struct CheckedEntry {
+  const Lockfile& lock;
+  const LockGraph& graph;
+  const RegistryConfig& config;
+  const LockedPackage& package;
+  const Candidate& candidate;
+  const PackageReport& report;  // as the analyzer gave it, with the name that the archive claims
+};
+
+std::vector<Observation> observe_entry(const CheckedEntry& entry, const Policy& policy);
+
+}  // namespace pkgward

@@ -1,0 +1,169 @@
+#include "tools/registry/releases.h"
+
+#include <re2/re2.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analyzer/support/text.h"
+#include "tools/lockfile/lockfile.h"
+#include "tools/lockfile/url.h"
+#include "tools/registry/config.h"
+#include "tools/registry/python_files.h"
+
+namespace pkgward {
+namespace {
+
+using RegistryJson = nlohmann::json;
+constexpr int kDeepestRegistryJson = 100;
+
+const RegistryJson& member_of(const RegistryJson& object, const std::string& key) {
+  static const RegistryJson absent;
+  const auto found = object.find(key);
+  return found != object.end() ? *found : absent;
+}
+
+std::string text_member(const RegistryJson& object, const std::string& key) {
+  const RegistryJson& value = member_of(object, key);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+// `wanted` is asked for each key of "versions", since a packument may hold thousands of them.
+RegistryJson parse_registry_json(const HttpResponse& response, const std::function<bool(const std::string&)>& wanted) {
+  bool in_versions = false;
+  const auto filter = [&](int depth, RegistryJson::parse_event_t event, const RegistryJson& parsed) {
+    if (depth > kDeepestRegistryJson) throw Error("{} is nested too deeply", redacted(response.url));
+    if (event != RegistryJson::parse_event_t::key) return true;
+    if (depth == 1) in_versions = parsed == "versions";
+    return depth != 2 || !in_versions || wanted(parsed.get_ref<const std::string&>());
+  };
+  RegistryJson json = RegistryJson::parse(response.body, filter, false);
+  if (!json.is_object()) throw Error("{} did not answer with a JSON object", redacted(response.url));
+  return json;
+}
+
+std::string html_unescaped(std::string text) {
+  for (const auto& [entity, character] :
+       std::initializer_list<std::pair<std::string_view, std::string_view>>{{"&lt;", "<"},
+                                                                            {"&gt;", ">"},
+                                                                            {"&quot;", "\""},
+                                                                            {"&#39;", "'"},
+                                                                            {"&#x27;", "'"},
+                                                                            {"&#43;", "+"},
+                                                                            {"&#61;", "="},
+                                                                            {"&amp;", "&"}}) {
+    text = replace_all(text, entity, character);
+  }
+  return text;
+}
+
+std::vector<Release> files_in_html(const HttpResponse& page) {
+  static const RE2 tag(R"re((?is)<(a|base)\s((?:[^>"']|"[^"]*"|'[^']*')*)>)re");
+  static const RE2 attribute(R"re(([\w-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+)))?)re");
+  std::vector<Release> files;
+  std::string base = page.url;
+  re2::StringPiece rest(page.body);
+  std::string name;
+  for (re2::StringPiece attributes; RE2::FindAndConsume(&rest, tag, &name, &attributes);) {
+    Release file;
+    std::array<std::string, 4> parts;
+    while (RE2::FindAndConsume(&attributes, attribute, parts.data(), &parts[1], &parts[2], &parts[3])) {
+      const std::string key = lowercase(parts[0]);
+      const std::string value = html_unescaped(parts[1] + parts[2] + parts[3]);
+      if (key == "href") file.url = resolve_url(base, value);
+      if (key == "data-requires-python") file.requires_python = value;
+      if (key == "data-upload-time") file.published = value;
+      if (key == "data-yanked") file.yanked = true;
+    }
+    if (lowercase(name) == "base" && !file.url.empty()) base = file.url;
+    const Url url(file.url);
+    file.filename = url.filename();
+    if (is_known_algorithm(url.fragment.substr(0, url.fragment.find('=')))) file.hashes = {parse_hash(url.fragment)};
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+std::vector<Release> files_in_json(const HttpResponse& page) {
+  const RegistryJson json = parse_registry_json(page, [](const std::string&) { return false; });
+  std::vector<Release> files;
+  for (const RegistryJson& entry : member_of(json, "files")) {
+    const RegistryJson& yanked = member_of(entry, "yanked");
+    Release file{.url = resolve_url(page.url, text_member(entry, "url")),
+                 .published = text_member(entry, "upload-time"),
+                 .requires_python = text_member(entry, "requires-python"),
+                 .yanked = yanked.is_string() || yanked == true};
+    // pip goes by the URL, whatever "filename" says.
+    file.filename = Url(file.url).filename();
+    for (const auto& hash : member_of(entry, "hashes").items()) {
+      if (is_known_algorithm(hash.key()) && hash.value().is_string()) {
+        file.hashes.push_back(make_hash(hash.key(), hash.value().get<std::string>()));
+      }
+    }
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string packument_url(std::string_view registry, std::string_view name) {
+  static const RE2 valid(R"((@[\w.~!*'()-]+/)?[\w~!*'()-][\w.~!*'()-]*)");
+  if (!RE2::FullMatch(std::string(name), valid)) throw Error("'{}' is not an npm package name", name);
+  return with_final_slash(registry) + replace_all(name, "/", "%2f");
+}
+
+Release release_in_packument(const HttpResponse& packument, const std::string& version) {
+  const auto parse = [&](const std::string& kept) {
+    return parse_registry_json(packument, [&](const std::string& key) { return key == kept; });
+  };
+  RegistryJson json = parse(version);
+  Release release{.version = version};
+  if (const std::string tagged = text_member(member_of(json, "dist-tags"), version);
+      !tagged.empty() && !member_of(json, "versions").contains(version)) {
+    release.version = tagged;
+    json = parse(tagged);
+  }
+  RegistryJson manifest = member_of(member_of(json, "versions"), release.version);
+  if (!manifest.is_object()) throw Error("{} has no version {}", redacted(packument.url), version);
+  const RegistryJson& dist = member_of(manifest, "dist");
+  if (text_member(dist, "tarball").empty()) throw Error("{} names no tarball for {}", redacted(packument.url), version);
+  release.url = resolve_url(packument.url, text_member(dist, "tarball"));
+  release.filename = Url(release.url).filename();
+  release.hashes = strongest(parse_integrity(text_member(dist, "integrity")));
+  if (release.hashes.empty() && !text_member(dist, "shasum").empty()) {
+    release.hashes = {make_hash("sha1", text_member(dist, "shasum"))};
+  }
+  release.published = text_member(member_of(json, "time"), release.version);
+  // These change without a new release, and would spoil the stored verdict.
+  for (const char* field : {"dist", "readme", "maintainers", "contributors", "deprecated", "_npmOperationalInternal"}) {
+    manifest.erase(field);
+  }
+  release.manifest = manifest.dump();
+  return release;
+}
+
+Release fetch_npm_release(HttpClient& http, std::string_view registry, std::string_view name,
+                          const std::string& version) {
+  // The abbreviated form has neither scripts nor times.
+  return release_in_packument(
+      http.get({.url = packument_url(registry, name), .accept = "application/json", .compressed = true}), version);
+}
+
+std::vector<Release> releases_in_index(const HttpResponse& page, std::string_view name) {
+  std::vector<Release> files = contains(page.content_type, "json") ? files_in_json(page) : files_in_html(page);
+  for (Release& file : files) {
+    file.version = version_in_filename(file.filename, name);
+    file.url.resize(std::min(file.url.find('#'), file.url.size()));
+  }
+  // A page must not make us read a local file.
+  std::erase_if(files, [](const Release& file) { return file.version.empty() || !Url(file.url).is_http(); });
+  return files;
+}
+
+std::vector<Release> fetch_python_releases(HttpClient& http, const std::string& page_url, std::string_view name) {
+  return releases_in_index(
+      http.get({.url = page_url, .accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1", .compressed = true}),
+      name);
+}
+
+}  // namespace pkgward

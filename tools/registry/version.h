@@ -1,0 +1,17 @@
+#pragma once
+
+#include <compare>
+#include <string_view>
+
+#include "analyzer/support/terms.h"
+
+namespace pkgward {
+
+// Semantic versions for npm, and PEP 440 for Python. Text that is neither sorts before every version.
+std::strong_ordering compare_versions(Ecosystem ecosystem, std::string_view a, std::string_view b);
+
+// Whether a version meets a PEP 440 specifier such as ">=1.2,!=1.3.*". An empty one admits all.
+bool python_version_matches(std::string_view version, std::string_view specifier);
+bool is_python_prerelease(std::string_view version);
+
+}  // namespace pkgward

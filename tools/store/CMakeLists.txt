@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+
+pkgward_library(store PUBLIC pkgward_verdict PRIVATE pkgward_report SQLite::SQLite3)
