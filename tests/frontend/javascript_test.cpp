@@ -181,10 +181,6 @@ TEST(TypeScript, DropsTypes) {
   EXPECT_EQ(ts("(function (this: A, b?: B, c: C = 1): D {})"), "function(b:+declaring default(c:+declaring 1)){}");
 }
 
-TEST(TypeScript, PassesOverVarianceMarks) {
-  EXPECT_THAT(ts("interface A<in T, out U = V> {} run()"), EndsWith("call(run)"));
-}
-
 TEST(TypeScript, LowersItsCommonJsForms) {
   EXPECT_EQ(ts("import a = require('m'); export = a"),
             "declare:a; assign(a:+declaring call(require 'm')); assign(member:exports(module) a)");

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analyzer/frontend/javascript/data_literal.h"
-#include "analyzer/frontend/javascript/tokens.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward::frontend::js {
@@ -17,17 +16,6 @@ std::span<const SyntaxNode> nodes_at(const SyntaxTree& tree, uint32_t offset) {
 
 bool has_lone_return(std::string_view text) {
   return std::ranges::adjacent_find(text, [](char c, char next) { return c == '\r' && next != '\n'; }) != text.end();
-}
-
-// The grammar lacks TypeScript's `<in T, out U>`, and recovers by dropping the name after the mark.
-bool is_variance_mark(std::string_view text, const SyntaxNode& fault) {
-  if (fault.begin == fault.end || word_end(text, fault.begin) != fault.end) return false;
-  std::string_view before = text.substr(0, fault.begin);
-  if (!before.ends_with("out ") && !before.ends_with("in ")) return false;
-  if (before.ends_with("out ")) before.remove_suffix(4);
-  if (before.ends_with("in ")) before.remove_suffix(3);
-  before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
-  return before.ends_with('<') || before.ends_with(',') || before.ends_with("*/");
 }
 
 }  // namespace
@@ -146,9 +134,7 @@ bool Source::confirms_guesses(const SyntaxTree& tree) const {
 
 const SyntaxNode& Source::keep(SyntaxTree tree) {
   const SyntaxTree& kept = trees_.emplace_back(std::move(tree));
-  for (const SyntaxNode* fault : kept.faults()) {
-    if (can_skim_ || !is_variance_mark(text_, *fault)) add_gap(ir::Gap::Kind::kSyntaxError, *fault);
-  }
+  for (const SyntaxNode* fault : kept.faults()) add_gap(ir::Gap::Kind::kSyntaxError, *fault);
   return kept.root();
 }
 
