@@ -25,8 +25,8 @@ bool is_foreign(const Mark& secret, std::string_view destination) {
 
 class FactJudge {
  public:
-  FactJudge(const Fact& fact, const Facts& facts, std::string_view version)
-      : fact_(fact), file_(facts.sources[fact.site.source].file), version_(version) {}
+  FactJudge(const Fact& fact, const Facts& facts, const Manifest& manifest)
+      : fact_(fact), file_(facts.sources[fact.site.source].file), manifest_(manifest) {}
 
   void apply(const Rule& rule) {
     for (const RuleMatch& match : rule.matches) {
@@ -49,7 +49,7 @@ class FactJudge {
     for (const Condition& condition : line) {
       switch (condition.kind) {
         case Condition::Kind::kIs:
-          held = held || text_is(condition, excuse);
+          held = held || text_is(condition, excuse || condition.only);
           break;
         case Condition::Kind::kFrom:
           held = has_mark(condition, excuse) || held;
@@ -63,8 +63,13 @@ class FactJudge {
   }
 
   bool fits(const Condition& condition, std::string_view text) const {
-    return condition.pattern != nullptr ? condition.pattern->matches(text)
-                                        : !version_.empty() && contains(text, version_);
+    if (condition.pattern != nullptr) return condition.pattern->matches(text);
+    if (!condition.own_host) return !manifest_.version.empty() && contains(text, manifest_.version);
+    const std::string host = host_of(text);
+    const std::string_view owner = owner_of(host);
+    return (owner.size() > 2 && contains(lowercase(manifest_.name), owner)) ||
+           std::ranges::any_of(manifest_.own_urls,
+                               [&](const std::string& url) { return owner_of(host_of(url)) == owner; });
   }
 
   bool text_is(const Condition& condition, bool all) const {
@@ -118,7 +123,7 @@ class FactJudge {
 
   const Fact& fact_;
   std::string_view file_;
-  std::string_view version_;
+  const Manifest& manifest_;
   std::vector<const Mark*> evidence_;
   std::vector<Hit> hits_;
 };
@@ -130,11 +135,11 @@ bool is_graver(const Hit& a, const Hit& b) {
 
 }  // namespace
 
-std::vector<Hit> match_rules(const std::vector<Rule>& rules, const Facts& facts, std::string_view package_version) {
+std::vector<Hit> match_rules(const std::vector<Rule>& rules, const Facts& facts, const Manifest& manifest) {
   std::vector<Hit> hits;
   std::map<std::tuple<const Rule*, Site, std::string_view>, size_t> by_place;
   for (const Fact& fact : facts.facts) {
-    FactJudge judge(fact, facts, package_version);
+    FactJudge judge(fact, facts, manifest);
     for (const bool second_round : {false, true}) {
       for (const Rule& rule : rules) {
         if (rule.follows_others == second_round) judge.apply(rule);

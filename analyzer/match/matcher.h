@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/ecosystem/manifest.h"
 #include "analyzer/match/rule.h"
 #include "analyzer/model/fact.h"
 
@@ -17,6 +18,6 @@ struct Hit {
 };
 
 // One hit for each rule and place: the gravest, and of those the earliest phase.
-std::vector<Hit> match_rules(const std::vector<Rule>& rules, const Facts& facts, std::string_view package_version);
+std::vector<Hit> match_rules(const std::vector<Rule>& rules, const Facts& facts, const Manifest& manifest);
 
 }  // namespace pkgward

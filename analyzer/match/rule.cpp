@@ -103,11 +103,17 @@ class RuleReader {
     if (words.size() >= 3 && std::ranges::count(roles_, words[0]) == 0) {
       refuse(node, fmt::format("unknown role '{}'; expected one of {}", words[0], join(roles_, ", ")));
     }
-    if (words.size() == 3 && words[1] == "is")
-      return {.role = std::string(words[0]), .pattern = pattern(words[2], node)};
+    const bool own_host = !words.empty() && words.back() == "own-host";
+    if (words.size() == 3 && (words[1] == "is" || words[1] == "is-only")) {
+      return {.role = std::string(words[0]),
+              .pattern = pattern(words[2], node),
+              .own_host = own_host,
+              .only = words[1] != "is"};
+    }
     if (words.size() >= 3 && words[1] == "from") {
       if (!vocabulary_.has_label_below(words[2])) refuse(node, fmt::format("unknown label '{}'", words[2]));
       Condition condition{Condition::Kind::kFrom, std::string(words[0]), std::string(words[2])};
+      condition.own_host = own_host;
       if (words.size() == 4 && words[3] == "foreign") condition.filter = Filter::kForeign;
       if (words.size() == 5) {
         if (words[3] == "where") condition.filter = Filter::kWhere;
@@ -123,7 +129,8 @@ class RuleReader {
 
   const Pattern* pattern(std::string_view name, const toml::node& node) const {
     const Pattern* found = vocabulary_.pattern(name);
-    if (found == nullptr && name != "own-version") refuse(node, fmt::format("unknown pattern '{}'", name));
+    if (found == nullptr && name != "own-version" && name != "own-host")
+      refuse(node, fmt::format("unknown pattern '{}'", name));
     return found;
   }
 

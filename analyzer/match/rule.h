@@ -17,7 +17,9 @@ struct Condition {
   std::string role;
   std::string name;  // kFrom: a label or its prefix. kFlagged: a category or a verdict
   Filter filter = Filter::kNone;
-  const Pattern* pattern = nullptr;  // null for `own-version`, which depends on the package
+  const Pattern* pattern = nullptr;  // null for `own-version` and `own-host`, which depend on the package
+  bool own_host = false;
+  bool only = false;  // every text that the role may have must fit
 };
 
 using AnyOf = std::vector<Condition>;

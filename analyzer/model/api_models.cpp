@@ -68,7 +68,8 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
     return model;
   }
   const toml::table& fields = table_at(node);
-  allow_keys(fields, {"fact", "roles", "labels", "read", "text", "value", "returns", "op", "with", "valued", "clean"});
+  allow_keys(fields, {"fact", "roles", "labels", "read", "text", "value", "returns", "op", "with", "valued", "clean",
+                      "unbound", "builtin"});
   model.fact = text_in(fields, "fact");
   if (!model.fact.empty() && vocabulary.fact(model.fact) == nullptr) {
     refuse(node, fmt::format("unknown fact '{}'", model.fact));
@@ -87,6 +88,8 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
   model.with = text_in(fields, "with");
   model.valued = texts_in(fields, "valued");
   model.clean = fields["clean"].value_or(false);
+  model.unbound = fields["unbound"].value_or(false);
+  model.builtin = fields["builtin"].value_or(false);
   return model;
 }
 
@@ -104,10 +107,12 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
   for (const EmbeddedFile& file : files) {
     if (folder_of(file.path) != folder) continue;
     const toml::table document = parse_rule_file(file);
-    allow_keys(document, {"api", "anchors"});
+    allow_keys(document, {"api", "anchors", "broad"});
     for (const std::string& word : texts_in(document, "anchors")) anchors_.insert(word);
+    for (const std::string& word : texts_in(document, "broad")) broad_.insert(word);
     for (const auto& [key, node] : table_in(document, "api")) {
       const ApiModel& model = models_.emplace_back(parse_model(node, vocabulary));
+      types_.insert(model.returns);
       for (std::string& path : expand_paths(key.str())) {
         add_prefixes(path, prefixes_);
         by_path_[std::move(path)] = &model;
@@ -115,6 +120,7 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
     }
   }
   find_effect_prefixes();
+  find_anchors();
 }
 
 // Aliases and returned types pass the property on, so this runs to a fixed point.
@@ -122,11 +128,22 @@ void ApiModels::find_effect_prefixes() {
   for (size_t known = 1; known != effect_prefixes_.size();) {
     known = effect_prefixes_.size();
     for (const auto& [path, model] : by_path_) {
-      if (!model->fact.empty() || model->op.starts_with("effect.") || leads_to_effect(model->returns) ||
-          (model->same && leads_to_effect(*model->same))) {
+      if (!model->fact.empty() || model->op.starts_with("effect.") || model->op == "command.transfer" ||
+          leads_to_effect(model->returns) || (model->same && leads_to_effect(*model->same))) {
         add_prefixes(path, effect_prefixes_);
       }
     }
+  }
+}
+
+// A path is reached through its module's name, or in a broad module through its member's.
+void ApiModels::find_anchors() {
+  for (const std::string& path : effect_prefixes_) {
+    const size_t dot = path.rfind('.');
+    if (contains(path, "(") || is_broad(path) || (dot != std::string::npos && !is_broad(path.substr(0, dot)))) continue;
+    const bool is_only_a_type =
+        effect_prefixes_.contains(path + "()") && find(path) == nullptr && types_.contains(path + "()");
+    if (!is_only_a_type) anchors_.insert(path.substr(path.find_last_of("./-@") + 1));
   }
 }
 

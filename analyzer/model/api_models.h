@@ -49,6 +49,8 @@ struct ApiModel {
   std::string with;
   std::vector<std::string> valued;
   bool clean = false;
+  bool unbound = false;
+  bool builtin = false;
   std::string origin;  // file and line, for errors
 };
 
@@ -66,14 +68,19 @@ class ApiModels {
   // Words without which source cannot reach an effect: the roots of those paths, and the marks of dynamic access.
   const TextSet& anchors() const { return anchors_; }
 
+  bool is_broad(std::string_view path) const { return broad_.contains(path); }
+
  private:
   void find_effect_prefixes();
+  void find_anchors();
 
   std::deque<ApiModel> models_;
   TextMap<const ApiModel*> by_path_;
   TextSet prefixes_;
   TextSet effect_prefixes_;
   TextSet anchors_;
+  TextSet broad_;
+  TextSet types_;  // what models return
 };
 
 }  // namespace pkgward

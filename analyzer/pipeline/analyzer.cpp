@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "analyzer/flow/explorer.h"
 #include "analyzer/match/findings.h"
 #include "analyzer/match/summary.h"
 #include "analyzer/model/models.h"
@@ -78,9 +79,9 @@ struct Analyzer::State {
     return *loaded;
   }
 
-  PackageReport judge(const Facts& facts, std::string_view version) {
+  PackageReport judge(const Facts& facts, const Manifest& manifest) {
     const Vocabulary& vocabulary = knowledge().models.vocabulary();
-    std::vector<Hit> hits = match_rules(knowledge().rules, facts, version);
+    std::vector<Hit> hits = match_rules(knowledge().rules, facts, manifest);
     Locator locator(facts);
     PackageReport report;
     report.complete = std::ranges::none_of(
@@ -97,11 +98,12 @@ struct Analyzer::State {
 
   PackageReport analyze_reading(const Package& package, const Surroundings& surroundings) {
     const Manifest manifest = read_manifest(package, surroundings);
-    Facts facts;
+    Explorer explorer(package, knowledge().models, options.limits, options.thorough);
+    Facts facts = explorer.explore(manifest);
     add_observations(package.observations, package, facts);
     add_observations(manifest.observations, package, facts);
 
-    PackageReport report = judge(facts, manifest.version);
+    PackageReport report = judge(facts, manifest);
     report.ecosystem = package.ecosystem;
     report.name = manifest.name;
     report.version = manifest.version;
@@ -154,7 +156,7 @@ std::vector<Finding> Analyzer::judge(const std::vector<Observation>& observation
   if (observations.empty()) return {};
   Facts facts;
   add_observations(observations, Package(), facts);
-  return state_->judge(facts, "").findings;
+  return state_->judge(facts, {}).findings;
 }
 
 const AnalyzerOptions& Analyzer::options() const { return state_->options; }

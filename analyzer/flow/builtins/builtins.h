@@ -1,0 +1,57 @@
+#pragma once
+
+// The operations that a model may name as its `op`. Each gives nothing when it cannot say more than that the result is
+// derived from the arguments. One whose name starts with "effect." reaches a sink, and "property." runs on a read.
+
+#include <span>
+
+#include "analyzer/flow/model_call.h"
+
+namespace pkgward {
+
+using Outcome = std::optional<Value>;
+
+struct NamedBuiltin {
+  std::string_view name;
+  Builtin run;
+};
+
+// Null if there is none.
+Builtin find_builtin(std::string_view name);
+
+std::span<const NamedBuiltin> text_builtins();
+std::span<const NamedBuiltin> regex_builtins();
+std::span<const NamedBuiltin> number_builtins();
+std::span<const NamedBuiltin> list_builtins();
+std::span<const NamedBuiltin> object_builtins();
+std::span<const NamedBuiltin> codec_builtins();
+std::span<const NamedBuiltin> crypto_builtins();
+std::span<const NamedBuiltin> async_builtins();
+std::span<const NamedBuiltin> file_builtins();
+std::span<const NamedBuiltin> network_builtins();
+std::span<const NamedBuiltin> runtime_builtins();
+std::span<const NamedBuiltin> command_builtins();
+
+// Text or bytes, as `like` is.
+inline Value string_like(Heap& heap, const Value& like, std::string_view content) {
+  return like.is_bytes() ? heap.bytes(content, like.taint) : heap.text(content, like.taint);
+}
+
+inline std::string_view known_text(const Value& value) {
+  return value.is_known_string() ? value.text() : std::string_view();
+}
+inline bool is_closed_list(const Value& value) { return value.is_list() && !value.object->open; }
+
+// The text of a match or a split; shared by text and regular expression methods.
+Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& subject, const Value& replacement,
+                      Site site);
+Outcome regex_split(Evaluator& evaluator, const Value& regex, const Value& subject);
+inline bool is_regex(const Value& value) { return value.is_object() && value.object->type == Object::Type::kRegex; }
+
+constexpr size_t kMostDecodedBytes = 32 * kMiB;
+
+// Bytes from text in a named encoding, and back. Nothing for an unknown name or faulty data.
+std::optional<std::string> decode_as(std::string_view encoding, std::string_view text, size_t most_bytes);
+std::optional<std::string> encode_as(std::string_view encoding, std::string_view bytes);
+
+}  // namespace pkgward

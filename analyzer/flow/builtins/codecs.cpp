@@ -1,0 +1,127 @@
+// Turning text into bytes and back. Decoding what the package itself holds labels the result as concealed.
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+
+namespace pkgward {
+namespace {
+
+// The encoding is the role of that name, or else the model's `with`.
+std::string_view encoding_of(Evaluator& evaluator, const Call& call) {
+  const Value named = role_of(evaluator, call, "encoding");
+  return named.is_undefined() || named.is_number() ? std::string_view(call.model->with)
+         : named.is_known_string()                 ? named.text()
+                                                   : "?";
+}
+
+Value data_of(Evaluator& evaluator, const Call& call) {
+  const Value data = role_of(evaluator, call, "data");
+  return data.is_undefined() ? call.self : data;
+}
+
+Value decoded_value(Evaluator& evaluator, const Call& call, const Value& data, std::string_view encoding) {
+  Heap& heap = evaluator.heap;
+  Taint taint = heap.deep_taint(data);
+  const auto bytes = to_bytes(data);
+  if (!bytes) {
+    evaluator.note_uncertainty();
+    const bool is_plain = encoding.empty() || encoding.starts_with("utf");
+    return data.is_text() && is_plain ? data : Value::unknown(taint);
+  }
+  heap.step(bytes->size() / 32);
+  taint = heap.taints.merge(taint, evaluator.host.name_labels(Channel::kEncoding, encoding, call.site));
+  if (data.is_list() && bytes->size() > 3)
+    taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
+  const auto decoded = decode_as(encoding, *bytes, kMostDecodedBytes);
+  return decoded ? heap.bytes(*decoded, taint) : Value::unknown(taint);
+}
+
+Outcome decode_to_bytes(Evaluator& evaluator, const Call& call) {
+  constexpr int64_t kLongestBuffer = 1 << 20;
+  const Value data = data_of(evaluator, call);
+  Value result;
+  if (const auto size = to_index(data)) {
+    if (*size < 0 || *size > kLongestBuffer) return Value::unknown();
+    result = evaluator.heap.bytes(std::string(*size, static_cast<char>(to_index(call[1]).value_or(0))));
+  } else if (data.is_api() && data.object == nullptr && call.args.empty()) {
+    result = Heap::literal_bytes("");
+  } else {
+    for (const Value& choice : data.alternatives()) {
+      const Value one =
+          decoded_value(evaluator, call, evaluator.heap.tainted(choice, data.taint), encoding_of(evaluator, call));
+      result = result.is_undefined() ? one : evaluator.heap.join(result, one);
+    }
+  }
+  for (const Value& argument : call.args) {
+    if (argument.is_callable()) evaluator.call_back(argument, {.site = call.site, .args = {Value::null(), result}}, 0);
+  }
+  return result;
+}
+
+Outcome decode_to_text(Evaluator& evaluator, const Call& call) {
+  const Value bytes = decoded_value(evaluator, call, data_of(evaluator, call), encoding_of(evaluator, call));
+  if (!bytes.is_bytes()) return bytes;
+  // `atob` gives a character for each byte.
+  return call.model->with == "base64" ? evaluator.heap.text(*encode_as("latin1", bytes.text()), bytes.taint)
+                                      : Heap::literal(bytes.text(), bytes.taint);
+}
+
+// A buffer that the code may change.
+Outcome make_buffer(Evaluator& evaluator, const Call& call) {
+  Value bytes = call.args.empty() ? Heap::literal_bytes("") : *decode_to_bytes(evaluator, call);
+  if (call[1].is_callable()) {
+    const Value items = evaluator.items_of(call[0]);
+    bytes = evaluator.invoke(items, "map", {.site = call.site, .args = {call[1]}});
+    if (bytes.is_list()) bytes.object->holds_bytes = true;
+    return bytes;
+  }
+  if (!bytes.is_bytes()) return bytes;
+  const Value buffer = evaluator.items_of(bytes);
+  buffer.object->holds_bytes = true;
+  return buffer;
+}
+
+Outcome encode_to_text(Evaluator& evaluator, const Call& call) {
+  const Value data = data_of(evaluator, call);
+  if (data.is_list() && !data.object->holds_bytes && evaluator.family() == Family::kJavaScript && call.args.empty())
+    return evaluator.text_of(data);
+  const std::string_view encoding = encoding_of(evaluator, call);
+  const auto bytes = to_bytes(data);
+  if (!bytes && data.is_text() && encode_as(encoding, "a") == "a") return data;
+  const auto text = bytes ? encode_as(encoding, *bytes) : std::nullopt;
+  Taint taint = evaluator.heap.deep_taint(data);
+  if (text && (encoding.starts_with("rot") || encoding.starts_with("unicode"))) {
+    taint = evaluator.heap.taints.merge(taint, evaluator.host.name_labels(Channel::kEncoding, encoding, call.site));
+  }
+  return text ? evaluator.heap.text(*text, taint) : Value::unknown(taint);
+}
+
+// Python's `str` decodes when it is given an encoding.
+Outcome python_text(Evaluator& evaluator, const Call& call) {
+  if (!role_of(evaluator, call, "encoding").is_undefined()) return encode_to_text(evaluator, call);
+  return call.args.empty() && call.rest.is_undefined() ? Heap::literal("") : evaluator.text_of(call[0]);
+}
+
+Outcome join_buffers(Evaluator& evaluator, const Call& call) {
+  Value sum = Heap::literal_bytes("");
+  if (!is_closed_list(call[0])) return std::nullopt;
+  for (const Value& part : call[0].object->items) {
+    const auto bytes = to_bytes(part);
+    if (!bytes) return std::nullopt;
+    sum = evaluator.heap.concat(sum, evaluator.heap.bytes(*bytes, evaluator.heap.deep_taint(part)));
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::span<const NamedBuiltin> codec_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"decode", decode_to_bytes}, {"decode-text", decode_to_text}, {"buffer", make_buffer},
+      {"encode", encode_to_text},  {"buffer.concat", join_buffers}, {"str", python_text},
+  };
+  return kBuiltins;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,309 @@
+// Commands whose effect depends on their words. The receiver of the call is the list of all of them, and the result
+// is what they print.
+
+#include <algorithm>
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/digest.h"
+#include "analyzer/support/text.h"
+#include "analyzer/value/format.h"
+
+namespace pkgward {
+namespace {
+
+std::span<const Value> words_of(const Call& call) { return std::span(call.self.object->items).subspan(1); }
+std::string_view word_text(const Value& word) { return word.is_text() ? word.text() : hole::kUnknown; }
+
+Value spaced(Heap& heap, std::span<const Value> words) {
+  Value line = Heap::literal("");
+  for (const Value& word : words)
+    line = append_text(heap, &word == words.data() ? line : append_text(heap, line, Heap::literal(" ")), word);
+  return line;
+}
+
+// How many leading words are options, with their values.
+size_t options_end(const Call& call, std::span<const Value> words) {
+  size_t next = 0;
+  while (next < words.size() && word_text(words[next]).starts_with('-') && word_text(words[next]) != "-") {
+    const std::string_view option = word_text(words[next++]);
+    if (std::ranges::count(call.model->valued, option.substr(std::min(option.find_first_not_of('-'), option.size()))) !=
+        0)
+      ++next;
+  }
+  return std::min(next, words.size());
+}
+
+Outcome echo_words(Evaluator& evaluator, const Call& call) {
+  const std::span<const Value> words = words_of(call);
+  if (call.model->with == "format" && !words.empty() && words[0].is_text()) {
+    const Value format = evaluator.heap.text(replace_all(words[0].text(), "\\n", "\n"), words[0].taint);
+    return percent_format(evaluator.heap, format, evaluator.heap.list({words.begin() + 1, words.end()}));
+  }
+  const bool has_flag = !words.empty() && word_text(words[0]).size() <= 3 && word_text(words[0]).starts_with('-');
+  return append_text(evaluator.heap, spaced(evaluator.heap, words.subspan(has_flag ? 1 : 0)),
+                     Heap::literal(call.keyword("n").is_undefined() ? "\n" : ""));
+}
+
+Value files_or_input(Evaluator& evaluator, const Call& call, std::span<const Value> paths) {
+  if (paths.empty()) return call.launch->input.is_undefined() ? Value::unknown() : call.launch->input;
+  Value text = Heap::literal("");
+  for (const Value& path : paths) {
+    text = append_text(
+        evaluator.heap, text,
+        evaluator.text_of(word_text(path) == "-" ? call.launch->input : evaluator.host.read_file(path, call.site)));
+  }
+  return text;
+}
+
+Outcome concatenate_files(Evaluator& evaluator, const Call& call) { return files_or_input(evaluator, call, call.args); }
+
+Outcome tee_input(Evaluator& evaluator, const Call& call) {
+  const Value content = role_of(evaluator, call, "content").is_undefined() ? files_or_input(evaluator, call, {})
+                                                                           : role_of(evaluator, call, "content");
+  for (const Value& path : role_values(evaluator, call, "path")) evaluator.host.write_file(path, content, call.site);
+  return content;
+}
+
+// Decodes when the role "decode" selects something, or when the model has no such role.
+Outcome filter_codec(Evaluator& evaluator, const Call& call) {
+  const Value given = role_of(evaluator, call, "data");
+  const Value data =
+      given.is_undefined() ? files_or_input(evaluator, call, role_values(evaluator, call, "path")) : given;
+  const bool decodes = std::ranges::count(call.model->roles, "decode", &RoleModel::name) == 0 ||
+                       !role_of(evaluator, call, "decode").is_undefined();
+  if (!decodes || !data.is_known_string()) return Value::unknown(data.taint);
+  const Taint taint = evaluator.heap.taints.merge(
+      data.taint, evaluator.host.name_labels(Channel::kEncoding, call.model->with, call.site));
+  const auto decoded = decode_as(call.model->with, data.text(), kMostDecodedBytes);
+  return decoded ? evaluator.heap.text(*decoded, taint) : Value::unknown(taint);
+}
+
+Outcome search_text(Evaluator& evaluator, const Call& call) {
+  if (call.args.empty()) return std::nullopt;
+  const Value text = files_or_input(evaluator, call, std::span(call.args).subspan(1));
+  return Value::unknown(evaluator.heap.taints.merge(evaluator.compare(text, call[0], call.site), text.taint));
+}
+
+Outcome test_words(Evaluator& evaluator, const Call& call) {
+  const std::span<const Value> words = words_of(call);
+  if (words.size() >= 3) return Value::unknown(evaluator.compare(words[0], words[2], call.site));
+  if (words.size() == 2 && word_text(words[0]) != "-z" && word_text(words[0]) != "-n")
+    return evaluator.host.test_file(words[1], call.site);
+  return Value::unknown(evaluator.heap.taints.controls(evaluator.heap.deep_taint(call.self)));
+}
+
+Outcome give_status(Evaluator&, const Call& call) { return Value::boolean(call.model->with == "true"); }
+
+Outcome read_line(Evaluator& evaluator, const Call& call) {
+  const Taint taint =
+      call.launch->input.is_undefined() ? evaluator.mark(label::kPrompt, call.site) : call.launch->input.taint;
+  evaluator.hold(evaluator.heap.taints.only(taint, label::kPrompt));
+  for (const Value& name : call.args) {
+    if (name.is_known_string() && evaluator.scope() != nullptr)
+      evaluator.heap.store(evaluator.scope(), evaluator.symbol(name.text()), Value::unknown(taint));
+  }
+  return Value::unknown();
+}
+
+// `sudo`, `env`, `nohup` and their like run the rest of their words. With "input", so does `xargs`, with its input
+// added.
+Outcome run_rest(Evaluator& evaluator, const Call& call) {
+  std::span<const Value> words = words_of(call);
+  words = words.subspan(options_end(call, words));
+  Launch launch = *call.launch;
+  launch.detached = launch.detached || call.model->with == "detached";
+  if (call.model->with == "second" && !words.empty()) words = words.subspan(1);
+  while (!words.empty() && contains(word_text(words[0]), "=")) words = words.subspan(1);
+  if (words.empty())
+    return call.model->with == "environment" ? Value::unknown(evaluator.mark(label::kEnvironment, call.site)) : Value();
+  std::vector<Value> command(words.begin(), words.end());
+  if (call.model->with == "input") command.push_back(evaluator.text_of(std::exchange(launch.input, {})));
+  return evaluator.host.run_command(command, launch);
+}
+
+// `eval` and `source` run in the shell itself.
+Outcome evaluate_words(Evaluator& evaluator, const Call& call) {
+  const bool is_file = call.model->with == "file";
+  const Value words =
+      words_of(call).empty() ? files_or_input(evaluator, call, {}) : spaced(evaluator.heap, words_of(call));
+  const Language language = parse_term<Language>(call.model->with).value_or(Language::kShell);
+  evaluator.host.evaluate(is_file ? evaluator.host.read_file(call[0], call.site) : words, language,
+                          {.site = call.site, .scope = evaluator.scope(), .path = is_file ? call[0] : Value()});
+  return Value::unknown();
+}
+
+// The model's `with` is the language. Its program is the role "code", a module, a file, or else the input.
+Outcome interpret(Evaluator& evaluator, const Call& call) {
+  Host& host = evaluator.host;
+  const Launch& launch = *call.launch;
+  const auto language = parse_term<Language>(call.model->with);
+  const std::span<const Value> words = words_of(call);
+  const size_t first = options_end(call, words);
+  // Options after the script's name are the script's own.
+  Call own{.site = call.site, .model = call.model, .api = call.api};
+  for (const auto& keyword : call.keywords) {
+    const auto names_it = [&](const Value& word) {
+      return word_text(word).starts_with('-') && contains(lowercase(word_text(word)), lowercase(*keyword.first));
+    };
+    if (std::ranges::any_of(words.first(first), names_it)) own.keywords.push_back(keyword);
+  }
+  Value code = role_of(evaluator, own, "code");
+  if (code.kind == Value::Kind::kBool) code = first < words.size() ? words[first] : Value();
+  if (!language) {
+    const Value program = code.is_undefined() && call.args.empty() ? launch.input
+                          : code.is_undefined()                    ? host.read_file(call[0], call.site)
+                                                                   : code;
+    if (!program.is_undefined())
+      evaluator.emit("code.eval", call.site, {{"language", call.self.object->items[0]}, {"code", program}});
+    return Value::unknown(program.taint);
+  }
+  for (const Value& module : role_values(evaluator, own, "preload")) host.run_script(module, *language, {}, launch);
+  if (const Value module = role_of(evaluator, own, "module"); module.is_text()) {
+    const std::string stem = replace_all(module.text(), ".", "/");
+    for (const std::string& path : {stem + ".py", stem + "/__main__.py"}) {
+      if (host.own_file(host.absolute(Heap::literal(path)).text()) != nullptr)
+        return host.run_script(evaluator.heap.text(path), *language, call.args, launch);
+    }
+    return Value::unknown();
+  }
+  if (!code.is_undefined())
+    return host.run_code(code, *language, words.subspan(std::min(first + 1, words.size())), launch);
+  if (first < words.size() && word_text(words[first]) != "-" && own.keyword("s").is_undefined()) {
+    return host.run_script(words[first], *language, words.subspan(first + 1), launch);
+  }
+  if (launch.input.is_undefined()) return Value::unknown();
+  return host.run_code(launch.input, *language, {}, {.site = launch.site, .detached = launch.detached});
+}
+
+// Windows shells take the rest of the line as their program, and any start of an option's name.
+Outcome interpret_line(Evaluator& evaluator, const Call& call) {
+  const Language language = parse_term<Language>(call.model->with).value_or(Language::kCmd);
+  std::span<const Value> words = words_of(call);
+  for (; !words.empty(); words = words.subspan(1)) {
+    const std::string_view word = word_text(words[0]);
+    if (!word.starts_with('-') && !(word.starts_with('/') && word.size() <= 4)) break;
+    const std::string option = lowercase(word.substr(1));
+    const auto abbreviates = [&](std::string_view name) { return !option.empty() && name.starts_with(option); };
+    if (words.size() < 2) continue;
+    if (language == Language::kPowerShell && (abbreviates("encodedcommand") || option == "ec")) {
+      const Taint taint = evaluator.heap.taints.merge(
+          words[1].taint, words[1].is_known_string() ? evaluator.mark(label::kBase64, call.site) : 0);
+      const auto script =
+          words[1].is_known_string() ? encode_as("utf16le", from_base64(words[1].text())) : std::nullopt;
+      return evaluator.host.run_line(script ? evaluator.heap.text(*script, taint) : Value::unknown(taint), *call.launch,
+                                     language);
+    }
+    if (language == Language::kPowerShell && abbreviates("file"))
+      return evaluator.host.run_script(words[1], language, words.subspan(2), *call.launch);
+    if (std::ranges::any_of(call.model->valued, abbreviates)) words = words.subspan(1);
+  }
+  const Value code = words.empty() ? call.launch->input : spaced(evaluator.heap, words);
+  return code.is_undefined() ? Value::unknown() : evaluator.host.run_line(code, *call.launch, language);
+}
+
+Outcome run_package_script(Evaluator& evaluator, const Call& call) {
+  const std::string_view verb = known_text(call[0]);
+  if ((verb == "exec" || verb == "x" || verb == "dlx") && call.args.size() > 1) {
+    return evaluator.host.run_command({call.args.begin() + 1, call.args.end()}, *call.launch);
+  }
+  const Value folder =
+      evaluator.host.absolute(call.launch->folder.is_nullish() ? Heap::literal(".") : call.launch->folder);
+  if (!folder.is_text() || !folder.text().starts_with(hole::kPackage)) return Value::unknown();
+  const bool is_named = verb == "run" || verb == "run-script" || verb == "rum" || verb == "urn";
+  if (verb == "install" || verb == "rebuild" || verb == "publish") return Value::unknown();
+  for (const Value& name : call.model->with == "all" ? call.args : std::vector{call[is_named ? 1 : 0]}) {
+    const std::string_view inside = folder.text().substr(std::min<size_t>(hole::kSize + 1, folder.size));
+    for (const EntryPoint& script : evaluator.host.resolver.npm_script(inside, known_text(name))) {
+      Launch launch = *call.launch;
+      launch.site = {evaluator.host.source_of(script.declared.file), script.declared.offset};
+      evaluator.host.run_line(evaluator.heap.text(script.target), launch);
+    }
+  }
+  return Value::unknown();
+}
+
+// tar takes its letters with or without a dash.
+Outcome pack_or_unpack(Evaluator& evaluator, const Call& call) {
+  std::span<const Value> names = call.args;
+  const std::string_view letters =
+      names.empty() || word_text(words_of(call)[0]).starts_with('-') ? "" : word_text(names[0]);
+  if (!letters.empty()) names = names.subspan(1);
+  Value archive = call.keyword("f");
+  if (contains(letters, "f") && !names.empty()) {
+    archive = names[0];
+    names = names.subspan(1);
+  }
+  const bool is_stream = archive.is_undefined() || word_text(archive) == "-";
+  const bool unpacks = contains(letters, "x") || !call.keyword("x").is_undefined();
+  const Value folder = call.keyword("C").is_undefined() ? Heap::literal(".") : call.keyword("C");
+  std::vector<Value> sources;
+  if (unpacks && !is_stream) sources.push_back(archive);
+  for (const Value& name : unpacks ? std::span<const Value>() : names) {
+    sources.push_back(call.keyword("C").is_undefined()
+                          ? name
+                          : append_text(evaluator.heap, append_text(evaluator.heap, folder, Heap::literal("/")), name));
+  }
+  const Value content = Value::unknown(files_or_input(evaluator, call, sources).taint);
+  if (unpacks || !is_stream) evaluator.host.write_file(unpacks ? folder : archive, content, call.site);
+  return content;
+}
+
+// curl, wget and the like. A value of the role "payload" may name a file after an @; one of "upload" always does.
+Outcome transfer(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const bool is_socket = call.model->with == "socket";
+  Taint sent = is_socket || call.model->with == "input" ? heap.deep_taint(call.launch->input) : 0;
+  const auto add_file = [&](const Value& path) {
+    sent = heap.taints.merge(sent, files_or_input(evaluator, call, std::span(&path, 1)).taint);
+  };
+  for (const Value& value : role_values(evaluator, call, "payload")) {
+    sent = heap.taints.merge(sent, value.taint);
+    const std::string_view text = word_text(value);
+    const size_t at = text.starts_with('@') ? 0 : text.find("=@");
+    if (at != std::string_view::npos) add_file(Heap::literal(text.substr(text.find('@', at) + 1)));
+  }
+  std::ranges::for_each(role_values(evaluator, call, "upload"), add_file);
+  Taint response = 0;
+  Value name;
+  for (const Value& destination : role_values(evaluator, call, "destination")) {
+    response = heap.taints.merge(response, send_request(evaluator, destination, Value::unknown(sent), call.site,
+                                                        is_socket ? label::kSocket : label::kResponse));
+    name = Heap::literal(word_text(destination).substr(word_text(destination).rfind('/') + 1));
+  }
+  const Value content = Value::unknown(response);
+  if (const Value program = role_of(evaluator, call, "program"); !program.is_undefined()) {
+    evaluator.host.run_line(program, {.site = call.site, .input = content});
+  }
+  Value path = role_of(evaluator, call, "path");
+  if (path.kind == Value::Kind::kBool || (path.is_undefined() && call.model->with == "save")) path = name;
+  if (path.is_undefined() || word_text(path) == "-") return content;
+  evaluator.host.write_file(path, content, call.site);
+  return Value();
+}
+
+}  // namespace
+
+std::span<const NamedBuiltin> command_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"command.echo", echo_words},
+      {"command.cat", concatenate_files},
+      {"command.tee", tee_input},
+      {"command.codec", filter_codec},
+      {"command.grep", search_text},
+      {"command.test", test_words},
+      {"command.status", give_status},
+      {"command.read", read_line},
+      {"command.wrap", run_rest},
+      {"command.eval", evaluate_words},
+      {"command.interpret", interpret},
+      {"command.interpret-line", interpret_line},
+      {"command.script", run_package_script},
+      {"command.transfer", transfer},
+      {"command.archive", pack_or_unpack},
+  };
+  return kBuiltins;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,254 @@
+// Paths, files and streams.
+
+#include <algorithm>
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+template <typename Change>
+Value each_text(Evaluator& evaluator, const Value& value, Change change) {
+  const Value texts = evaluator.text_of(value);
+  Value result;
+  for (const Value& text : texts.alternatives()) {
+    const Value one = evaluator.heap.text(change(text.text()));
+    result = result.is_undefined() ? one : evaluator.heap.join(result, one);
+  }
+  return evaluator.heap.tainted(result, texts.taint);
+}
+
+bool is_rooted(const Value& text) {
+  return text.is_text() &&
+         (text.text().starts_with('/') || (hole::find(text.text()) == 0 && !text.text().starts_with(hole::kUnknown) &&
+                                           !text.text().starts_with(hole::kPlatform)));
+}
+
+// With "restart", an absolute part drops those before it; with "resolve", the result is absolute too.
+Outcome join_parts(Evaluator& evaluator, const Call& call) {
+  const std::string& mode = call.model->with;
+  std::vector<Value> parts = call.args;
+  if (call.self.is_text() || call.self.is_unknown()) parts.insert(parts.begin(), call.self);
+  if (!call.rest.is_undefined()) parts.push_back(call.rest);
+  Value path;
+  for (const Value& part : parts) {
+    const Value text = evaluator.text_of(part);
+    const bool restarts =
+        path.is_undefined() || (!mode.empty() && is_rooted(text)) || (path.is_text() && path.size == 0);
+    path = restarts ? text : append_text(evaluator.heap, append_text(evaluator.heap, path, Heap::literal("/")), text);
+  }
+  if (path.is_undefined()) path = Heap::literal(".");
+  return mode == "resolve" ? evaluator.host.absolute(path) : path;
+}
+
+Outcome path_part(Evaluator& evaluator, const Call& call) {
+  const std::string& part = call.model->with;
+  const Value subject = call.launch != nullptr ? call[0] : call.self;
+  if (subject.is_api() && (subject.object == nullptr || !subject.object->self.is_text())) return std::nullopt;
+  return each_text(evaluator, subject, [&](std::string_view path) {
+    if (part == "folder" || part == "sibling") {
+      const bool is_bare = !contains(path, "/");
+      std::string folder(!is_bare ? folder_of(path) : path == hole::kUnknown ? path : ".");
+      if (basename_of(path) == ".." || (is_bare && hole::find(path) == 0 && path != hole::kUnknown))
+        folder = std::string(path) + "/..";
+      return part == "folder" ? folder
+                              : folder + "/" + std::string(call[0].is_text() ? call[0].text() : hole::kUnknown);
+    }
+    if (part == "home")
+      return path.starts_with('~') ? std::string(hole::kHome).append(path.substr(1)) : std::string(path);
+    if (part == "variables") {
+      std::string expanded(path);
+      for (const std::string_view home : {"$HOME", "${HOME}", "%USERPROFILE%"})
+        expanded = replace_all(expanded, home, hole::kHome);
+      return replace_all(expanded, "%TEMP%", hole::kTemporary);
+    }
+    if (part == "pattern") return replace_all(path, "*", hole::kUnknown);
+    const std::string_view name = part == "name" ? basename_of(path) : extension_of(path);
+    return std::string(hole::is_in(basename_of(path)) && !contains(name, ".") ? hole::kUnknown : name);
+  });
+}
+
+Value path_role(Evaluator& evaluator, const Call& call, std::string_view name = "path") {
+  const std::vector<Value> paths = role_values(evaluator, call, name);
+  return paths.empty() ? Value::unknown() : paths[0];
+}
+
+Outcome read_whole(Evaluator& evaluator, const Call& call) {
+  Value content = evaluator.host.read_file(path_role(evaluator, call), call.site);
+  const bool is_text = call.model->with == "text" || !role_of(evaluator, call, "encoding").is_undefined();
+  if (is_text && content.is_bytes()) content = Heap::literal(content.text(), content.taint);
+  if (call.model->with == "into" && call.self.is_api()) {
+    Object* reader = evaluator.state_of(call.self);
+    reader->taint = evaluator.heap.taints.merge(reader->taint, content.taint);
+  }
+  for (const Value& argument : call.args) {
+    if (argument.is_callable())
+      evaluator.call_back(argument, {.site = call.site, .args = {Value::unknown(), content}}, 0);
+  }
+  return content;
+}
+
+// A handle carries the file's labels, so that whatever is given it gets them, and reads as the file's path.
+Outcome open_handle(Evaluator& evaluator, const Call& call) {
+  const Value given = path_role(evaluator, call);
+  // A stream in place of a name is wrapped, not opened.
+  if (given.is_api() && (given.object == nullptr || !given.object->self.is_text()))
+    return result_of(evaluator, call, evaluator.heap.deep_taint(given));
+  const Value path = evaluator.host.absolute(given);
+  const Value given_mode = role_of(evaluator, call, "mode");
+  const std::string_view mode = given_mode.is_text() ? given_mode.text() : std::string_view(call.model->with);
+  const bool writes = mode.find_first_of("wax") != std::string_view::npos && !mode.starts_with("r:");
+  const Value content = writes ? Value() : evaluator.host.read_file(path, call.site);
+  const Value handle = result_of(evaluator, call, content.taint);
+  handle.object->self = path;
+  handle.object->self.taint = 0;
+  remember_role(evaluator, handle, "path", path);
+  const bool is_text = evaluator.family() == Family::kPython && !contains(mode, "b") && content.is_bytes();
+  remember_role(evaluator, handle, "data", is_text ? Heap::literal(content.text(), content.taint) : content);
+  if (writes) evaluator.host.write_file(path, {}, call.site);
+  evaluator.run_callbacks(call, handle);
+  return handle;
+}
+
+Outcome open_temporary(Evaluator& evaluator, const Call& call) {
+  const Value suffix = call.keyword("suffix");
+  const Value path = evaluator.heap.text(
+      fmt::format("{}/tmp{}{}{}", hole::kTemporary, call.site.offset, hole::kUnknown, known_text(suffix)));
+  if (call.model->with == "path") return path;
+  const Value handle = result_of(evaluator, call, 0);
+  handle.object->self = path;
+  evaluator.heap.store(handle.object, evaluator.symbol("name"), path);
+  remember_role(evaluator, handle, "path", path);
+  return call.model->with == "pair" ? evaluator.heap.list({handle, path}) : handle;
+}
+
+Outcome read_handle(Evaluator& evaluator, const Call& call) {
+  const Value data = role_of(evaluator, call, "data");
+  if (data.is_undefined() || !call.args.empty()) return Value::unknown(evaluator.heap.deep_taint(call.self));
+  return data;
+}
+
+Outcome write_content(Evaluator& evaluator, const Call& call) {
+  Value content = role_of(evaluator, call, "content");
+  if (content.is_api()) content = Value::unknown(evaluator.heap.deep_taint(content));
+  const Value path = path_role(evaluator, call);
+  evaluator.host.write_file(path, content, call.site);
+  // An archive that is being written holds what was added to it.
+  if (call.self.is_api() && call.self.object != nullptr) {
+    call.self.object->taint = evaluator.heap.taints.merge(call.self.object->taint, evaluator.heap.deep_taint(content));
+  }
+  evaluator.run_callbacks(call, Value::unknown());
+  return result_of(evaluator, call, 0);
+}
+
+// Also packing and unpacking: the target holds what the sources did.
+Outcome copy_files(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  std::vector<Value> sources = role_values(evaluator, call, "source");
+  Value target = role_of(evaluator, call, "target");
+  if (call.model->with == "last" && target.is_undefined() && sources.size() > 1) {
+    target = sources.back();
+    sources.pop_back();
+  }
+  Value content;
+  for (const Value& source : sources) {
+    const Value one = evaluator.host.read_file(source.is_list() ? heap.any_item(*source.object) : source, call.site);
+    content = content.is_undefined() ? one : heap.join(content, one);
+  }
+  if (sources.empty())
+    content = Value::unknown(heap.deep_taint(call.launch != nullptr ? call.launch->input : call.self));
+  if (call.model->with == "unpack" || call.model->with == "pack") content = Value::unknown(content.taint);
+  if (call.model->with == "unpack" && target.is_undefined()) target = Heap::literal(".");
+  if (!target.is_undefined() && known_text(target) != "-") evaluator.host.write_file(target, content, call.site);
+  if (call.self.is_api() && call.self.object != nullptr)
+    call.self.object->taint = heap.taints.merge(call.self.object->taint, content.taint);
+  evaluator.run_callbacks(call, Value::unknown());
+  if (call.launch != nullptr) return Value::unknown(content.taint);
+  const Value result = result_of(evaluator, call, content.taint);
+  remember_role(evaluator, result, "path", target);
+  if (target.is_text()) result.object->self = target;
+  return result;
+}
+
+Outcome delete_files(Evaluator& evaluator, const Call& call) {
+  const bool whole = call.model->with == "tree" || !role_of(evaluator, call, "recursive").is_undefined();
+  for (const Value& path : role_values(evaluator, call, "path")) {
+    evaluator.emit("file.delete", call.site,
+                   {{"path", evaluator.host.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
+  }
+  evaluator.run_callbacks(call, Value::unknown());
+  return Value::unknown();
+}
+
+Outcome test_path(Evaluator& evaluator, const Call& call) {
+  const Value result = evaluator.host.test_file(path_role(evaluator, call), call.site);
+  evaluator.run_callbacks(call, result);
+  return result;
+}
+
+Outcome list_names(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const std::string& form = call.model->with;
+  Value path = path_role(evaluator, call);
+  if (form == "pattern") {
+    if (call.self.is_text())
+      path = append_text(heap, append_text(heap, call.self, Heap::literal("/")), evaluator.text_of(path));
+    const Value found = heap.list({});
+    heap.store_unknown(found.object, each_text(evaluator, path, [](std::string_view pattern) {
+                         return replace_all(pattern, "*", hole::kUnknown);
+                       }));
+    evaluator.run_callbacks(call, found);
+    return found;
+  }
+  const Value names = evaluator.host.list_folder(path, call.site, form == "paths");
+  evaluator.run_callbacks(call, names);
+  if (form != "walk") return names;
+  const Value rounds = heap.list({});
+  heap.store_unknown(rounds.object, heap.list({evaluator.text_of(path), heap.list({}, true), names}));
+  return rounds;
+}
+
+// Each stream is written what the one before it holds.
+Outcome pipe_streams(Evaluator& evaluator, const Call& call) {
+  Value passed = call.self;
+  for (const Value& next : call.args) {
+    const Taint taint = evaluator.heap.deep_taint(passed);
+    if (next.is_callable()) {
+      evaluator.call_back(next, {.site = call.site, .rest = Value::unknown()}, 0, true);
+    } else if (!next.is_object() || next.object->parent != nullptr) {
+      const Value data = call.model->with == "value" && passed.is_string() ? passed : Value::unknown(taint);
+      evaluator.invoke(next, "write", {.site = call.site, .args = {data}});
+      passed = evaluator.heap.tainted(next, taint);
+    }
+  }
+  return passed;
+}
+
+Outcome change_folder(Evaluator& evaluator, const Call& call) {
+  evaluator.host.process.folder =
+      evaluator.host.absolute(call[0].is_undefined() ? Heap::literal("~") : call[0]).alternatives()[0];
+  return Value();
+}
+
+Outcome working_folder(Evaluator& evaluator, const Call&) {
+  return evaluator.host.process.folder.is_text() ? evaluator.host.process.folder : Heap::literal(hole::kProject);
+}
+
+}  // namespace
+
+std::span<const NamedBuiltin> file_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"path.join", join_parts},    {"path.part", path_part},      {"property.path-part", path_part},
+      {"path.cwd", working_folder}, {"path.chdir", change_folder}, {"read", read_whole},
+      {"open", open_handle},        {"temporary", open_temporary}, {"read-handle", read_handle},
+      {"write", write_content},     {"copy", copy_files},          {"delete", delete_files},
+      {"exists", test_path},        {"list", list_names},          {"pipe", pipe_streams},
+  };
+  return kBuiltins;
+}
+
+}  // namespace pkgward

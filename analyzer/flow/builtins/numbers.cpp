@@ -1,0 +1,101 @@
+// Numbers and truth.
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/support/text.h"
+#include "analyzer/value/operators.h"
+
+namespace pkgward {
+namespace {
+
+Outcome parse_integer(Evaluator& evaluator, const Call& call) {
+  if (call[0].is_number()) return Value::of(std::trunc(call[0].number), call[0].taint);
+  if (!call[0].is_known_string() || !call[1].is_constant()) return Value::unknown(evaluator.heap.deep_taint(call[0]));
+  std::string_view digits = trim(call[0].text());
+  const bool is_negative = digits.starts_with('-');
+  if (is_negative || digits.starts_with('+')) digits.remove_prefix(1);
+  int64_t base = to_index(call[1]).value_or(0);
+  if ((base == 0 || base == 16) && (digits.starts_with("0x") || digits.starts_with("0X"))) {
+    digits.remove_prefix(2);
+    base = 16;
+  }
+  if (base < 0 || base == 1 || base > 36) return Value::of(NAN);
+  uint64_t whole = 0;
+  const auto [end, fault] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), whole, base == 0 ? 10 : static_cast<int>(base));
+  const bool python = evaluator.family() == Family::kPython;
+  if (fault == std::errc::result_out_of_range || (python && (end != digits.data() + digits.size() || whole >> 53 != 0)))
+    return std::nullopt;
+  return Value::of(fault != std::errc() ? NAN : static_cast<double>(whole) * (is_negative ? -1 : 1), call[0].taint);
+}
+
+Outcome convert_to_number(Evaluator& evaluator, const Call& call) {
+  const auto number = call[0].is_undefined() ? 0.0 : to_number(call[0]);
+  if (!number || std::isnan(*number)) return Value::unknown(evaluator.heap.deep_taint(call[0]));
+  Value result = Value::of(*number, call[0].taint);
+  if (evaluator.family() == Family::kPython) result.flags = Value::kFloat;
+  return result;
+}
+
+Outcome convert_to_truth(Evaluator& evaluator, const Call& call) {
+  const Value opposite = apply_unary(evaluator.heap, ir::Operator::kNot, call[0], evaluator.family());
+  return apply_unary(evaluator.heap, ir::Operator::kNot, opposite, evaluator.family());
+}
+
+Outcome calculate(Evaluator& evaluator, const Call& call) {
+  const std::vector<Value>& operands =
+      call.args.size() == 1 && is_closed_list(call[0]) ? call.args[0].object->items : call.args;
+  evaluator.heap.step(operands.size());
+  if (operands.empty() || !call.rest.is_undefined() || !std::ranges::all_of(operands, &Value::is_number))
+    return std::nullopt;
+  const std::string& name = call.model->with;
+  double result = operands[0].number;
+  for (const Value& next : std::span(operands).subspan(1)) {
+    if (name == "min") result = std::min(result, next.number);
+    if (name == "max") result = std::max(result, next.number);
+    if (name == "sum") result += next.number;
+    if (name == "pow") result = std::pow(result, next.number);
+    if (name == "imul")
+      result =
+          static_cast<int32_t>(static_cast<uint32_t>(to_int32(result)) * static_cast<uint32_t>(to_int32(next.number)));
+  }
+  if (name == "floor") result = std::floor(result);
+  if (name == "ceil") result = std::ceil(result);
+  if (name == "trunc") result = std::trunc(result);
+  if (name == "round") result = std::floor(result + 0.5);
+  if (name == "abs") result = std::abs(result);
+  return Value::of(result, evaluator.argument_taint(call));
+}
+
+Outcome measure_length(Evaluator& evaluator, const Call& call) {
+  const Value& subject = call.self;
+  if (subject.is_known_string())
+    return Value::of(static_cast<double>(length_of(evaluator.heap, subject, evaluator.family())));
+  if (is_closed_list(subject)) return Value::of(static_cast<double>(subject.object->items.size()));
+  return Value::unknown(evaluator.heap.taints.controls(evaluator.heap.deep_taint(subject)));
+}
+
+// A question about a value that is not worth answering: its answer carries no data.
+Outcome ask_about(Evaluator& evaluator, const Call& call) {
+  const Value subject = call[0];
+  if (call.model->with == "list" && subject.kind < Value::Kind::kApi && !subject.has(Value::kMaybeAbsent)) {
+    return Value::boolean(subject.is_list() && !subject.object->holds_bytes);
+  }
+  evaluator.note_uncertainty();
+  return Value::unknown(evaluator.heap.taints.controls(subject.taint));
+}
+
+}  // namespace
+
+std::span<const NamedBuiltin> number_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"integer", parse_integer}, {"number", convert_to_number}, {"truth", convert_to_truth},
+      {"math", calculate},        {"length", measure_length},    {"question", ask_about},
+  };
+  return kBuiltins;
+}
+
+}  // namespace pkgward

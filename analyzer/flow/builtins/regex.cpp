@@ -1,0 +1,151 @@
+// Regular expressions, run by RE2. One that RE2 cannot express gives an unknown result.
+
+#include <re2/re2.h>
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+using Groups = std::vector<re2::StringPiece>;
+
+const RE2* compiled_regex(Evaluator& evaluator, const Value& regex) {
+  constexpr size_t kLongestPattern = 256;
+  constexpr uint64_t kStepsToCompile = 1000;
+  const Value& pattern = is_regex(regex) ? regex.object->self : regex;
+  if (!pattern.is_known_string() || pattern.size > kLongestPattern) return nullptr;
+  std::string expression = "(?)";
+  for (const char flag : is_regex(regex) ? known_text(regex.object->extra) : "") {
+    if (flag == 'i' || flag == 'm' || flag == 's') expression.insert(2, 1, flag);
+  }
+  expression = (expression.size() > 3 ? expression : "") + std::string(pattern.text());
+  std::shared_ptr<RE2>& known = evaluator.regexes[expression];
+  if (!known) {
+    evaluator.heap.step(kStepsToCompile);
+    evaluator.heap.reserve(kStepsToCompile * 16);
+    RE2::Options options;
+    options.set_log_errors(false);
+    options.set_max_mem(int64_t{1} << 18);
+    known = std::make_shared<RE2>(expression, options);
+  }
+  return known->ok() ? known.get() : nullptr;
+}
+
+bool is_global(const Value& regex) { return !is_regex(regex) || contains(known_text(regex.object->extra), "g"); }
+
+template <typename Visit>
+void each_match(Evaluator& evaluator, const RE2& regex, std::string_view text, bool all, Visit visit) {
+  Groups groups(regex.NumberOfCapturingGroups() + 1);
+  for (size_t at = 0; at <= text.size() && regex.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(),
+                                                       static_cast<int>(groups.size()));) {
+    const size_t begin = groups[0].data() - text.data();
+    evaluator.heap.step(8 + (begin - at) / 16);
+    visit(groups, begin);
+    if (!all) return;
+    at = begin + std::max<size_t>(groups[0].size(), 1);
+  }
+  evaluator.heap.step(text.size() / 16);
+}
+
+std::vector<Value> group_values(const Groups& groups, Taint taint) {
+  std::vector<Value> values;
+  for (const re2::StringPiece& group : groups)
+    values.push_back(group.data() == nullptr ? Value() : Heap::literal({group.data(), group.size()}, taint));
+  return values;
+}
+
+Outcome make_regex(Evaluator& evaluator, const Call& call) {
+  if (is_regex(call[0])) return call[0];
+  Object* regex = evaluator.heap.make(Object::Type::kRegex);
+  const bool python = evaluator.family() == Family::kPython;
+  regex->self = call[0];
+  regex->extra = python ? Heap::literal("g") : call[1];
+  // Python's flags are numbers from outside, so a pattern that has any is only compared, never run.
+  regex->open = python && (call.args.size() > 1 || !call.keywords.empty());
+  return Value::of(regex);
+}
+
+// With "swapped" the receiver is the text, as in `text.match(regex)`.
+Outcome match_regex(Evaluator& evaluator, const Call& call) {
+  const std::string& form = call.model->with;
+  const Value regex = form == "swapped" ? call[0] : call.self;
+  const Value subject = form == "swapped" ? call.self : call[0];
+  if (!is_regex(regex) && !regex.is_string() && !regex.is_unknown()) return std::nullopt;
+  const bool is_exact =
+      subject.is_known_string() && form != "vague" && !(is_regex(regex) && regex.object->open) && call.args.size() == 1;
+  const bool keeps_place = form != "swapped" && form != "all" && is_regex(regex) && regex.object->extra.is_text() &&
+                           regex.object->extra.text().find_first_of("gy") != std::string_view::npos;
+  const RE2* compiled = is_exact && !keeps_place ? compiled_regex(evaluator, regex) : nullptr;
+  if (compiled == nullptr) {
+    evaluator.note_uncertainty();
+    const Taint compared = evaluator.compare(subject, regex, call.site);
+    return Value::unknown(form == "test" ? compared
+                                         : evaluator.heap.taints.merge(compared, evaluator.heap.deep_taint(subject)));
+  }
+  const bool all = form == "all" || (form == "swapped" && is_regex(regex) && is_global(regex));
+  std::vector<Value> found;
+  each_match(evaluator, *compiled, subject.text(), all, [&](const Groups& groups, size_t) {
+    const std::vector<Value> values = group_values(groups, subject.taint);
+    if (!all) found = values;
+    if (all)
+      found.push_back(form != "all" || values.size() == 1 ? values[0]
+                      : values.size() == 2                ? values[1]
+                                                          : evaluator.heap.list({values.begin() + 1, values.end()}));
+  });
+  if (form == "test") return Value::boolean(!found.empty(), subject.taint);
+  return found.empty() && form != "all" ? Value::null() : evaluator.heap.list(std::move(found));
+}
+
+Outcome substitute(Evaluator& evaluator, const Call& call) {
+  if (call.args.size() != 2 || !call.keywords.empty() || call[0].is_callable()) return std::nullopt;
+  return regex_replace(evaluator, call.self, call[1], call[0], call.site);
+}
+
+}  // namespace
+
+Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& subject, const Value& replacement,
+                      Site site) {
+  const bool refers = replacement.is_text() && replacement.text().find_first_of("$\\") != std::string_view::npos;
+  const RE2* compiled = subject.is_text() && !refers && !(is_regex(regex) && regex.object->open)
+                            ? compiled_regex(evaluator, regex)
+                            : nullptr;
+  if (compiled == nullptr) return std::nullopt;
+  Heap& heap = evaluator.heap;
+  Value result = Heap::literal("", subject.taint);
+  size_t done = 0;
+  each_match(evaluator, *compiled, subject.text(), is_global(regex), [&](const Groups& groups, size_t begin) {
+    Value with = replacement;
+    if (replacement.is_callable()) {
+      Call call{.site = site, .args = group_values(groups, subject.taint)};
+      call.args.push_back(Value::of(static_cast<double>(begin)));
+      with = evaluator.call(replacement, std::move(call));
+    }
+    result = append_text(heap, append_text(heap, result, Heap::literal(subject.text().substr(done, begin - done))),
+                         evaluator.text_of(with));
+    done = begin + groups[0].size();
+  });
+  return append_text(heap, result, Heap::literal(subject.text().substr(done)));
+}
+
+Outcome regex_split(Evaluator& evaluator, const Value& regex, const Value& subject) {
+  const RE2* compiled = subject.is_known_string() ? compiled_regex(evaluator, regex) : nullptr;
+  if (compiled == nullptr || compiled->NumberOfCapturingGroups() != 0) return std::nullopt;
+  std::vector<Value> parts;
+  size_t done = 0;
+  each_match(evaluator, *compiled, subject.text(), true, [&](const Groups& groups, size_t begin) {
+    if (groups[0].empty() && (begin == done || begin == subject.size)) return;
+    parts.push_back(Heap::literal(subject.text().substr(done, begin - done), subject.taint));
+    done = begin + groups[0].size();
+  });
+  parts.push_back(Heap::literal(subject.text().substr(done), subject.taint));
+  return evaluator.heap.list(std::move(parts));
+}
+
+std::span<const NamedBuiltin> regex_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"regex", make_regex}, {"regex.match", match_regex}, {"regex.replace", substitute}};
+  return kBuiltins;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,280 @@
+// Methods of text and bytes, in both languages.
+
+#include <algorithm>
+#include <cctype>
+
+#include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/text.h"
+#include "analyzer/value/format.h"
+#include "analyzer/value/operators.h"
+
+namespace pkgward {
+namespace {
+
+int64_t index_or_zero(const Value& value) {
+  return value.is_undefined() ? 0 : to_index(Value::of(to_number(value).value_or(NAN))).value_or(-1);
+}
+
+Outcome convert_to_text(Evaluator& evaluator, const Call& call) {
+  const Value& subject = call.self;
+  if (subject.is_object() && !subject.is_list()) {
+    const bool is_function =
+        subject.object->type == Object::Type::kFunction && evaluator.family() == Family::kJavaScript;
+    if (!is_function) return Value::unknown(evaluator.heap.deep_taint(subject));
+    const ir::Function& code = *subject.object->function;
+    return Heap::literal(subject.object->module->unit->text().substr(code.begin, code.end - code.begin));
+  }
+  if (const auto base = to_index(call[0]); base && to_index(subject) && *base >= 2 && *base <= 36) {
+    return evaluator.heap.text(digits_in_base(*to_index(subject), *base), subject.taint);
+  }
+  if (subject.is_undefined() && call.model->unbound) return Heap::literal("");
+  return evaluator.text_of(subject);
+}
+
+Outcome unit_of_text(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_known_string() || !call[0].is_constant()) return std::nullopt;
+  Heap& heap = evaluator.heap;
+  const Family family = evaluator.family();
+  const auto size = static_cast<int64_t>(length_of(heap, call.self, family));
+  const int64_t at = index_or_zero(call[0]);
+  const std::string& form = call.model->with;
+  if (at < 0 || at >= size) return form == "character" ? Heap::literal("") : form == "unit" ? Value::of(NAN) : Value();
+  if (form == "character") return substring(heap, call.self, at, at + 1, family);
+  char32_t unit = unit_at(heap, call.self, at, family);
+  if (form == "point" && unit >> 10 == 0x36 && at + 1 < size)
+    unit = ((unit - 0xD7C0) << 10) + (unit_at(heap, call.self, at + 1, family) & 0x3FF);
+  return Value::of(unit, call.self.taint);
+}
+
+Outcome text_from_codes(Evaluator& evaluator, const Call& call) {
+  if (!call.rest.is_undefined()) return std::nullopt;
+  std::u32string units;
+  // As the callback of a map it is given an index and the list too.
+  for (const Value& code :
+       call.args.size() == 3 && call[2].is_list() ? std::span(call.args).first(1) : std::span(call.args)) {
+    const auto number = to_number(code);
+    if (!number) return std::nullopt;
+    units.push_back(static_cast<uint32_t>(to_int32(*number)) & (call.model->with == "unit" ? 0xFFFFU : 0x1FFFFFU));
+  }
+  // A line end or a quotation mark is spelled so for convenience; a letter never is.
+  const bool hides =
+      std::ranges::any_of(units, [](char32_t unit) { return unit < 128 && std::isalpha(static_cast<int>(unit)) != 0; });
+  const Taint taint = evaluator.heap.taints.merge(evaluator.argument_taint(call),
+                                                  hides ? evaluator.mark(label::kCharacterCodes, call.site) : 0);
+  return text_from_units(evaluator.heap, units, taint);
+}
+
+Outcome cut_part(Evaluator& evaluator, const Call& call) {
+  if (call.self.is_api() || (call.self.is_object() && !call.self.is_list())) return std::nullopt;
+  Value start = call[0];
+  Value stop = call[1];
+  if (call.model->with == "ordered" && start.is_number()) {
+    start.number = std::max(start.number, 0.0);
+    if (stop.is_number()) stop.number = std::max(stop.number, 0.0);
+    if (stop.is_number() && stop.number < start.number) std::swap(start, stop);
+  }
+  if (call.model->with == "counted" && !stop.is_undefined()) {
+    const Value tail = apply_slice(evaluator.heap, call.self, start, {}, {}, evaluator.family());
+    return apply_slice(evaluator.heap, tail, {}, stop, {}, evaluator.family());
+  }
+  return apply_slice(evaluator.heap, call.self, start, stop, {}, evaluator.family());
+}
+
+// Searching in a probe's result is a comparison too.
+Outcome search_in(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const std::string& form = call.model->with;
+  const Value& subject = call.self;
+  const Value wanted = call[0];
+  if (subject.is_api() && subject.taint == 0 && evaluator.apis[subject.size].imported && heap.deep_taint(subject) == 0)
+    return std::nullopt;
+  const bool gives_position = form == "first" || form == "last";
+  if (subject.is_known_string() && wanted.is_known_string() && call[1].is_constant() &&
+      (subject.has(Value::kAscii) || subject.is_bytes() || !gives_position)) {
+    heap.step(subject.size / 256);
+    const std::string_view text = subject.text();
+    const auto from = static_cast<size_t>(std::clamp<int64_t>(index_or_zero(call[1]), 0, subject.size));
+    const Taint taint = heap.taints.merge(subject.taint, wanted.taint);
+    const size_t at = form == "last" ? text.rfind(wanted.text(), call[1].is_undefined() ? std::string_view::npos : from)
+                                     : text.find(wanted.text(), from);
+    if (gives_position) return Value::of(at == std::string_view::npos ? -1.0 : static_cast<double>(at), taint);
+    return Value::boolean(form == "end"     ? text.ends_with(wanted.text())
+                          : form == "start" ? at == from
+                                            : at != std::string_view::npos,
+                          taint);
+  }
+  if (is_closed_list(subject) && form != "last" && call[1].is_undefined()) {
+    heap.step(subject.object->items.size() / 4);
+    std::optional<bool> equal = false;
+    size_t at = 0;
+    for (; at < subject.object->items.size() && equal == false; ++at)
+      equal = are_equal(subject.object->items[at], wanted, evaluator.family());
+    if (equal) return gives_position ? Value::of(*equal ? static_cast<double>(at - 1) : -1.0) : Value::boolean(*equal);
+  }
+  evaluator.note_uncertainty();
+  return Value::unknown(evaluator.compare(subject, wanted, call.site));
+}
+
+Outcome change_case(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_string()) return call.self.is_unknown() ? Outcome(call.self) : std::nullopt;
+  std::string text(call.self.text());
+  for (char& c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool lowers = call.model->with == "lower" || (call.model->with == "swap" && std::isupper(byte) != 0);
+    c = static_cast<char>(lowers ? std::tolower(byte) : std::toupper(byte));
+  }
+  return string_like(evaluator.heap, call.self, text);
+}
+
+Outcome strip_ends(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_string() || !(call[0].is_nullish() || call[0].is_known_string())) return std::nullopt;
+  const std::string_view blanks = call[0].is_string() ? call[0].text() : " \t\r\n\v\f";
+  std::string_view text = call.self.text();
+  if (call.model->with != "end") text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  if (call.model->with != "start") text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  return string_like(evaluator.heap, call.self, text);
+}
+
+Outcome split_text(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const Value& subject = call.self;
+  if (!subject.is_string()) return std::nullopt;
+  if (is_regex(call[0])) return regex_split(evaluator, call[0], subject);
+  const bool python = evaluator.family() == Family::kPython;
+  const bool at_blanks = call[0].is_nullish() && call.model->with.empty();
+  if (at_blanks && !python) return heap.list({subject});
+  if (!(at_blanks || call[0].is_known_string() || call.model->with == "lines") || !call[1].is_constant() ||
+      !call.keywords.empty())
+    return std::nullopt;
+  const std::string_view separator = call.model->with == "lines" ? "\n" : known_text(call[0]);
+  if (separator.empty() && !at_blanks)
+    return subject.has(Value::kPartial) ? std::nullopt : Outcome(evaluator.items_of(subject));
+  const auto most = static_cast<size_t>(to_index(call[1]).value_or(-1));
+  const Value parts = heap.list({}, subject.has(Value::kPartial));
+  for (std::string_view rest = subject.text(); python || parts.object->items.size() < most;) {
+    if (at_blanks) rest.remove_prefix(std::min(rest.find_first_not_of(" \t\r\n"), rest.size()));
+    if (rest.empty() && (at_blanks || call.model->with == "lines")) break;
+    const size_t at = python && parts.object->items.size() == most ? std::string_view::npos
+                      : at_blanks                                  ? rest.find_first_of(" \t\r\n")
+                                                                   : rest.find(separator);
+    heap.push(parts.object, subject.is_text() ? Heap::literal(rest.substr(0, at), subject.taint)
+                                              : Heap::literal_bytes(rest.substr(0, at), subject.taint));
+    if (at == std::string_view::npos) break;
+    rest.remove_prefix(at + separator.size());
+  }
+  return parts;
+}
+
+Outcome replace_text(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const Value& subject = call.self;
+  if (!subject.is_string()) return std::nullopt;
+  if (is_regex(call[0])) return regex_replace(evaluator, call[0], subject, call[1], call.site);
+  if (known_text(call[0]).empty() || call[1].is_callable()) return std::nullopt;
+  const Value replacement = evaluator.text_of(call[1]);
+  int64_t left = call.model->with == "all" ? to_index(call[2]).value_or(-1) : 1;
+  std::string_view rest = subject.text();
+  Value result = Heap::literal("", subject.taint);
+  for (size_t at = rest.find(call[0].text()); at != std::string_view::npos && left-- != 0;
+       at = rest.find(call[0].text())) {
+    heap.step();
+    result = append_text(heap, append_text(heap, result, Heap::literal(rest.substr(0, at))), replacement);
+    rest.remove_prefix(at + call[0].size);
+  }
+  result = append_text(heap, result, Heap::literal(rest));
+  return subject.is_bytes() && result.is_known_string() ? Heap::literal_bytes(result.text(), result.taint) : result;
+}
+
+Outcome join_items(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const bool python = evaluator.family() == Family::kPython;
+  if (python ? !call.self.is_string() : !call.self.is_list()) return std::nullopt;
+  const Value items = evaluator.items_of(python ? call[0] : call.self);
+  const Value separator = python                   ? evaluator.text_of(call.self)
+                          : call[0].is_undefined() ? Heap::literal(",")
+                                                   : evaluator.text_of(call[0]);
+  Value text = Heap::literal("", heap.taints.merge(items.taint, items.object->taint));
+  heap.step(items.object->items.size());
+  for (const Value& item : items.object->items) {
+    if (&item != items.object->items.data()) text = append_text(heap, text, separator);
+    if (!item.is_nullish()) text = append_text(heap, text, evaluator.text_of(item));
+  }
+  if (items.object->open)
+    text = append_text(heap, text, Heap::literal(hole::kUnknown, heap.deep_taint(items.object->extra)));
+  return python && call.self.is_bytes() && text.is_text() && !items.object->open
+             ? Heap::literal_bytes(text.text(), text.taint)
+             : text;
+}
+
+Outcome pad_text(Evaluator& evaluator, const Call& call) {
+  constexpr int64_t kWidest = 1 << 16;
+  const auto count = to_index(call[0]);
+  if (!call.self.is_known_string() || !count || *count > kWidest || !call[1].is_constant()) return std::nullopt;
+  if (call.model->with == "repeat")
+    return apply_binary(evaluator.heap, ir::Operator::kMultiply, call.self, call[0], Family::kPython);
+  const std::string_view filler = call[1].is_string() ? call[1].text() : call.model->with == "zeros" ? "0" : " ";
+  std::string padding;
+  const int64_t missing = *count - static_cast<int64_t>(length_of(evaluator.heap, call.self, evaluator.family()));
+  for (int64_t i = 0; i < missing && !filler.empty(); ++i) padding += filler[i % filler.size()];
+  const std::string text(call.self.text());
+  return string_like(evaluator.heap, call.self, call.model->with == "end" ? text + padding : padding + text);
+}
+
+Outcome format_text(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_text()) return std::nullopt;
+  if (call.model->with == "percent") return percent_format(evaluator.heap, call.self, evaluator.heap.list(call.args));
+  return brace_format(evaluator.heap, call.self, [&](std::string_view name) {
+    const auto position = to_index(Value::of(to_number(Heap::literal(name)).value_or(NAN)));
+    const Value value = position && *position >= 0 ? call[*position] : call.keyword(name);
+    return value.is_undefined() ? Value::unknown(evaluator.argument_taint(call)) : value;
+  });
+}
+
+Outcome make_table(Evaluator& evaluator, const Call& call) {
+  if (!call[0].is_known_string() || !call[1].is_known_string() || call[0].size != call[1].size) return std::nullopt;
+  const Value table = Value::of(evaluator.heap.make(Object::Type::kDict));
+  for (size_t i = 0; i < call[0].size; ++i) {
+    evaluator.store_index(table, Value::of(static_cast<unsigned char>(call[0].data[i])),
+                          Heap::literal(call[1].text().substr(i, 1)), call.site);
+  }
+  return table;
+}
+
+Outcome translate_text(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_known_string() || !call[0].is_object() || call[0].object->open) return std::nullopt;
+  std::string text;
+  evaluator.heap.step(call.self.size);
+  for (const char byte : call.self.text()) {
+    const Property* mapped =
+        call[0].object->find(key_of(evaluator.heap, Value::of(static_cast<unsigned char>(byte)), Family::kPython));
+    if (mapped != nullptr && !mapped->value.is_known_string()) return std::nullopt;
+    text += mapped != nullptr ? mapped->value.text().substr(0, 8) : std::string_view(&byte, 1);
+  }
+  return string_like(evaluator.heap, call.self, text);
+}
+
+}  // namespace
+
+std::span<const NamedBuiltin> text_builtins() {
+  static constexpr NamedBuiltin kBuiltins[] = {
+      {"text", convert_to_text},
+      {"text.at", unit_of_text},
+      {"text.from-codes", text_from_codes},
+      {"slice", cut_part},
+      {"search", search_in},
+      {"text.case", change_case},
+      {"text.strip", strip_ends},
+      {"text.split", split_text},
+      {"text.replace", replace_text},
+      {"join", join_items},
+      {"text.pad", pad_text},
+      {"text.format", format_text},
+      {"text.table", make_table},
+      {"text.translate", translate_text},
+  };
+  return kBuiltins;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,171 @@
+// The package's own functions: closures, parameters, and the summaries that keep evaluation finite.
+
+#include <algorithm>
+#include <bit>
+
+#include "analyzer/flow/evaluator.h"
+#include "analyzer/support/hash.h"
+
+namespace pkgward {
+namespace {
+
+using ir::Op;
+
+constexpr uint32_t kDeepestEvaluation = 1500;
+constexpr uint32_t kDeepestGuessedRecursion = 12;
+constexpr uint64_t kMostStepsInGuessedRecursion = 10'000;
+// A function's own steps, after which calls that bring nothing new are not followed.
+constexpr uint64_t kCostOfRepeats = 4'000;
+constexpr uint64_t kCostOfUnknownArguments = 10'000;
+constexpr uint64_t kCostOfAnyArguments = 400'000;
+
+uint64_t identity_of(const Value& value) {
+  const uint64_t hash = mix_hash(static_cast<uint64_t>(value.kind), value.taint);
+  if (value.is_string()) return mix_hash(hash, TextHash()(value.text().substr(0, 256)) + value.size);
+  if (value.is_api()) return mix_hash(hash, value.size);
+  return value.is_unknown() ? hash : mix_hash(hash, std::bit_cast<uint64_t>(value.number));
+}
+
+}  // namespace
+
+Value Evaluator::make_function(const ir::Node& node) {
+  Object* scope = frame_->scope;
+  while (scope->type == Object::Type::kClass) scope = scope->parent;
+  for (Object* outer = scope; outer != nullptr && !outer->captured; outer = outer->parent) outer->captured = true;
+  Object* function = heap.make(Object::Type::kFunction, scope);
+  function->function = node.function;
+  function->module = frame_->module;
+  if (node.function->arrow) {
+    function->self = frame_->self;
+    function->owner = frame_->callee != nullptr ? frame_->callee->owner : nullptr;
+  }
+  if (defined_.insert(node.function).second) closures.push_back(function);
+  return Value::of(function);
+}
+
+std::optional<Value> Evaluator::summary(const Object& function, const Call& call, Profile& profile,
+                                        uint64_t& signature) {
+  const auto unknown = [&] { return Value::unknown(heap.taints.merge(profile.result, argument_taint(call))); };
+  if (profile.active > 0 && profile.entered_in != heap.branch_id()) {
+    const bool has_constants = std::ranges::all_of(call.args, &Value::is_constant) && call.rest.is_undefined();
+    const bool is_long =
+        profile.active >= kDeepestGuessedRecursion || heap.steps() - profile.entered_at > kMostStepsInGuessedRecursion;
+    // A bundle's loader calls itself for every module, each time with another constant.
+    if (is_long && (!has_constants || profile.active >= 4 * kDeepestGuessedRecursion)) return unknown();
+  }
+  if (profile.cost < kCostOfRepeats) return std::nullopt;
+
+  signature = mix_hash(mix_hash(std::bit_cast<uint64_t>(&function), guards()), static_cast<uint64_t>(phase_));
+  signature = mix_hash(signature, identity_of(call.self));
+  bool is_vague = !call.rest.is_undefined();
+  const auto add = [&](const Value& argument) {
+    signature = mix_hash(signature, identity_of(argument));
+    is_vague = is_vague || argument.is_unknown() || argument.is_choice();
+  };
+  std::ranges::for_each(call.args, add);
+  for (const auto& [name, argument] : call.keywords) add(argument);
+  const Taint labels = argument_taint(call);
+  signature = mix_hash(signature, labels);
+  if (const auto found = profile.results.find(signature); found != profile.results.end()) return found->second;
+  if (profile.cost < (is_vague ? kCostOfUnknownArguments : kCostOfAnyArguments)) return std::nullopt;
+  // Labels that it has not seen are still followed, or a costly function could be used to launder them.
+  if (labels != 0 && profile.results.try_emplace(labels).second) return std::nullopt;
+  run_callbacks(call, Value::unknown(labels));
+  return unknown();
+}
+
+Value Evaluator::call_function(Object* function, Call& call) {
+  if (depth_ > kDeepestEvaluation) {
+    emit("code.unread", call.site, {{"reason", Heap::literal("call-depth")}});
+    return Value::unknown(argument_taint(call));
+  }
+  Profile& profile = profiles_[function->function];
+  uint64_t signature = 0;
+  if (const auto known = summary(*function, call, profile, signature)) {
+    ++uncertainty_;
+    return *known;
+  }
+
+  struct Activation {
+    Profile& profile;
+    uint32_t outer_branch;
+    ~Activation() {
+      --profile.active;
+      profile.entered_in = outer_branch;
+    }
+  } const activation{profile, std::exchange(profile.entered_in, heap.branch_id())};
+  const uint64_t began_at = heap.steps();
+  if (profile.active++ == 0) profile.entered_at = began_at;
+  const uint64_t uncertainty = uncertainty_;
+  const uint64_t outer_callee_steps = std::exchange(callee_steps_, 0);
+
+  const Value result = run_function(function, call);
+
+  const uint64_t steps = heap.steps() - began_at;
+  if (uncertainty_ != uncertainty) {
+    profile.cost += steps - std::min(steps, callee_steps_);
+    profile.result = heap.taints.merge(profile.result, result.taint);
+    if (signature != 0) profile.results[signature] = result;
+  }
+  callee_steps_ = outer_callee_steps + steps;
+  return result;
+}
+
+Value Evaluator::run_function(Object* function, const Call& call) {
+  const ir::Function& code = *function->function;
+  const ir::Node& body = function->module->unit->body(code);
+  Object* scope = heap.make(Object::Type::kScope, function->parent);
+  FrameScope entered(*this, function->module, scope, call.site);
+  Frame& frame = entered.frame;
+  frame.callee = function;
+  frame.call = &call;
+  frame.self = code.arrow ? function->self : family() == Family::kPython ? call[0] : call.self;
+  const Taint outer_route = std::exchange(callee_route_, 0);
+  if (code.generator) frame.yields = heap.list({}).object;
+  if (code.binds_name) heap.store(scope, code.name, Value::of(function));
+  bind_parameters(code, call);
+
+  const Value last = eval(body);
+  const Flow ended = std::exchange(flow_, Flow::kNormal);
+  if (ended == Flow::kNormal) {
+    const Value nothing = family() == Family::kPython ? Value::null() : family() == Family::kShell ? last : Value();
+    frame.result = heap.tainted(frame.result ? heap.join(*frame.result, nothing) : nothing, frame.left);
+  }
+  run_deferred();
+  // An exception travels on only through code that was simply computed; see run_top_level.
+  if (ended == Flow::kThrow && try_began_at_ == uncertainty_) flow_ = Flow::kThrow;
+  heap.release(scope);
+  callee_route_ = outer_route;
+  return frame.yields != nullptr ? Value::of(frame.yields) : frame.result.value_or(Value::unknown());
+}
+
+void Evaluator::bind_parameters(const ir::Function& function, const Call& call) {
+  if (family() == Family::kShell) return host.bind_shell_arguments(frame_->scope, call.args);
+  if (function.parameters == nullptr) return;
+  size_t position = 0;
+  for (const ir::Node* parameter : function.parameters->operands) {
+    if (parameter->op == Op::kSpread && parameter->has(ir::kKeywords)) {
+      Object* keywords = heap.make(Object::Type::kDict);
+      for (const auto& [name, value] : call.keywords) heap.store(keywords, name, value);
+      if (!call.rest.is_undefined()) heap.store_unknown(keywords, call.rest);
+      assign((*parameter)[0], Value::of(keywords));
+    } else if (parameter->op == Op::kSpread) {
+      const Value rest = heap.list(
+          {call.args.begin() + static_cast<ptrdiff_t>(std::min(position, call.args.size())), call.args.end()});
+      if (!call.rest.is_undefined()) heap.store_unknown(rest.object, call.rest);
+      assign((*parameter)[0], rest);
+      position = call.args.size();
+    } else {
+      const ir::Node& name = parameter->op == Op::kDefault ? (*parameter)[0] : *parameter;
+      Value value = name.op == Op::kName && !call.keywords.empty() ? call.keyword(*name.name) : Value();
+      if (value.is_undefined()) value = call[position];
+      if (value.is_unknown() && name.op == Op::kName && !runs_by_itself(phase_)) {
+        value = unknown_member(value, name.name, site_of(name));
+      }
+      assign(*parameter, value);
+      ++position;
+    }
+  }
+}
+
+}  // namespace pkgward

@@ -1,0 +1,123 @@
+// The imagined file system: the package's own files, what its code has written, and labelled places on the host.
+
+#include <algorithm>
+
+#include "analyzer/flow/evaluator.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+constexpr size_t kLongestPath = 4096;
+
+std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
+  std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
+  if (path.starts_with("file://")) path.erase(0, 7);
+  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, hole::kHome);
+  const bool has_root = hole::find(path) == 0 && !path.starts_with(hole::kPlatform);
+  if (!has_root && !path.starts_with('/') && !(path.size() > 1 && path[1] == ':')) {
+    path = std::string(folder) + "/" + path;
+  }
+  if (path.starts_with('/')) return "/" + normalize_path(path);
+  const size_t root_size = std::min(path.find('/'), path.size());
+  const std::string below = normalize_path(std::string_view(path).substr(root_size));
+  path.resize(root_size);
+  if (path == hole::kPackage && below.starts_with("..") && ecosystem == Ecosystem::kNpm) {
+    return resolved_path("", std::string(hole::kProject) + "/node_modules/self/" + below, ecosystem);
+  }
+  return below.empty() ? path : path + "/" + below;
+}
+
+}  // namespace
+
+Value Host::absolute(const Value& path) {
+  const Value texts = evaluator_.text_of(path);
+  const std::string_view folder = process.folder.is_text() ? process.folder.text() : hole::kUnknown;
+  Value result;
+  for (const Value& text : texts.alternatives()) {
+    const Value one =
+        heap_.text(resolved_path(folder, text.is_text() ? text.text() : hole::kUnknown, package.ecosystem));
+    result = result.is_undefined() ? one : heap_.join(result, one);
+  }
+  return heap_.tainted(result, texts.taint);
+}
+
+const File* Host::own_file(std::string_view path) const {
+  return path.starts_with(hole::kPackage) && path.size() > hole::kSize ? package.find(path.substr(hole::kSize + 1))
+                                                                       : nullptr;
+}
+
+Value Host::path_of(const File& file) { return heap_.text(std::string(hole::kPackage) + "/" + file.path); }
+
+// What was unpacked into a folder may be any file below it.
+const Value* Host::written(std::string_view path) const {
+  // Two paths that are wholly unknown are one only in the few lines that run by themselves.
+  if (written_.empty() || (path.starts_with(hole::kUnknown) && !runs_by_itself(evaluator_.phase()))) return nullptr;
+  for (const bool is_own = own_file(path) != nullptr; !path.empty(); path = folder_of(path)) {
+    if (const auto found = written_.find(path); found != written_.end()) return &found->second;
+    if (is_own || folder_of(path) == hole::kUnknown) break;
+  }
+  return nullptr;
+}
+
+Value Host::read_file(const Value& path, Site site) {
+  const Value paths = absolute(path);
+  Value content;
+  for (const Value& choice : paths.alternatives()) {
+    const File* file = own_file(choice.text());
+    Value one = Value::unknown(file == nullptr ? name_labels(Channel::kPath, choice.text(), site) : 0);
+    if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
+    if (file != nullptr && !language_of(*file)) one.taint = evaluator_.mark(label::kDataFile, site, file->path);
+    if (const Value* changed = written(choice.text()))
+      one = file != nullptr ? heap_.join(one, *changed) : heap_.tainted(*changed, one.taint);
+    content = content.is_undefined() ? one : heap_.join(content, one);
+  }
+  evaluator_.emit("file.read", site, {{"path", paths}, {"content", Value::unknown(content.taint)}});
+  return content;
+}
+
+void Host::write_file(const Value& path, const Value& content, Site site) {
+  const Value paths = absolute(path);
+  evaluator_.emit("file.write", site, {{"path", paths}, {"content", content}});
+  if (content.is_undefined()) return;
+  const Value text = content.is_string() ? content : evaluator_.text_of(content);
+  for (const Value& choice : paths.alternatives()) {
+    if (choice.text().starts_with("/dev/")) continue;
+    const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
+    if (!is_new) entry->second = heap_.join(entry->second, text);
+  }
+}
+
+Value Host::test_file(const Value& path, Site site) {
+  evaluator_.note_uncertainty();
+  const Value paths = absolute(path);
+  Taint taint = 0;
+  for (const Value& choice : paths.alternatives()) {
+    const Taint labels = name_labels(Channel::kExists, choice.text(), site);
+    taint = heap_.taints.merge(taint, heap_.taints.compared(labels, choice.text()));
+  }
+  return Value::unknown(taint);
+}
+
+Value Host::list_folder(const Value& path, Site site, bool whole_paths) {
+  constexpr size_t kMostListed = 200;
+  const Value folder = absolute(path);
+  const Value names = heap_.list({});
+  if (folder.is_text() && folder.text().starts_with(hole::kPackage)) {
+    const std::string_view inside = folder.text().substr(std::min<size_t>(hole::kSize + 1, folder.size));
+    heap_.step(package.files.size() / 8);
+    for (const File& file : package.files) {
+      if (folder_of(file.path) != inside || names.object->items.size() == kMostListed) continue;
+      heap_.push(names.object, whole_paths ? path_of(file) : Heap::literal(basename_of(file.path)));
+    }
+  }
+  const Value name = Heap::literal(hole::kUnknown, test_file(folder, site).taint);
+  heap_.store_unknown(names.object,
+                      whole_paths ? append_text(heap_, append_text(heap_, folder, Heap::literal("/")), name) : name);
+  return names;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,89 @@
+// Text that becomes code.
+
+#include "analyzer/flow/evaluator.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+constexpr uint64_t kStepsToParseAByte = 2;
+
+}  // namespace
+
+Module* Host::layer_of(const Value& code, Language language, Site site) {
+  const std::string_view text = code.text();
+  if (trim(text).empty() || trim(text) == hole::kUnknown) return nullptr;
+  const auto [entry, is_new] = layers_.try_emplace({text, language, code.taint});
+  if (!is_new) return entry->second;
+  heap_.step(text.size() * kStepsToParseAByte);
+
+  std::vector<Source>& sources = evaluator_.recorder.facts.sources;
+  const Taint concealment = heap_.taints.only(code.taint, label::kConcealed);
+  Source source{sources[site.source].file, text, language, true, site};
+  for (const Mark& mark : heap_.taints.marks(concealment)) {
+    const std::string encoding = mark.label->name.substr(label::kConcealed.size() + 1);
+    if (std::ranges::count(source.encodings, encoding) == 0) source.encodings.push_back(encoding);
+  }
+  const Module* holder = evaluator_.module();
+  Module& module = modules_.emplace_back(Module{.file = holder != nullptr ? holder->file : nullptr,
+                                                .source = static_cast<uint32_t>(sources.size()),
+                                                .family = family_of(language),
+                                                .unit = frontend_unit(language, text, false),
+                                                .layer_depth = layer_depth_ + 1,
+                                                .partial = hole::is_in(text),
+                                                .concealment = concealment,
+                                                .holes = code.taint});
+  sources.push_back(std::move(source));
+  return entry->second = &module;
+}
+
+Value Host::evaluate(const Value& code, Language language, const Evaluation& how) {
+  if (code.is_callable()) return evaluator_.call(code, {.site = how.site});
+  const Value texts = evaluator_.text_of(code);
+  // A command line with an unknown argument is no more than the command, which is recorded when it runs.
+  const bool is_command_line =
+      family_of(language) == Family::kShell && how.path.is_undefined() &&
+      std::ranges::none_of(texts.alternatives(), [](const Value& text) { return trim(text.text()) == hole::kUnknown; });
+  if (!is_command_line || heap_.taints.has(texts.taint, label::kConcealed)) {
+    const Value shown = is_command_line ? heap_.tainted(Heap::literal(texts.alternatives()[0].text()),
+                                                        heap_.taints.only(texts.taint, label::kConcealed))
+                                        : texts;
+    evaluator_.emit("code.eval", how.site,
+                    {{"language", Heap::literal(name_of(language))}, {"code", shown}, {"path", how.path}});
+  }
+  if (layer_depth_ >= limits_.decode_depth) {
+    evaluator_.emit("code.unread", how.site, {{"reason", Heap::literal("decode-depth")}});
+    return Value::unknown(texts.taint);
+  }
+  Value result;
+  for (const Value& choice : texts.alternatives()) {
+    Module* module = layer_of(heap_.tainted(choice, texts.taint), language, how.site);
+    const auto run = [&] {
+      if (module == nullptr) return Value::unknown(texts.taint);
+      Object* scope = how.scope != nullptr ? how.scope : open_scope(*module, true);
+      if (how.scope == nullptr && process.main == nullptr) process.main = module;
+      const Restore depth(layer_depth_, layer_depth_ + 1);
+      const Value last = evaluator_.run_top_level(*module, scope, {how.site, ""});
+      return how.scope == nullptr && module->holder != nullptr ? evaluator_.peek(Value::of(module->holder), "exports")
+                                                               : last;
+    };
+    result = texts.is_choice() ? heap_.join(result, evaluator_.fork(0, run)) : run();
+  }
+  return result;
+}
+
+Value Host::compile_function(const Value& parameters, const Value& body, Site site) {
+  Value code = Heap::literal("(function(");
+  for (const Value& part : {parameters, Heap::literal("){"), evaluator_.text_of(body), Heap::literal("\n})")}) {
+    code = append_text(heap_, code, part);
+  }
+  Object* globals = heap_.make(Object::Type::kScope);
+  globals->captured = true;
+  const Value text = evaluator_.text_of(body);
+  return evaluate(text.is_text() && text.text() == hole::kUnknown ? text : code, Language::kJavaScript,
+                  {.site = site, .scope = globals});
+}
+
+}  // namespace pkgward

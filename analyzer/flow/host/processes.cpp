@@ -1,0 +1,233 @@
+// Commands and child processes. A program of the package is followed; others are known by their models.
+
+#include <algorithm>
+
+#include "analyzer/flow/evaluator.h"
+#include "analyzer/flow/labels.h"
+#include "analyzer/flow/model_call.h"
+#include "analyzer/model/hole.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+constexpr uint32_t kDeepestProcess = 24;
+constexpr uint32_t kMostRunsOfProgram = 16;
+
+// "/usr/bin/Python3.11.exe" is "python3.11", and failing that "python".
+uint32_t command_node(ApiTree& apis, std::string_view program) {
+  std::string name = lowercase(basename_of(replace_all(program.substr(0, 256), "\\", "/")));
+  if (name.ends_with(".exe") || name.ends_with(".cmd")) name.resize(name.size() - 4);
+  const uint32_t exact = apis.at(Family::kShell, name);
+  if (apis[exact].model != nullptr) return exact;
+  return apis.at(Family::kShell, name.substr(0, name.find_last_not_of("0123456789.") + 1));
+}
+
+// Options become keywords, so that one selector reads both a command line and a call.
+void parse_options(Evaluator& evaluator, const ApiModel& model, std::span<const Value> words, Call& call) {
+  const auto takes_value = [&](std::string_view name) { return std::ranges::count(model.valued, name) != 0; };
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i].is_text() ? words[i].text() : "";
+    if (word.size() < 2 || word[0] != '-') {
+      call.args.push_back(words[i]);
+      continue;
+    }
+    const auto add = [&](std::string_view name, std::string_view attached) {
+      Value value = Value::boolean(true);
+      if (!attached.empty()) value = Heap::literal(attached, words[i].taint);
+      if (attached.empty() && takes_value(name) && i + 1 < words.size()) value = words[++i];
+      call.keywords.emplace_back(evaluator.symbol(name), value);
+    };
+    if (word[1] == '-') {
+      const size_t equals = std::min(word.find('='), word.size());
+      add(word.substr(2, equals - 2), word.substr(std::min(equals + 1, word.size())));
+    } else if (const std::string whole = lowercase(word.substr(1)); whole.size() > 1 && takes_value(whole)) {
+      add(whole, "");
+    } else {
+      for (size_t at = 1; at < word.size(); ++at) {
+        const bool is_last = takes_value(word.substr(at, 1));
+        add(word.substr(at, 1), is_last ? word.substr(at + 1) : "");
+        if (is_last) break;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void Host::print(const Value& text) {
+  if (!text.is_undefined()) process.output = append_text(heap_, process.output, evaluator_.text_of(text));
+}
+
+Value Host::in_child(std::span<const Value> arguments, const Launch& launch, const std::function<void()>& body) {
+  if (process_depth_ >= kDeepestProcess) {
+    evaluator_.emit("code.unread", launch.site, {{"reason", Heap::literal("call-depth")}});
+    return Value::unknown();
+  }
+  Process child{.folder = launch.folder.is_nullish() ? process.folder : absolute(launch.folder).alternatives()[0],
+                .arguments = heap_.list({arguments.begin(), arguments.end()}),
+                .input = launch.input,
+                .variables = heap_.make(Object::Type::kScope, process.variables),
+                .detached = process.detached || launch.detached};
+  child.variables->captured = true;
+  if (launch.environment.is_object()) {
+    for (const Property& variable : launch.environment.object->properties)
+      heap_.store(child.variables, variable.key, variable.value);
+  }
+  const Restore depth(process_depth_, process_depth_ + 1);
+  const Restore parent(process, child);
+  evaluator_.run_child(body);
+  return process.output;
+}
+
+void Host::run_main(Module& module, Site site) {
+  if (++module.runs_as_program > kMostRunsOfProgram) return;
+  process.main = &module;
+  // The file may be imported too, and then it is another instance.
+  const Restore holder(module.holder, module.holder);
+  Object* scope = open_scope(module, true);
+  process.main_holder = module.holder;
+  if (module.family == Family::kShell) {
+    bind_shell_arguments(scope, std::span(process.arguments.object->items).subspan(1));
+    process.variables = scope;
+  }
+  process.main_scope = scope;
+  evaluator_.run_top_level(module, scope, {site, "runs " + module.file->path});
+}
+
+Value Host::run_script(const Value& path, Language language, std::span<const Value> arguments, const Launch& launch) {
+  std::vector<Value> all = {path};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  return in_child(all, launch, [&] {
+    const Value paths = absolute(path);
+    for (const Value& choice : paths.alternatives()) {
+      const File* file = own_file(choice.text());
+      if (file == nullptr && language == Language::kJavaScript && choice.text().starts_with(hole::kPackage)) {
+        const std::vector<const File*> found = resolve_files(choice.text());
+        if (!found.empty()) file = found[0];
+      }
+      if (const Value* content = written(choice.text())) {
+        evaluate(Value(*content), language, {.site = launch.site, .path = choice});
+      } else if (file == nullptr) {
+        evaluator_.emit("module.load", launch.site,
+                        {{"path", heap_.tainted(choice, paths.taint)}, {"binary", Heap::literal("absent")}});
+      }
+      if (file != nullptr) run_main(module_of(*file, language), launch.site);
+    }
+  });
+}
+
+Value Host::run_code(const Value& code, Language language, std::span<const Value> arguments, const Launch& launch) {
+  return in_child(arguments, launch, [&] {
+    // A shell's variables are its environment, which its children read.
+    Object* scope = family_of(language) == Family::kShell ? process.variables : nullptr;
+    if (scope != nullptr && !arguments.empty()) bind_shell_arguments(scope, arguments.subspan(1));
+    evaluate(code, language, {.site = launch.site, .scope = scope});
+  });
+}
+
+Value Host::run_line(const Value& line, const Launch& launch, Language language) {
+  return run_code(line, language, {}, launch);
+}
+
+Value Host::run_command(const std::vector<Value>& words, const Launch& launch) {
+  if (words.empty()) return {};
+  const Value programs = evaluator_.text_of(words[0]);
+  Value output;
+  for (const Value& program : programs.alternatives()) {
+    const Value one = run_program(heap_.tainted(program, programs.taint), words, launch);
+    output = output.is_undefined() ? one : heap_.join(output, one);
+  }
+  return output;
+}
+
+Value Host::run_program(const Value& program, const std::vector<Value>& words, const Launch& launch) {
+  const Site site = launch.site;
+  const std::span<const Value> arguments = std::span(words).subspan(1);
+  const bool is_path = contains(program.text(), "/") || contains(program.text(), "\\") || hole::is_in(program.text());
+  const Value path = absolute(program);
+  const File* file = is_path ? own_file(path.text()) : nullptr;
+  const Value* kept = written(path.text());
+  const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
+  const uint32_t id = command_node(evaluator_.apis, program.text());
+  const ApiModel* model = file == nullptr && content.is_undefined() ? evaluator_.apis[id].model : nullptr;
+  if (model == nullptr && !is_path) file = resolver.command(program.text());
+  const auto language = file != nullptr ? language_of(*file) : std::nullopt;
+  const bool is_script =
+      language || (file != nullptr && file->held() && !contains(file->content, std::string_view("", 1)));
+
+  Value line = program;
+  for (const Value& word : arguments)
+    line = append_text(heap_, append_text(heap_, line, Heap::literal(" ")), evaluator_.text_of(word));
+  Taint labels = 0;
+  if (model == nullptr || !model->builtin) {
+    for (const Value& text : line.alternatives())
+      labels = heap_.taints.merge(labels, name_labels(Channel::kCommand, text.text(), site));
+    evaluator_.emit("process.run", site,
+                    {{"command", line},
+                     {"program", is_path ? path : program},
+                     {"content", content},
+                     {"input", launch.input},
+                     {"output", Value::unknown(labels)},
+                     {"environment", Value::unknown(heap_.deep_taint(launch.environment))},
+                     {"mode", Heap::literal(launch.detached || process.detached ? "detached" : "attached")},
+                     {"binary", file != nullptr && !is_script ? Heap::literal("machine-code") : Value()}});
+  }
+  if (is_script) return run_script(path_of(*file), language.value_or(Language::kShell), arguments, launch);
+  if (content.is_known_string() && !contains(content.text(), std::string_view("", 1))) {
+    const File written_file{std::string(path.text()), std::string(content.text()), content.size};
+    return run_script(path, language_of(written_file).value_or(Language::kShell), arguments, launch);
+  }
+  if (model != nullptr) {
+    Call call{.site = site, .self = heap_.list(words), .model = model, .api = id, .launch = &launch};
+    parse_options(evaluator_, *model, arguments, call);
+    return heap_.tainted(call_model(evaluator_, Value::api(id), call), labels);
+  }
+  // Any command may print what it is given, the files that it is pointed at included.
+  Taint taint = heap_.taints.merge(heap_.taints.merge(labels, line.taint), heap_.deep_taint(launch.input));
+  for (const Value& word : arguments) {
+    if (!word.is_text() || word.text().starts_with('-') || contains(word.text(), "://")) continue;
+    const Value named = absolute(word);
+    if (name_labels(Channel::kPath, named.text(), site) != 0 || written(named.text()) != nullptr) {
+      taint = heap_.taints.merge(taint, read_file(named, site).taint);
+    }
+  }
+  return Value::unknown(taint);
+}
+
+Value Host::run_entry(const EntryPoint& entry) {
+  const Site site{source_of(entry.declared.file), entry.declared.offset};
+  const bool installs = entry.phase == Phase::kInstall;
+  const Value folder =
+      heap_.text(installs ? std::string(hole::kPackage) + "/" + entry.folder : std::string(hole::kProject));
+  if (entry.kind == EntryPoint::Kind::kCode)
+    return run_line(heap_.text(entry.target), {.site = site, .folder = folder}, entry.language);
+  const File* file = package.find(entry.target);
+  if (file == nullptr) return {};
+
+  // An installer passes one of a few known commands to setup.py; a user may pass anything to a program.
+  Value argument = Value::unknown();
+  if (installs && entry.language == Language::kPython) {
+    argument = Heap::literal("bdist_wheel");
+    for (const std::string_view command : {"egg_info", "dist_info", "install", "develop", "build", "build_ext"}) {
+      argument = heap_.join(argument, Heap::literal(command));
+    }
+  }
+  return in_child(
+      std::vector{path_of(*file), argument}, {.site = site, .input = Value::unknown(), .folder = folder}, [&] {
+        process.arguments.object->open = argument.is_unknown();
+        Value module;
+        if (entry.kind == EntryPoint::Kind::kModule) {
+          module = import_file(*file, entry.language, site);
+        } else if (contains(std::string_view(file->content).substr(0, 64), std::string_view("", 1))) {
+          evaluator_.emit("module.load", site, {{"path", path_of(*file)}, {"binary", Heap::literal("machine-code")}});
+        } else {
+          run_main(module_of(*file, entry.language), site);
+          if (process.main_scope != nullptr) module = Value::of(process.main_scope);
+        }
+        for (const std::string& name : entry.calls) evaluator_.drive_named(module, name, site);
+      });
+}
+
+}  // namespace pkgward

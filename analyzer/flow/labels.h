@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+// The labels that the evaluator gives by itself. rules/models/labels.toml declares them with all the others.
+namespace pkgward::label {
+
+constexpr std::string_view kConcealed = "concealed";
+constexpr std::string_view kEscapes = "concealed.escapes";
+constexpr std::string_view kInvisible = "concealed.invisible";
+constexpr std::string_view kWhitespace = "concealed.whitespace";
+constexpr std::string_view kReversed = "concealed.reversed";
+constexpr std::string_view kCharacterCodes = "concealed.character-codes";
+constexpr std::string_view kDataFile = "packaged.data-file";
+constexpr std::string_view kUnfinished = "concealed.unfinished";
+constexpr std::string_view kBase64 = "concealed.base64";
+constexpr std::string_view kEncrypted = "concealed.encrypted";
+constexpr std::string_view kPlatform = "host.platform";
+constexpr std::string_view kResponse = "network.response";
+constexpr std::string_view kSocket = "network.response.socket";
+constexpr std::string_view kEnvironment = "environment.all";
+constexpr std::string_view kProbe = "probe";
+constexpr std::string_view kDelay = "probe.delay";
+constexpr std::string_view kPrompt = "probe.prompt";
+constexpr std::string_view kDigest = "check.digest";
+constexpr std::string_view kIntercepted = "argument.intercepted";
+constexpr std::string_view kConstructorWalk = "escape.constructor-walk";
+
+}  // namespace pkgward::label

@@ -1,0 +1,1 @@
+pkgward_library(value PUBLIC pkgward_model pkgward_ir)

@@ -1,0 +1,98 @@
+#include "analyzer/value/taint.h"
+
+#include <algorithm>
+
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+constexpr size_t kMarksOfOneLabel = 4;
+constexpr size_t kDetailBytes = 300;
+constexpr size_t kComparedBytes = 600;
+
+}  // namespace
+
+Taint Taints::intern(Set set) {
+  std::ranges::sort(set);
+  const auto [entry, is_new] = set_ids_.try_emplace(std::move(set), sets_.size());
+  if (is_new) sets_.push_back(&entry->first);
+  return entry->second;
+}
+
+uint32_t Taints::intern_mark(Mark mark) {
+  const auto found = mark_ids_.find({mark.label, mark.site, mark.detail, mark.compared});
+  if (found != mark_ids_.end()) return found->second;
+  const Mark& kept = marks_.emplace_back(std::move(mark));
+  return mark_ids_[{kept.label, kept.site, kept.detail, kept.compared}] = static_cast<uint32_t>(marks_.size() - 1);
+}
+
+Taint Taints::mark(const Label* label, Site site, std::string_view detail) {
+  return intern({intern_mark({label, site, shortened(detail, kDetailBytes)})});
+}
+
+uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
+  Mark mark = marks_[id];
+  for (const std::string_view constant : split(constants, '\n')) {
+    if (constant.empty() || mark.compared.size() > kComparedBytes || contains(mark.compared, constant)) continue;
+    mark.compared.append(mark.compared.empty() ? "" : "\n").append(shortened(constant, kComparedBytes));
+  }
+  return intern_mark(std::move(mark));
+}
+
+Taint Taints::merge_distinct(Taint a, Taint b) {
+  if (a > b) std::swap(a, b);
+  const auto [entry, is_new] = merged_.try_emplace(uint64_t{a} << 32 | b);
+  if (!is_new) return entry->second;
+  Set set = *sets_[a];
+  for (const uint32_t id : *sets_[b]) {
+    const Mark& mark = marks_[id];
+    const auto twin = std::ranges::find_if(set, [&](uint32_t other) {
+      return marks_[other].label == mark.label && marks_[other].site == mark.site &&
+             marks_[other].detail == mark.detail;
+    });
+    const auto same_label = [&](uint32_t other) { return marks_[other].label == mark.label; };
+    if (twin != set.end()) {
+      if (*twin != id) *twin = with_compared(*twin, mark.compared);
+    } else if (static_cast<size_t>(std::ranges::count_if(set, same_label)) < kMarksOfOneLabel) {
+      set.push_back(id);
+    }
+  }
+  return entry->second = intern(std::move(set));
+}
+
+Taint Taints::controls_of(Taint taint) {
+  const auto [entry, is_new] = controls_.try_emplace(taint);
+  if (!is_new) return entry->second;
+  Set set = *sets_[taint];
+  std::erase_if(set, [&](uint32_t id) { return !marks_[id].label->controls; });
+  return entry->second = intern(std::move(set));
+}
+
+Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {
+  if (!has(taint, prefix)) return keep ? 0 : taint;
+  Set set = *sets_[taint];
+  std::erase_if(set, [&](uint32_t id) { return marks_[id].label->is(prefix) != keep; });
+  return intern(std::move(set));
+}
+
+bool Taints::has(Taint taint, std::string_view prefix) const {
+  return taint != 0 && std::ranges::any_of(*sets_[taint], [&](uint32_t id) { return marks_[id].label->is(prefix); });
+}
+
+Taint Taints::compared(Taint taint, std::string_view constant) {
+  if (constant.empty() || controls(taint) == 0) return taint;
+  Set set = *sets_[taint];
+  for (uint32_t& id : set) {
+    if (marks_[id].label->controls) id = with_compared(id, constant);
+  }
+  return intern(std::move(set));
+}
+
+std::vector<Mark> Taints::marks(Taint taint) const {
+  std::vector<Mark> marks;
+  for (const uint32_t id : *sets_[taint]) marks.push_back(marks_[id]);
+  return marks;
+}
+
+}  // namespace pkgward

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "analyzer/model/fact.h"
+
+namespace pkgward {
+
+// An interned set of marks; 0 is the empty set.
+using Taint = uint32_t;
+
+// The join is set union. A set keeps four marks of each label: overflow loses evidence, never a label.
+class Taints {
+ public:
+  Taints() { intern({}); }
+
+  Taint mark(const Label* label, Site site, std::string_view detail = {});
+  Taint merge(Taint a, Taint b) { return a == b || b == 0 ? a : a == 0 ? b : merge_distinct(a, b); }
+  // The marks that make a condition a guard.
+  Taint controls(Taint taint) { return taint == 0 ? 0 : controls_of(taint); }
+  Taint only(Taint taint, std::string_view prefix) { return filter(taint, prefix, true); }
+  Taint without(Taint taint, std::string_view prefix) { return filter(taint, prefix, false); }
+  bool has(Taint taint, std::string_view prefix) const;
+  // Notes on each controlling mark that it was compared with `constant`.
+  Taint compared(Taint taint, std::string_view constant);
+  std::vector<Mark> marks(Taint taint) const;
+
+ private:
+  using Set = std::vector<uint32_t>;
+
+  Taint intern(Set set);
+  uint32_t intern_mark(Mark mark);
+  uint32_t with_compared(uint32_t mark, std::string_view constants);
+  Taint merge_distinct(Taint a, Taint b);
+  Taint controls_of(Taint taint);
+  Taint filter(Taint taint, std::string_view prefix, bool keep);
+
+  std::deque<Mark> marks_;
+  std::map<std::tuple<const Label*, Site, std::string_view, std::string_view>, uint32_t> mark_ids_;
+  std::vector<const Set*> sets_;
+  std::map<Set, Taint> set_ids_;
+  std::unordered_map<uint64_t, Taint> merged_;
+  std::unordered_map<Taint, Taint> controls_;
+};
+
+}  // namespace pkgward
