@@ -1,6 +1,7 @@
 #include "analyzer/frontend/skim.h"
 
 #include "analyzer/frontend/javascript/outline.h"
+#include "analyzer/frontend/python/skimmer.h"
 
 namespace pkgward {
 
@@ -8,6 +9,8 @@ std::vector<std::pair<uint32_t, uint32_t>> comment_ranges(Language language, std
   switch (language) {
     case Language::kJavaScript:
       return frontend::js::comments_of(source);
+    case Language::kPython:
+      return frontend::python::comments_and_docstrings(source);
     default:
       return {};
   }

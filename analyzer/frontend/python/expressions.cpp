@@ -74,8 +74,12 @@ Lowering::Ir Lowering::call(Syntax node) {
   const SyntaxNode* arguments = node.child(grammar_.arguments);
   if (arguments == nullptr) return opaque(node);
   Operands operands = {lower(node.child(grammar_.function))};
-  if (operands[0]->op == Op::kName && *operands[0]->name == "super" && !holds(*arguments, Kind::kCall)) {
-    return make(Op::kSuper, node);
+  if (operands[0]->op == Op::kName && *operands[0]->name == "super" && scope_->function != nullptr) {
+    // With other arguments it is some other function of that name.
+    const SyntaxList given = named_children(*arguments);
+    const bool names_instance = given.size() == 2 && kind(*given[1]) == Kind::kIdentifier &&
+                                !holds(*given[0], Kind::kCall) && !holds(*given[0], Kind::kString);
+    if (given.empty() || names_instance) return make(Op::kSuper, node);
   }
   if (kind(*arguments) == Kind::kComprehension) return make(Op::kCall, node, {operands[0], lower(*arguments)});
   for (Syntax argument : arguments->named_children()) {

@@ -13,6 +13,7 @@ namespace {
 std::string_view stand_in_for(Cut::Kind kind) {
   switch (kind) {
     case Cut::Kind::kBody:
+    case Cut::Kind::kDocstring:
     case Cut::Kind::kContent:
       return "0";
     case Cut::Kind::kExec:

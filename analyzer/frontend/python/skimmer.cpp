@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/frontend/python/encoding.h"
 #include "analyzer/frontend/python/literals.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward::frontend::python {
 namespace {
@@ -86,7 +88,17 @@ class Skimmer {
     if (peek() == '\\') return false;
     const bool is_blank = at_ == text_.size() || peek() == '#' || peek() == '\n' || peek() == '\r';
     if (!is_blank && body_ && indent <= body_->header_indent && !close_body()) return false;
-    return tokens(indent);
+    const size_t begin = at_;
+    const size_t earlier_cuts = cuts_.size();
+    if (!tokens(indent)) return false;
+    if (earlier_cuts < cuts_.size() && cuts_[earlier_cuts].kind == Cut::Kind::kContent) {
+      Cut& content = cuts_[earlier_cuts];
+      const Quoting quoting = quoting_at(text_.substr(begin));
+      const bool is_alone =
+          begin + quoting.opening_size() == content.begin && content.end + quoting.quote.size() == token_end_;
+      if (is_alone) content.kind = Cut::Kind::kDocstring;
+    }
+    return true;
   }
 
   bool close_body() {
@@ -269,6 +281,20 @@ class Skimmer {
 
 std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies) {
   return Skimmer(text, begin, cuts_bodies).run();
+}
+
+std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source) {
+  // Another encoding, or a lone CR, can end a comment where no line feed is.
+  const DecodedSource decoded = decode_source(source);
+  if (decoded.text || decoded.undecodable) return {};
+  const bool reads_docstrings = contains(source, "__doc__");
+  std::vector<std::pair<uint32_t, uint32_t>> ranges;
+  for (const Cut& cut : skim(source, source.size() - without_bom(source).size(), false).value_or(std::vector<Cut>())) {
+    if (cut.kind == Cut::Kind::kComment || (cut.kind == Cut::Kind::kDocstring && !reads_docstrings)) {
+      ranges.emplace_back(cut.begin, cut.end);
+    }
+  }
+  return ranges;
 }
 
 std::string_view leading_literal(std::string_view block) {

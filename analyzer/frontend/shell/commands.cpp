@@ -1,11 +1,22 @@
 // Lists, pipelines, simple commands and their redirections.
 
+#include <array>
 #include <ranges>
 
 #include "analyzer/frontend/shell/lowering.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward::frontend::shell {
+namespace {
+
+// After `time` or `!`, the grammar takes the keywords of a compound command for names of commands.
+bool leads_command(std::string_view word) {
+  static constexpr auto kKeywords = std::to_array<std::string_view>(
+      {"time", "coproc", "!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done"});
+  return std::ranges::find(kKeywords, word) != kKeywords.end();
+}
+
+}  // namespace
 
 // The grammar hangs a redirection on the whole list before it, and the rest of a line below its here-document. So
 // the pieces are read in source order and grouped again.
@@ -60,7 +71,11 @@ Lowering::Ir Lowering::chain(Syntax node) {
 
 Lowering::Ir Lowering::pipeline(std::span<const Stage> stages) {
   Operands commands;
-  for (const Stage& parts : stages) commands.push_back(stage(parts));
+  for (const Stage& parts : stages) {
+    const size_t earlier_exits = exits_;
+    Ir lowered = stage(parts);
+    commands.push_back(stages.size() > 1 ? contained(lowered, earlier_exits) : lowered);
+  }
   Ir whole = commands.size() == 1 ? commands[0] : build_.make(Op::kPipeline, commands[0]->offset, commands);
   return stages[0].negated ? negated(whole) : whole;
 }
@@ -85,6 +100,11 @@ Lowering::Ir Lowering::stage(Stage parts) {
       if (child.field == grammar_.destination && &child != file) parts.words.push_back(&child);
     }
   }
+  // The grammar takes the 0 of `0>&1` for a word.
+  std::erase_if(parts.words, [&](const SyntaxNode* part) {
+    const std::string_view next = text_.substr(part->end, 1);
+    return source(*part) == "0" && (next == "<" || next == ">");
+  });
   std::ranges::sort(parts.words);
   std::ranges::sort(parts.redirects);
 
@@ -110,17 +130,17 @@ Lowering::Ir Lowering::command(const Stage& parts) {
     const SyntaxNode* name = kind(*part) == Kind::kAssignment ? part->child(grammar_.name) : nullptr;
     if (name != nullptr) {
       operands.push_back(build_.named(Op::kKeyword, part->begin, source(*name), {word(part->child(grammar_.value))}));
-    } else {
+    } else if (!words.empty() || !leads_command(source(*part))) {
       words.push_back(part);
     }
   }
   add_fields(words, operands);
   const uint32_t offset = parts.words[0]->begin;
   if (operands.empty() || operands.back()->op == Op::kKeyword) operands.push_back(build_.text(offset, ":"));
-  if (operands[0]->op == Op::kText && operands.size() == 1) {
-    if (operands[0]->text == "break") return build_.make(Op::kBreak, offset);
-    if (operands[0]->text == "continue") return build_.make(Op::kContinue, offset);
-  }
+  const std::string_view called = operands[0]->text;
+  const bool jumps = open_loops_ > 0 && operands.size() == 1 && (called == "break" || called == "continue");
+  if (jumps || called == "exit" || called == "exec" || called == "return") ++exits_;
+  if (jumps) return build_.make(called == "break" ? Op::kBreak : Op::kContinue, offset);
   return build_.make(Op::kCommand, offset, operands);
 }
 

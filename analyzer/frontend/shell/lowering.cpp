@@ -2,8 +2,8 @@
 
 #include "analyzer/frontend/shell/lowering.h"
 
+#include "analyzer/frontend/shell/parse.h"
 #include "analyzer/frontend/shell/shell.h"
-#include "analyzer/support/text.h"
 
 namespace pkgward::frontend {
 
@@ -29,10 +29,10 @@ const ir::Node& Lowering::body(const ir::Function& function) {
   return *late.lowered;
 }
 
-Lowering::Ir Lowering::parse(uint32_t begin, uint32_t end) {
-  // The grammar lacks <>. Text is read from the original, so the change shows nowhere else.
-  const std::string copy = replace_all(between(begin, end), "<>", ">|");
-  const SyntaxTree& tree = trees_.emplace_back(grammar_.language, copy, begin);
+Lowering::Ir Lowering::parse(uint32_t begin, uint32_t end, bool in_backticks) {
+  ParsedScript parsed = parse_script(between(begin, end), begin, in_backticks);
+  for (const uint32_t offset : parsed.misread) log_.add(ir::Gap::Kind::kSyntaxError, offset, offset + 1);
+  const SyntaxTree& tree = trees_.emplace_back(std::move(parsed.tree));
   for (const SyntaxNode* fault : tree.faults()) log_.add(ir::Gap::Kind::kSyntaxError, fault->begin, fault->end);
   return statements(tree.root());
 }
@@ -57,7 +57,10 @@ Lowering::Ir Lowering::statement(Syntax node) {
     case Kind::kHereDocument:
       return chain(node);
     case Kind::kAssignment:
-      return assignment(node);
+      // Its status is that of a command inside it, or else success: never the value.
+      if (std::ranges::any_of(node.subtree(), [&](Syntax part) { return kind(part) == Kind::kCommand; }))
+        return make(Op::kOpaque, node, {assignment(node)});
+      return make(Op::kBlock, node, {assignment(node), build_.number(node.begin, 1, Op::kBool)});
     case Kind::kDeclaration:
     case Kind::kUnset:
       return declaration(node);
@@ -81,6 +84,7 @@ Lowering::Ir Lowering::statement(Syntax node) {
 // The children of `node` that lie between two of its keywords; an empty one stands for that end.
 Lowering::Ir Lowering::statements(Syntax node, std::string_view after, std::string_view before) {
   Operands steps;
+  const size_t earlier_exits = exits_;
   bool started = after.empty();
   for (Syntax child : node.children()) {
     if (child.named != 0) {
@@ -92,16 +96,18 @@ Lowering::Ir Lowering::statements(Syntax node, std::string_view after, std::stri
     } else if (!before.empty() && source(child) == before) {
       break;
     } else if (source(child) == "&" && !steps.empty() && steps.back()->op != Op::kBackground) {
-      steps.back() = build_.make(Op::kBackground, steps.back()->offset, {steps.back()});
+      steps.back() = build_.make(Op::kBackground, steps.back()->offset, {contained(steps.back(), earlier_exits)});
     }
   }
   Ir block = make(Op::kBlock, node, steps);
-  if (kind(node) != Kind::kSubshell) return block;
-  // An `exit` ends only the subshell, so the code after it must stay reachable.
-  const bool exits = std::ranges::any_of(node.subtree(), [&](Syntax part) {
-    return kind(part) == Kind::kCommandName && (source(part) == "exit" || source(part) == "exec");
-  });
-  return exits ? make(Op::kIf, node, {make(Op::kOpaque, node), block, make(Op::kOpaque, node)}) : block;
+  return kind(node) == Kind::kSubshell ? contained(block, earlier_exits) : block;
+}
+
+// For what runs in a subshell: an `exit` in it must leave the code after it reachable.
+Lowering::Ir Lowering::contained(Ir body, size_t earlier_exits) {
+  if (exits_ == earlier_exits) return body;
+  Ir unknown = build_.make(Op::kOpaque, body->offset);
+  return build_.make(Op::kIf, body->offset, {unknown, body, unknown});
 }
 
 Lowering::Ir Lowering::if_statement(Syntax node) {
@@ -123,7 +129,9 @@ Lowering::Ir Lowering::if_statement(Syntax node) {
 
 Lowering::Ir Lowering::loop(Syntax node) {
   const SyntaxNode* group = node.child(grammar_.body);
+  ++open_loops_;
   Ir body = group != nullptr ? statement(*group) : make(Op::kBlock, node);
+  --open_loops_;
   if (kind(node) == Kind::kWhile) {
     const std::string_view keyword = source(*node.children());
     Ir condition = statements(node, keyword);

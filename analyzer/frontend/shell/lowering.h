@@ -39,6 +39,7 @@ class Lowering final : public ir::Unit {
     SyntaxList redirects;
     SyntaxList words;
   };
+  enum class Quoting : uint8_t { kNone, kString, kHereDocument };
   // The words and operators of a test that are not read yet.
   struct TestTokens {
     std::span<const SyntaxNode* const> rest;
@@ -58,9 +59,10 @@ class Lowering final : public ir::Unit {
   Ir negated(Ir value) { return build_.operation(Op::kUnary, Operator::kNot, value->offset, {value}); }
 
   // lowering.cpp
-  Ir parse(uint32_t begin, uint32_t end);
+  Ir parse(uint32_t begin, uint32_t end, bool in_backticks = false);
   Ir statement(Syntax node);
   Ir statements(Syntax node, std::string_view after = {}, std::string_view before = {});
+  Ir contained(Ir body, size_t earlier_exits);
   Ir if_statement(Syntax node);
   Ir loop(Syntax node);
   Ir case_statement(Syntax node);
@@ -88,7 +90,8 @@ class Lowering final : public ir::Unit {
   void add_fields(const SyntaxList& nodes, Operands& fields);
   void add_piece(Word& word, Syntax node);
   void add_interpolated(Word& word, Syntax node, uint32_t begin, uint32_t end);
-  void add_quoted_text(Word& word, uint32_t begin, uint32_t end, bool in_string);
+  void add_text(Word& word, uint32_t begin, uint32_t end, Quoting quoting);
+  size_t add_missed_expansion(Word& word, uint32_t begin, uint32_t end);
   Ir expansion(Syntax node);
   Ir parameter(Syntax node);
   Ir variable(Syntax node);
@@ -99,6 +102,8 @@ class Lowering final : public ir::Unit {
   GapLog log_;
   std::deque<SyntaxTree> trees_;
   Ir top_level_ = nullptr;
+  size_t exits_ = 0;  // commands lowered so far that can end a shell
+  size_t open_loops_ = 0;
 };
 
 }  // namespace pkgward::frontend::shell

@@ -9,14 +9,7 @@
 namespace pkgward::frontend::shell {
 namespace {
 
-void add_unquoted(Word& word, std::string_view text) {
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool is_escape = text[i] == '\\' && i + 1 < text.size();
-    if (is_escape && text[++i] == '\n') continue;
-    if (is_escape && text[i] == ' ') word.has_quoted_space = true;
-    word.add(text[i]);
-  }
-}
+constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
 // The inside of $'...'.
 void add_ansi_c(Word& word, std::string_view text) {
@@ -124,13 +117,19 @@ void Lowering::add_piece(Word& word, Syntax node) {
   };
   switch (kind(node)) {
     case Kind::kCommandName:
-    case Kind::kConcatenation:
+    case Kind::kConcatenation: {
+      // Literal pieces are read as one run, since the grammar can split a $name that it missed.
+      uint32_t run = node.begin;
       for (Syntax child : node.children()) {
         const bool is_marker =
             source(child) == "``" || (source(child) == "$" && text_.substr(child.end).starts_with('"'));
+        if (!is_marker && child.size == 1 && (child.named == 0 || kind(child) == Kind::kWord)) continue;
+        add_text(word, run, child.begin, Quoting::kNone);
         if (!is_marker) add_piece(word, child);
+        run = child.end;
       }
-      return;
+      return add_text(word, run, node.end, Quoting::kNone);
+    }
     case Kind::kRawString:
       return word.add(inside("'"));
     case Kind::kAnsiString:
@@ -154,46 +153,85 @@ void Lowering::add_piece(Word& word, Syntax node) {
       break;
   }
   if (node.faulty != 0 || kind(node) == Kind::kSubshell) return word.add(make(Op::kOpaque, node, {statements(node)}));
-  const bool starts_word = node.begin == 0 || contains(" \t\n=<>;&|(`-", text_.substr(node.begin - 1, 1));
-  if (starts_word && (spelled == "~" || spelled.starts_with("~/"))) {
-    word.add(build_.named(Op::kName, node.begin, "HOME"));
-    spelled.remove_prefix(1);
-  }
-  add_unquoted(word, spelled);
+  add_text(word, node.begin, node.end, Quoting::kNone);
 }
 
 // The inside of a double-quoted string or of a here-document.
 void Lowering::add_interpolated(Word& word, Syntax node, uint32_t begin, uint32_t end) {
-  const bool in_string = kind(node) == Kind::kString;
+  const Quoting quoting = kind(node) == Kind::kString ? Quoting::kString : Quoting::kHereDocument;
   for (Syntax child : node.named_children()) {
     if (!is_expansion(kind(child))) continue;
     // The grammar counts white space before an expansion as part of it.
-    const size_t space = std::min(source(child).find_first_of("$`"), source(child).size());
-    add_quoted_text(word, begin, child.begin + static_cast<uint32_t>(space), in_string);
+    const size_t space = std::min(source(child).find_first_of("$`\\"), source(child).size());
+    add_text(word, begin, child.begin + static_cast<uint32_t>(space), quoting);
     word.add(expansion(child));
     word.has_quoted_space = true;
     begin = child.end;
   }
-  add_quoted_text(word, begin, end, in_string);
+  add_text(word, begin, end, quoting);
 }
 
-void Lowering::add_quoted_text(Word& word, uint32_t begin, uint32_t end, bool in_string) {
+void Lowering::add_text(Word& word, uint32_t begin, uint32_t end, Quoting quoting) {
+  const bool is_bare = quoting == Quoting::kNone;
   const std::string_view text = between(begin, end);
-  for (size_t i = 0; i < text.size(); ++i) {
+  const bool starts_word = begin == 0 || contains(" \t\n=<>;&|(`-", text_.substr(begin - 1, 1));
+  const bool names_home = is_bare && starts_word && (text == "~" || text.starts_with("~/"));
+  if (names_home) word.add(build_.named(Op::kName, begin, "HOME"));
+  for (size_t i = names_home ? 1 : 0; i < text.size(); ++i) {
     const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    const size_t close = text[i] == '`' ? text.find('`', i + 1) : std::string_view::npos;
-    if (text[i] == '\\' && (next == '$' || next == '`' || next == '\\' || next == '\n' || (in_string && next == '"'))) {
+    const bool is_escapable = is_bare ? next != '\0'
+                                      : next == '$' || next == '`' || next == '\\' || next == '\n' ||
+                                            (quoting == Quoting::kString && next == '"');
+    if (text[i] == '\\' && is_escapable) {
       if (next != '\n') word.add(next);
+      word.has_quoted_space = word.has_quoted_space || next == ' ';
       ++i;
-    } else if (close != std::string_view::npos) {
-      // The grammar does not look for backticks in a here-document.
-      const auto open = static_cast<uint32_t>(begin + i);
-      word.add(build_.make(Op::kCapture, open, {parse(open + 1, static_cast<uint32_t>(begin + close))}));
-      i = close;
+    } else if (const size_t size = add_missed_expansion(word, static_cast<uint32_t>(begin + i), end); size > 0) {
+      // Here the grammar has paired the backticks wrongly.
+      if (is_bare && text[i] == '`') log_.add(ir::Gap::Kind::kSyntaxError, begin, end);
+      (is_bare ? word.has_bare_expansion : word.has_quoted_space) = true;
+      i += size - 1;
     } else {
       word.add(text[i]);
     }
   }
+}
+
+// The grammar overlooks expansions in some words and in parts of here-documents. Returns the size of the one that
+// starts at `begin`, or 0.
+size_t Lowering::add_missed_expansion(Word& word, uint32_t begin, uint32_t end) {
+  const std::string_view text = between(begin, end);
+  if (text[0] != '`' && (text[0] != '$' || text.size() == 1)) return 0;
+  const bool has_braces = text.starts_with("${");
+  if (text[0] == '$' && text[1] != '(') {
+    const std::string_view rest = text.substr(has_braces ? 2 : 1);
+    const std::string_view name = rest.substr(0, rest.find_first_not_of(kNameCharacters));
+    if (name.empty()) return 0;
+    // The operand of ${name:-...} is read on as text, so no command in it is lost.
+    const bool is_closed = has_braces && rest.substr(name.size()).starts_with('}');
+    Ir value = build_.named(Op::kName, begin, name);
+    word.add(has_braces && !is_closed ? build_.make(Op::kOpaque, begin, {value}) : value);
+    return 1 + name.size() + (has_braces ? 1 : 0) + (is_closed ? 1 : 0);
+  }
+  const size_t opening = text[0] == '`' ? 1 : 2;
+  size_t close = opening;
+  for (size_t open = 1; close < text.size(); ++close) {
+    if (opening == 2 && text[close] == '(') ++open;
+    if (text[close] == (opening == 2 ? ')' : '`') && --open == 0) break;
+  }
+  // Each level is parsed again, so few are allowed.
+  constexpr size_t kLevelsOfReparse = 64;
+  const GapLog::Descent descent(log_, begin, end, kLevelsOfReparse);
+  if (close == text.size()) log_.add(ir::Gap::Kind::kSyntaxError, begin, end);
+  if (!descent || close == text.size()) {
+    word.add(build_.make(Op::kOpaque, begin));
+    return text.size();
+  }
+  const bool is_arithmetic = text.starts_with("$((") && text[close - 1] == ')';
+  Ir inner = is_arithmetic ? parse(begin + 1, static_cast<uint32_t>(begin + close + 1))
+                           : parse(static_cast<uint32_t>(begin + opening), static_cast<uint32_t>(begin + close));
+  word.add(build_.make(is_arithmetic ? Op::kOpaque : Op::kCapture, begin, {inner}));
+  return close + 1;
 }
 
 Lowering::Ir Lowering::expansion(Syntax node) {
@@ -215,6 +253,13 @@ Lowering::Ir Lowering::expansion(Syntax node) {
       return parameter(node);
     default:
       break;
+  }
+  // The grammar does not see a substitution that is nested with escaped backticks.
+  const std::string_view spelled = trim(source(node));
+  if (spelled.starts_with('`') && contains(spelled, "\\`")) {
+    const auto open = static_cast<uint32_t>(spelled.data() - text_.data());
+    if (contains(spelled, "\\\\`")) log_.add(ir::Gap::Kind::kSyntaxError, node.begin, node.end);
+    return make(Op::kCapture, node, {parse(open + 1, node.end - 1, true)});
   }
   const SyntaxNode* file = kind(*first) == Kind::kFileRedirect ? first->child(grammar_.destination) : nullptr;
   if (file == nullptr || !source(*first).starts_with('<')) return make(Op::kCapture, node, {statements(node)});
