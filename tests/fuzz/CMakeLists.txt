@@ -1,0 +1,21 @@
+if(NOT PKGWARD_FUZZERS)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+# Makes <source>.cpp the program fuzz_<name>, linked with the remaining arguments.
+function(pkgward_fuzzer name source)
+  add_executable(fuzz_${name} ${source}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+pkgward_fuzzer(archive archive pkgward_archive)
+pkgward_fuzzer(manifest manifest pkgward_ecosystem)
+#pkgward_fuzzer(lockfile lockfile pkgward_lockfile)
+#pkgward_fuzzer(policy policy pkgward_policy)
+pkgward_fuzzer(rules rules pkgward_match)
+foreach(language javascript python shell)
+  pkgward_fuzzer(${language} code pkgward_pipeline pkgward_report)
+endforeach()
