@@ -9,6 +9,7 @@ target_link_libraries(pkgward PRIVATE
   pkgward_gate
   pkgward_report
   pkgward_sandbox
+  pkgward_install
   pkgward_scan
 )
 set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -16,5 +16,7 @@ void add_diff_command(Command& root);
 void add_rules_command(Command& root);
 void add_run_command(Command& root);
 void add_doctor_command(Command& root);
+void add_install_command(Command& root);
+void add_grant_command(Command& root);
 
 }  // namespace pkgward

@@ -14,5 +14,7 @@ int main(int argc, char** argv) {
     add_run_command(root);
     add_doctor_command(root);
     add_manual_commands(root);
+    add_install_command(root);
+    add_grant_command(root);
   });
 }

@@ -1,0 +1,137 @@
+#include "tools/install/installation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/report/escape.h"
+#include "analyzer/report/package_text.h"
+#include "analyzer/report/wording.h"
+#include "analyzer/support/error.h"
+#include "analyzer/support/text.h"
+#include "tools/install/grant.h"
+#include "tools/sandbox/interrupt.h"
+
+namespace pkgward {
+namespace {
+
+constexpr size_t kShownOutputLines = 40;
+constexpr size_t kShownRefusals = 10;
+
+void show_output(std::string_view output, size_t most_lines) {
+  const auto lines = split(trim(output), '\n');
+  for (size_t index = lines.size() - std::min(lines.size(), most_lines); index < lines.size(); ++index) {
+    if (!trim(lines[index]).empty()) say("  | " + replace_all(replace_all(lines[index], "\r", ""), "\t", "    "));
+  }
+}
+
+}  // namespace
+
+void say(std::string_view line) { fmt::print(stderr, "{}\n", for_terminal(line)); }
+
+std::string as_shell_word(std::string_view text) {
+  const bool plain = std::all_of(text.begin(), text.end(), [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("@:=/._+-").find(static_cast<char>(letter)) != std::string_view::npos;
+  });
+  return plain && !text.empty() ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
+std::string GatedPackage::id() const { return locked_id(locked, artifact.report); }
+
+void Installation::show_refused(const PackageReport& report) {
+  fmt::print("{}\n", package_text(report, Palette(wants_colour(STDOUT_FILENO))));
+  std::fflush(stdout);
+  audit_.refusal({report.name.empty() ? report.input : package_id(report), report.sha256}, headline_of(report));
+}
+
+void Installation::admit(const std::vector<GatedArtifact>& artifacts) {
+  size_t unread = 0;
+  bool refused = false;
+  for (const GatedArtifact& artifact : artifacts) {
+    // A lenient failing level still never lets a blocked package run.
+    if (!policy_.fails(artifact.report) && artifact.report.verdict < Verdict::kBlock) continue;
+    show_refused(artifact.report);
+    unread += artifact.report.verdict == Verdict::kError ? 1 : 0;
+    refused = true;
+  }
+  if (unread > 0) throw Error("{} could not be scanned, so nothing was installed", counted(unread, "package"));
+  if (refused) throw InstallRefused();
+}
+
+Outcome Installation::run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command) {
+  profile.limits = options_.limits;
+  const auto show_all = [](int, std::string_view bytes) { show_output(bytes, bytes.size()); };
+  Outcome outcome = audit_.run(subject, profile, command, options_.verbose ? OutputSink(show_all) : OutputSink());
+  stop_if_interrupted();
+  if (!outcome.succeeded() && !options_.verbose) show_output(outcome.output, kShownOutputLines);
+  return outcome;
+}
+
+void Installation::run_tool(std::string_view name, Profile profile, const std::vector<std::string>& command) {
+  const Outcome outcome = run_shown({}, std::move(profile), command);
+  if (!outcome.succeeded()) throw Error("{} {}, so nothing was installed", name, outcome.ending());
+}
+
+bool Installation::run_build(const GatedPackage& package, std::string_view step, Profile profile,
+                             const std::vector<std::string>& command) {
+  const Grant grant = grant_for(policy_, package.locked, package.artifact.report);
+  grant.add_to(profile);
+  say(fmt::format("Building {}: {}{}", package.id(), shortened(step, 100), grant.empty() ? "" : " (with its grant)"));
+  const Outcome outcome = run_shown(package.subject(), std::move(profile), command);
+  if (!outcome.succeeded()) say(fmt::format("The build of {} {}.", package.id(), outcome.ending()));
+  advise(package, outcome);
+  return outcome.succeeded();
+}
+
+void Installation::advise(const GatedPackage& package, const Outcome& outcome) const {
+  Grant wanted;
+  for (const Contact& contact : outcome.contacts) {
+    if (!contact.refused() || wanted.network.size() + wanted.local_network.size() == kShownRefusals) continue;
+    say(fmt::format("  Refused a connection to {}: {}.", contact.endpoint.text(), contact.reason()));
+    (contact.local() ? wanted.local_network : wanted.network).push_back(contact.endpoint.text());
+  }
+  if (outcome.succeeded()) return;
+  const PackageReport& report = package.artifact.report;
+  const std::string command = "pkgward grant " + as_shell_word(package.id()) + options_.grant_flags;
+  if (!wanted.empty()) say("  To allow that: " + command + wanted.flags());
+  if (contains(outcome.output, "EROFS") || contains(outcome.output, "Read-only file system")) {
+    say("  Refused a write: a build may change only its own folder and the caches granted to it.");
+  }
+  const Grant draft = draft_grant(report.needs, grant_for(policy_, package.locked, report));
+  if (draft.empty() || draft.flags() == wanted.flags()) return;
+  say("  Its code asks for:" + draft.flags());
+  say("  To accept that draft: " + command);
+}
+
+void Installation::admit_built(const GatedPackage& package, ScanJob built) {
+  std::set<std::string> known;
+  for (const Finding& finding : package.artifact.report.findings) known.insert(finding.fingerprint);
+  built.input = package.id() + " as built";
+  built.ecosystem = package.locked.ecosystem;
+  PackageReport report;
+  gate_.check({built}, [&](PackageReport scanned) { report = std::move(scanned); });
+
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    // Install code has had its turn. That it would now find the binary that it fetched is no news.
+    const Verdict failing = finding.phase == Phase::kInstall
+                                ? Verdict::kBlock
+                                : std::clamp(policy_.fail_on, Verdict::kReview, Verdict::kBlock);
+    return finding.verdict < failing || !finding.waived.empty() || known.contains(finding.fingerprint);
+  });
+  if (report.verdict != Verdict::kError && report.findings.empty()) return;
+  // The digest of a build differs from one run to the next, so only a waiver by fingerprint can last.
+  report.approve.clear();
+  show_refused(report);
+  say(fmt::format("What the build of {} left behind fails the gate.", package.id()));
+  for (const Finding& finding : report.findings)
+    say(fmt::format("  {} has the fingerprint {}", finding.rule, finding.fingerprint));
+  throw InstallRefused();
+}
+
+void Installation::refuse(const GatedPackage& package, const std::string& reason) {
+  say(fmt::format("Refused {}: {}.", package.id(), reason));
+  audit_.refusal(package.subject(), reason);
+  throw InstallRefused();
+}
+
+}  // namespace pkgward

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "tools/gate/gate.h"
+#include "tools/sandbox/audit_log.h"
+
+namespace pkgward {
+
+// A package was refused or failed to build, and the user has been told why.
+struct InstallRefused : std::runtime_error {
+  InstallRefused() : std::runtime_error("refused") {}
+};
+
+struct InstallOptions {
+  std::filesystem::path project;  // canonical
+  std::filesystem::path environment;
+  std::string python;
+  bool omit_dev = false;
+  bool verbose = false;
+  SandboxLimits limits;
+  std::string grant_flags;  // what `pkgward grant` needs to find the same lock file and policy
+};
+
+// A lock file's entry, with the archive that was scanned for it.
+struct GatedPackage {
+  const LockedPackage& locked;
+  const GatedArtifact& artifact;
+
+  std::string id() const;
+  AuditSubject subject() const { return {id(), artifact.report.sha256}; }
+};
+
+// What the installers share: the gate, the sandbox under the policy's grants, and what the user is told.
+class Installation {
+ public:
+  Installation(InstallOptions options, const Policy& policy, Gate& gate, AuditLog& audit)
+      : options_(std::move(options)), policy_(policy), gate_(gate), audit_(audit) {}
+
+  const InstallOptions& options() const { return options_; }
+  Gate& gate() { return gate_; }
+
+  // Shows the reports that fail the policy and throws: InstallRefused, or Error if one could not be scanned.
+  void admit(const std::vector<GatedArtifact>& artifacts);
+  // Runs an installer, or a helper of ours, confined. Throws Error, after showing its output, if it fails.
+  void run_tool(std::string_view name, Profile profile, const std::vector<std::string>& command);
+  // Runs a package's own code with its grant. If it fails, says what was refused and which grant would allow it.
+  [[nodiscard]] bool run_build(const GatedPackage& package, std::string_view step, Profile profile,
+                               const std::vector<std::string>& command);
+  // Scans what a build made. Throws InstallRefused for a failing finding that the package did not have before.
+  void admit_built(const GatedPackage& package, ScanJob built);
+  [[noreturn]] void refuse(const GatedPackage& package, const std::string& reason);
+
+ private:
+  Outcome run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command);
+  void advise(const GatedPackage& package, const Outcome& outcome) const;
+  void show_refused(const PackageReport& report);
+
+  InstallOptions options_;
+  const Policy& policy_;
+  Gate& gate_;
+  AuditLog& audit_;
+};
+
+// One line of progress on standard error. It may hold package text.
+void say(std::string_view line);
+// Quotes text as one word of a shell command, if it needs it.
+std::string as_shell_word(std::string_view text);
+
+}  // namespace pkgward

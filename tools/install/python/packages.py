@@ -1,0 +1,127 @@
+"""Answers pkgward's questions about Python packages, with pip's own rules. It runs in the sandbox, and runs no
+package code.
+
+Usage: packages.py QUESTION FOLDER. It reads FOLDER/question.json and writes FOLDER/answer.json.
+"""
+
+import email
+import importlib
+import json
+import os
+import shutil
+import sys
+import sysconfig
+import tarfile
+import venv
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+LEGACY_BUILD = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
+
+
+def pip_wheel() -> Path:
+    """The copy of pip that `python -m venv` installs. Debian keeps it apart from the standard library."""
+    for folder in (sysconfig.get_config_var("WHEEL_PKG_DIR"), Path(sysconfig.get_path("stdlib"), "ensurepip/_bundled")):
+        if folder and (wheels := sorted(Path(folder).glob("pip-*.whl"))):
+            return wheels[-1]
+    sys.exit(f"{sys.executable} cannot make a virtual environment. On Debian: apt install python3-venv")
+
+
+def vendored(name: str) -> ModuleType:
+    return importlib.import_module(f"pip._vendor.{name}")
+
+
+def holds(marker: object, extras: frozenset[str] = frozenset()) -> bool:
+    if not marker:
+        return True
+    parsed = vendored("packaging.markers").Marker(str(marker))
+    return any(parsed.evaluate({"extra": extra}) for extra in ("", *extras))
+
+
+def choose(packages: list[dict[str, Any]]) -> list[int | str]:
+    """For each package, the index of the file that pip would take, or "unwanted" or "none"."""
+    ranks = {tag: rank for rank, tag in reversed(list(enumerate(vendored("packaging.tags").sys_tags())))}
+
+    def rank_of(filename: str) -> int | None:
+        if not filename.endswith(".whl"):
+            return sys.maxsize
+        tags = vendored("packaging.utils").parse_wheel_filename(filename)[3]
+        return min((ranks[tag] for tag in tags if tag in ranks), default=None)
+
+    choices: list[int | str] = []
+    for package in packages:
+        usable = [(rank, index) for index, name in enumerate(package["files"]) if (rank := rank_of(name)) is not None]
+        choices.append("unwanted" if not holds(package["marker"]) else min(usable)[1] if usable else "none")
+    return choices
+
+
+def missing(question: dict[str, Any]) -> list[str]:
+    """The requirements, direct or not, that no wheel in the pool meets."""
+    utils, requirement_of = vendored("packaging.utils"), vendored("packaging.requirements").Requirement
+    pool = [(*utils.parse_wheel_filename(wheel.name)[:2], wheel) for wheel in Path(question["pool"]).glob("*.whl")]
+    pending = [(text, frozenset[str]()) for text in question["requirements"]]
+    seen = set(pending)
+    lacking: dict[str, Any] = {}
+    while pending:
+        text, extras = pending.pop()
+        wanted = requirement_of(text)
+        if not holds(wanted.marker, extras):
+            continue
+        if wanted.url:
+            sys.exit(f"the build requirement {text} is a URL; only releases on the index are fetched")
+        name = utils.canonicalize_name(wanted.name)
+        fitting = [item for item in pool if item[0] == name and wanted.specifier.contains(item[1], prereleases=True)]
+        if not fitting:
+            lacking[name] = lacking.get(name, wanted.specifier) & wanted.specifier
+            continue
+        more = {(further, frozenset(wanted.extras)) for further in requirements_of(max(fitting)[2])} - seen
+        seen |= more
+        pending += more
+    return [f"{name}{specifier}" for name, specifier in sorted(lacking.items())]
+
+
+def requirements_of(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        name = next(
+            name for name in archive.namelist() if name.count("/") == 1 and name.endswith(".dist-info/METADATA")
+        )
+        return email.message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
+
+
+def unpack(question: dict[str, str]) -> dict[str, Any]:
+    """Unpacks an sdist as pip does, and tells how it is built."""
+    archive, source = question["archive"], question["into"]
+    unpacking = importlib.import_module("pip._internal.utils.unpacking")
+    if os.path.isdir(archive):
+        shutil.copytree(archive, source, symlinks=True, dirs_exist_ok=True)
+    elif tarfile.is_tarfile(archive):
+        unpacking.unpack_file(archive, source, "application/x-gzip")
+    else:
+        unpacking.unpack_file(archive, source, "application/zip")
+    project = Path(source, "pyproject.toml")
+    toml = importlib.import_module("tomllib") if sys.version_info >= (3, 11) else vendored("tomli")
+    declared = toml.loads(project.read_text("utf-8")).get("build-system", {}) if project.exists() else {}
+    return {"backend-path": [], **LEGACY_BUILD, **declared}
+
+
+def create(folder: str) -> str:
+    """Makes a virtual environment with nothing in it, and names the pip that can fill it."""
+    venv.EnvBuilder(symlinks=True).create(folder)
+    return str(pip_wheel())
+
+
+QUESTIONS: dict[str, Callable[[Any], object]] = {
+    "choose": choose,
+    "missing": missing,
+    "unpack": unpack,
+    "create": create,
+}
+
+if __name__ == "__main__":
+    sys.path.append(str(pip_wheel()))
+    exchange = Path(sys.argv[2])
+    answer = QUESTIONS[sys.argv[1]](json.loads((exchange / "question.json").read_text("utf-8")))
+    (exchange / "answer.json").write_text(json.dumps({"answer": answer}))

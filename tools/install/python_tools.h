@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "tools/install/installation.h"
+#include "tools/install/staging.h"
+#include "tools/sandbox/toolchain.h"
+
+namespace pkgward {
+
+inline constexpr const char* kPythonHelpers = "/sandbox/helpers";
+inline constexpr const char* kPythonWheels = "/sandbox/wheels";
+
+// The user's Python and its pip, always run confined and offline.
+class PythonTools {
+ public:
+  PythonTools(Installation& installation, const Staging& staging);
+
+  // Shows the interpreter and the scripts of python/.
+  Profile profile(const std::vector<Mount>& mounts) const;
+  // Puts a question to python/packages.py.
+  nlohmann::json ask(const std::string& name, const nlohmann::json& question, const std::vector<Mount>& mounts = {});
+
+  // Makes an empty virtual environment in the mount's source, for use at its target.
+  void create_environment(const Mount& environment);
+  // Runs `pip install ARGUMENTS` with nothing to choose from but the folder `wheels`.
+  void pip_install(const Mount& environment, const std::filesystem::path& wheels,
+                   const std::vector<std::string>& arguments);
+  // Known once an environment was made.
+  const std::string& pip_wheel() const { return pip_wheel_; }
+
+ private:
+  Installation& installation_;
+  Runtime python_;
+  std::filesystem::path helpers_;
+  std::filesystem::path exchange_;
+  std::string pip_wheel_;
+};
+
+}  // namespace pkgward

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+#include "tools/sandbox/posix.h"
+
+namespace pkgward {
+
+// Where an install is put together. It lies beside its destination, so that committing is a rename, and it mirrors
+// real paths, so that a sandbox can show each part where it will end up.
+class Staging {
+ public:
+  explicit Staging(const std::filesystem::path& parent) : scratch_(parent) {}
+
+  // The stand-in for an absolute path.
+  std::filesystem::path of(const std::filesystem::path& real) const;
+  // A folder for work that is never committed. It is made if it is missing.
+  std::filesystem::path work(const std::filesystem::path& name) const;
+
+  // Replaces each folder with its stand-in: all of them, or on a failure none.
+  void commit(const std::vector<std::filesystem::path>& folders) const;
+
+ private:
+  ScratchFolder scratch_;
+};
+
+// These make the folders above the destination.
+void write_whole_file(const std::filesystem::path& path, std::string_view bytes);
+void copy_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// Throws Error if a build left something in `folder` that acts outside it: a socket, a pipe, or a link that leads
+// neither into `tree` nor to a program under /usr.
+void check_plain_files(const std::filesystem::path& folder, const std::filesystem::path& tree);
+
+}  // namespace pkgward
