@@ -45,13 +45,13 @@ std::vector<std::string> missing_from(const std::set<std::string>& known, const 
   return missing;
 }
 
-// A range may move, but a dependency that comes from a URL or stands for another package is new when that changes.
+// A range may move. A dependency is new when its URL or the package behind its alias changes, or it leaves an extra.
 std::string dependency_key(const std::string& dependency) {
   const size_t space = std::min(dependency.find(' '), dependency.size());
   const std::string_view requirement = std::string_view(dependency).substr(space);
   if (requirement.starts_with(" npm:")) return dependency.substr(0, dependency.find('@', space + 6));
-  return requirement.find_first_of(":/") == std::string_view::npos ? lowercase(dependency.substr(0, space))
-                                                                   : dependency;
+  if (requirement.find_first_of(":/") != std::string_view::npos) return dependency;
+  return lowercase(dependency.substr(0, space)) + (contains(requirement, "extra") ? " in an extra" : "");
 }
 
 class Comparison {

@@ -21,6 +21,10 @@ std::string change_place(const Change& change) {
   return change.file.empty() ? "" : fmt::format("{}:{}", change.file, change.line);
 }
 
+std::string new_title(const Diff& diff) {
+  return title_of(diff.now) + (diff.archive.empty() ? "" : " (" + diff.archive + ")");
+}
+
 std::string outcome_of(const Diff& diff) {
   const std::string verdicts =
       diff.old.verdict == diff.now.verdict
@@ -53,7 +57,7 @@ PackageReport additions_of(const Diff& diff) {
 
 std::string diff_text(const Diff& diff, const Palette& paint) {
   std::string text = fmt::format("{} → {}\n{}.\n", paint(Tone::kBold, for_terminal(title_of(diff.old))),
-                                 paint(Tone::kBold, for_terminal(title_of(diff.now))), outcome_of(diff));
+                                 paint(Tone::kBold, for_terminal(new_title(diff))), outcome_of(diff));
   if (!diff.changes.empty()) text += '\n';
   for (const Change& change : diff.changes) {
     const bool graded = change.verdict != Verdict::kAllow;
@@ -67,7 +71,7 @@ std::string diff_text(const Diff& diff, const Palette& paint) {
 
 std::string diff_markdown(const Diff& diff) {
   std::string text = fmt::format("## {} → {}\n\n{}.\n", markdown_code(title_of(diff.old)),
-                                 markdown_code(title_of(diff.now)), outcome_of(diff));
+                                 markdown_code(new_title(diff)), outcome_of(diff));
   if (diff.changes.empty()) return text;
   text += "\n| New | What | Where |\n| --- | --- | --- |\n";
   for (const Change& change : diff.changes) {
@@ -79,22 +83,23 @@ std::string diff_markdown(const Diff& diff) {
   return chains.empty() ? text : text + '\n' + markdown_block(chains.substr(1), "text");
 }
 
-std::string diff_json(const Diff& diff) {
+std::string diff_json(const std::vector<Diff>& diffs) {
   nlohmann::ordered_json changes = nlohmann::ordered_json::array();
-  for (const Change& change : diff.changes) {
-    changes.push_back({{"kind", name_of(change.kind)},
-                       {"verdict", name_of(change.verdict)},
-                       {"phase", name_of(change.phase)},
-                       {"text", valid_utf8(change.text)},
-                       {"file", valid_utf8(change.file)},
-                       {"line", change.line},
-                       {"fingerprint", change.fingerprint}});
+  nlohmann::ordered_json compared = nlohmann::ordered_json::array();
+  for (const Diff& diff : diffs) {
+    compared.push_back({{"old", report_to_json(diff.old)}, {"new", report_to_json(diff.now)}});
+    for (const Change& change : diff.changes) {
+      changes.push_back({{"kind", name_of(change.kind)},
+                         {"verdict", name_of(change.verdict)},
+                         {"phase", name_of(change.phase)},
+                         {"text", valid_utf8(change.text)},
+                         {"sha256", diff.now.sha256},
+                         {"file", valid_utf8(change.file)},
+                         {"line", change.line},
+                         {"fingerprint", change.fingerprint}});
+    }
   }
-  return json_text({{"schema", 1},
-                    {"changes", changes},
-                    {"old", report_to_json(diff.old)},
-                    {"new", report_to_json(diff.now)}}) +
-         '\n';
+  return json_text({{"schema", 1}, {"changes", changes}, {"compared", compared}}) + '\n';
 }
 
 }  // namespace pkgward

@@ -13,11 +13,13 @@ struct Diff {
   const PackageReport& old;
   const PackageReport& now;
   std::vector<Change> changes;
+  std::string archive;  // which file of the new release this is about, if it has several
 };
 
 std::string diff_text(const Diff& diff, const Palette& paint);
 std::string diff_markdown(const Diff& diff);
-std::string diff_json(const Diff& diff);
+// One line: the changes of them all, and the reports that were compared.
+std::string diff_json(const std::vector<Diff>& diffs);
 // The new version with only its new findings, and the verdict that those give, for the formats of `scan`.
 PackageReport additions_of(const Diff& diff);
 

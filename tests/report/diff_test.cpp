@@ -91,6 +91,11 @@ TEST(Diff, ShowsADependencyThatIsNewOrComesFromElsewhere) {
                           "dependency: depends on c npm:@x/other", "dependency: depends on e ^1"));
 }
 
+TEST(Diff, ShowsAnOptionalDependencyThatBecomesRequired) {
+  EXPECT_THAT(changes_between({.dependencies = {"a >=1 ; extra == 'x'"}}, {.dependencies = {"a >=1"}}),
+              ElementsAre("dependency: depends on a >=1"));
+}
+
 TEST(Diff, UnreadCodeIsNeverCalledUnchanged) {
   PackageReport old = release("1.0.0", {});
   old.findings = {

@@ -30,7 +30,7 @@ std::vector<std::string> every_output(const std::string& text) {
   const PackageReport old = quiet_report();
   const Diff diff{old, report, diff_reports(old, report)};
   std::vector<std::string> outputs = {explain_text(report, Palette(false)), explain_json(report),
-                                      diff_text(diff, Palette(false)), diff_markdown(diff), diff_json(diff)};
+                                      diff_text(diff, Palette(false)), diff_markdown(diff), diff_json({diff})};
   for (const std::string& format : report_formats())
     outputs.push_back(render(format, {report, error_report(text, text)}));
   return outputs;

@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "analyzer/report/diff_report.h"
 #include "analyzer/report/writer.h"
+#include "analyzer/support/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/inspector.h"
 #include "tools/cli/output.h"
@@ -17,32 +19,45 @@ struct DiffFlags {
   std::string now;
   std::string format = "text";
   std::string output;
-  std::string fail_on = "review";
 };
 
-std::string rendered(const Diff& diff, std::string_view format, const ReportContext& context) {
-  if (format == "text") return diff_text(diff, Palette(context.colour));
-  if (format == "markdown") return diff_markdown(diff);
-  if (format == "json" || format == "jsonl") return diff_json(diff);
+// Of a Python release, a wheel is compared with a wheel and an sdist with an sdist.
+const PackageReport& counterpart(const GatedArtifact& file, const std::vector<GatedArtifact>& old_files) {
+  const auto alike = std::ranges::find(old_files, file.filename.ends_with(".whl"),
+                                       [](const GatedArtifact& old) { return old.filename.ends_with(".whl"); });
+  return (alike != old_files.end() ? *alike : old_files[0]).report;
+}
+
+std::string rendered(const std::vector<Diff>& diffs, std::string_view format, const ReportContext& context) {
+  std::vector<std::string> parts;
+  for (const Diff& diff : diffs) {
+    if (format == "text") parts.push_back(diff_text(diff, Palette(context.colour)));
+    if (format == "markdown") parts.push_back(diff_markdown(diff));
+    if (format == "jsonl") parts.push_back(diff_json({diff}));
+  }
+  if (!parts.empty()) return join(parts, format == "jsonl" ? "" : "\n");
+  if (format == "json") return diff_json(diffs);
   std::ostringstream out;
   const auto writer = make_writer(format, out, context);
-  writer->add(additions_of(diff));
+  for (const Diff& diff : diffs) writer->add(additions_of(diff));
   writer->finish();
   return out.str();
 }
 
 int run_diff(const DiffFlags& flags) {
-  Inspector inspector(flags.inspector);
-  const PackageReport old = inspector.inspect(flags.old).report;
-  const PackageReport now = inspector.inspect(flags.now).report;
-  const Diff diff{old, now, diff_reports(old, now)};
-  const ReportContext context{.version = std::string(version()),
-                              .rules_digest = inspector.analyzer().rules_digest(),
-                              .rules = [&] { return std::span(inspector.analyzer().rules()); },
-                              .colour = flags.output.empty() && wants_colour(STDOUT_FILENO),
-                              .fail_on = parse_term<Verdict>(flags.fail_on).value_or(Verdict::kError)};
-  write_output(rendered(diff, flags.format, context), flags.output);
-  return additions_of(diff).verdict >= context.fail_on ? kExitRefused : kExitPassed;
+  Inspector inspector(flags.inspector, {flags.old, flags.now});
+  const std::vector<GatedArtifact> old_files = inspector.files_of(flags.old);
+  const std::vector<GatedArtifact> new_files = inspector.files_of(flags.now);
+  const ReportContext context = inspector.context(flags.output.empty() && wants_colour(STDOUT_FILENO));
+  std::vector<Diff> diffs;
+  bool fails = false;
+  for (const GatedArtifact& file : new_files) {
+    const PackageReport& old = counterpart(file, old_files);
+    diffs.push_back({old, file.report, diff_reports(old, file.report), new_files.size() > 1 ? file.filename : ""});
+    fails = fails || additions_of(diffs.back()).verdict >= context.fail_on;
+  }
+  write_output(rendered(diffs, flags.format, context), flags.output);
+  return fails ? kExitRefused : kExitPassed;
 }
 
 }  // namespace
@@ -56,8 +71,7 @@ void add_diff_command(Command& root) {
       .required()
       .choice("-f,--format", report_formats(), flags->format, "The report's format")
       .option("-o,--output", "FILE", flags->output, "Write the report to this file")
-      .choice("--fail-on", {"sandbox", "review", "block", "never"}, flags->fail_on,
-              "The mildest new finding that fails")
+
       .footer("The exit status is 1 when NEW adds behaviour that fails the gate.");
   flags->inspector.add_to(command);
   command.run([flags] { return run_diff(*flags); });

@@ -15,7 +15,7 @@ struct ExplainFlags {
 };
 
 int run_explain(const ExplainFlags& flags) {
-  const PackageReport report = Inspector(flags.inspector).inspect(flags.target).report;
+  const PackageReport report = Inspector(flags.inspector, {flags.target}).gravest_file_of(flags.target).report;
   write_output(flags.format == "json" ? explain_json(report)
                                       : explain_text(report, Palette(wants_colour(STDOUT_FILENO))));
   return kExitPassed;

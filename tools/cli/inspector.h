@@ -3,33 +3,39 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/report/writer.h"
 #include "tools/cli/analysis_flags.h"
+#include "tools/cli/gate_flags.h"
 
 namespace pkgward {
 
 // The flags of the commands that look at one package at a time.
 struct InspectorFlags {
+  GateFlags gate;
   AnalysisFlags analysis;
 
   void add_to(Command& command);
 };
 
-struct Inspected {
-  PackageReport report;
-  ScanJob job;  // where its bytes are, for as long as the inspector lives
-};
-
-// Turns a target on the command line into the one package that it names.
+// Fetches and judges targets that each name one package.
 class Inspector {
  public:
-  explicit Inspector(const InspectorFlags& flags) : analysis_(flags.analysis) {}
+  // Throws Error if a target names several packages. With `keep_bytes`, each artifact's path is set.
+  Inspector(const InspectorFlags& flags, const std::vector<std::string>& targets, bool keep_bytes = false);
 
-  // Throws Error if the target cannot be read, or names several packages.
-  Inspected inspect(const std::string& target);
-  const Analyzer& analyzer() const { return analysis_.analyzer; }
+  // One archive, or a Python release's sdist and wheels, gravest first. Throws Error if any cannot be read.
+  std::vector<GatedArtifact> files_of(const std::string& target);
+  // The gravest of them. The others are named on standard error.
+  GatedArtifact gravest_file_of(const std::string& target);
+
+  const Limits& limits() const { return analysis_.analyzer.options().limits; }
+  ReportContext context(bool colour) const;
 
  private:
   Analysis analysis_;
+  Policy policy_;
+  ProgressBar bar_;
+  Gate gate_;
 };
 
 }  // namespace pkgward

@@ -36,7 +36,7 @@ const File& file_called(const Package& package, const ShowFlags& flags) {
     if (for_terminal(file.path) == path) return file;
     if (lowercase("/" + file.path).ends_with("/" + name)) similar.push_back(for_terminal(file.path));
   }
-  throw Error("{} has no file {}; {}", flags.target, flags.file,
+  throw Error("the package has no file {}; {}", flags.file,
               similar.empty() ? "leave the file out to list them" : "did you mean " + listed(similar, 3) + "?");
 }
 
@@ -61,10 +61,12 @@ std::string decoded_text(const PackageReport& report, std::string_view path) {
 }
 
 int run_show(const ShowFlags& flags) {
-  Inspector inspector(flags.inspector);
+  Inspector inspector(flags.inspector, {flags.target}, true);
   // The contained scan comes first: an archive that it cannot read is never opened in this process.
-  const Inspected inspected = inspector.inspect(flags.target);
-  const Package package = read_job(inspected.job, inspector.analyzer().options().limits);
+  const GatedArtifact inspected = inspector.gravest_file_of(flags.target);
+  if (inspected.path.empty()) throw Error("{} is no archive or folder", inspected.report.input);
+  const Package package =
+      read_job({.path = inspected.path, .ecosystem = inspected.report.ecosystem}, inspector.limits());
   if (flags.file.empty()) {
     write_output(flags.decoded ? decoded_text(inspected.report, "") : file_list(package));
   } else {
