@@ -228,7 +228,7 @@ def test_an_interruption_leaves_the_earlier_tree(host, registry):
     registry.publish("slow", scripts={"install": "touch started; tail -f started"})
     registry.lock_all(host)
     before = with_earlier_tree(host)
-    with host.start(host.binary, "install", "--max-seconds", "120") as process:
+    with host.start(host.binary, "install", "--sandbox-seconds", "120") as process:
         while "Building" not in (line := process.stdout.readline()):
             assert line
         while not list(host.project.glob(".pkgward-*/**/started")) and process.poll() is None:

@@ -58,19 +58,19 @@ TEST_F(Confinement, OnlyWritableMountsCanBeWritten) {
 }
 
 TEST_F(Confinement, TimeIsLimited) {
-  EXPECT_THAT(shell("sleep 60", {.limits = {.seconds = 0}}).stopped_by, HasSubstr("--max-seconds"));
+  EXPECT_THAT(shell("sleep 60", {.limits = {.seconds = 0}}).stopped_by, HasSubstr("--sandbox-seconds"));
 }
 
 TEST_F(Confinement, ProcessesAreLimited) {
   // Root is stopped by the sampled total, other users by the kernel.
   const Outcome outcome = shell("for i in $(seq 20); do sleep 15 & done; wait", {.limits = {.processes = 10}});
-  EXPECT_THAT(outcome.stopped_by + outcome.output, testing::AnyOf(HasSubstr("--max-processes"), HasSubstr("fork")));
+  EXPECT_THAT(outcome.stopped_by + outcome.output, testing::AnyOf(HasSubstr("--sandbox-processes"), HasSubstr("fork")));
 }
 
 TEST_F(Confinement, MemoryIsLimitedInTotal) {
   const Outcome outcome =
       shell("for i in 1 2 3 4 5 6; do perl -e '$x = 1 x 12e6; sleep 20' & done; wait", {.limits = {.memory_mib = 48}});
-  EXPECT_THAT(outcome.stopped_by, HasSubstr("--max-memory"));
+  EXPECT_THAT(outcome.stopped_by, HasSubstr("--sandbox-memory"));
 }
 
 TEST_F(Confinement, AProjectIsShownWithoutSecrets) {

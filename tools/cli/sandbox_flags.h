@@ -13,9 +13,9 @@ struct SandboxFlags {
   std::string audit_log;
 
   void add_to(Command& command) {
-    command.option("--max-seconds", "SECONDS", limits.seconds, "Time that each sandbox may take")
-        .option("--max-memory", "MIB", limits.memory_mib, "Memory that each sandbox may use")
-        .option("--max-processes", "N", limits.processes, "Processes and threads that each sandbox may have")
+    command.option("--sandbox-seconds", "SECONDS", limits.seconds, "Time that each sandbox may take")
+        .option("--sandbox-memory", "MIB", limits.memory_mib, "Memory that each sandbox may use")
+        .option("--sandbox-processes", "N", limits.processes, "Processes and threads that each sandbox may have")
         .option("--audit-log", "FILE", audit_log, "Append runs and refusals here, not to the XDG state folder");
   }
 };

@@ -106,7 +106,7 @@ class ConfinedRun {
     if (interrupted()) {
       outcome_.stopped_by = "an interruption";
     } else if (elapsed() > static_cast<double>(profile_.limits.seconds)) {
-      outcome_.stopped_by = fmt::format("the limit of {} s (--max-seconds)", profile_.limits.seconds);
+      outcome_.stopped_by = fmt::format("the limit of {} s (--sandbox-seconds)", profile_.limits.seconds);
     } else if (init_) {
       outcome_.stopped_by = exceeded_limit(init_->id(), profile_.limits);
     }

@@ -25,9 +25,10 @@ std::string exceeded_limit(pid_t init, const SandboxLimits& limits) {
       if (line.starts_with("Threads:")) threads += value;
       if (line.starts_with("RssAnon:") || line.starts_with("RssShmem:")) kibibytes += value;
     }
-    if (threads > limits.processes) return fmt::format("the limit of {} processes (--max-processes)", limits.processes);
+    if (threads > limits.processes)
+      return fmt::format("the limit of {} processes (--sandbox-processes)", limits.processes);
     if (kibibytes / 1024 > limits.memory_mib)
-      return fmt::format("the limit of {} MiB of memory (--max-memory)", limits.memory_mib);
+      return fmt::format("the limit of {} MiB of memory (--sandbox-memory)", limits.memory_mib);
   }
   return "";
 }

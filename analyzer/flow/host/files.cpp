@@ -21,9 +21,11 @@ std::string resolved_path(std::string_view folder, std::string_view given, Ecosy
   if (!has_root && !path.starts_with('/') && !(path.size() > 1 && path[1] == ':')) {
     path = std::string(folder) + "/" + path;
   }
-  if (path.starts_with('/')) return "/" + normalize_path(path);
+  if (path.starts_with('/'))
+    return "/" + normalize_path(std::string_view(path).substr(std::min(path.find_first_not_of('/'), path.size())));
   const size_t root_size = std::min(path.find('/'), path.size());
-  const std::string below = normalize_path(std::string_view(path).substr(root_size));
+  const std::string below =
+      normalize_path(std::string_view(path).substr(std::min(path.find_first_not_of('/', root_size), path.size())));
   path.resize(root_size);
   if (path == hole::kPackage && below.starts_with("..") && ecosystem == Ecosystem::kNpm) {
     return resolved_path("", std::string(hole::kProject) + "/node_modules/self/" + below, ecosystem);
