@@ -9,6 +9,7 @@
 
 #include "analyzer/report/indicators.h"
 #include "analyzer/report/wording.h"
+#include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -32,6 +33,22 @@ std::string finding_key(const Finding& finding, const PackageReport& report) {
     if (step.role >= StepRole::kGuard) parts.insert(step.note);
   }
   return finding.rule + " " + unversioned(replace_all(join(parts, " "), finding.file, "{file}"), report);
+}
+
+// Two pieces of unread code cannot be shown to do the same.
+bool fails_unread(const Finding& finding, const PackageReport& report) {
+  return finding.verdict >= Verdict::kReview &&
+         (finding.category == "coverage" || (finding.category == "obfuscation" && !report.complete));
+}
+
+std::string entry_key(const Entry& entry, const PackageReport& report) {
+  const bool command_counts = entry.phase <= Phase::kStartup;
+  return fmt::format("{} {}", name_of(entry.phase),
+                     unversioned(command_counts ? entry.name + " " + entry.runs : entry.name, report));
+}
+
+std::string behaviour_key(const Behaviour& behaviour, const PackageReport& report) {
+  return behaviour.kind + " " + unversioned(behaviour.subject, report);
 }
 
 // Its own files are followed, so what they do counts and their names do not.
@@ -92,9 +109,7 @@ class Comparison {
       const bool was_there = std::any_of(first, last, [&](const auto& earlier) {
         return earlier.second->verdict >= finding.verdict && earlier.second->phase <= finding.phase;
       });
-      // Two pieces of unread code cannot be shown to do the same.
-      const bool unread = fails && old_.sha256 != now_.sha256 &&
-                          (finding.category == "coverage" || (finding.category == "obfuscation" && !now_.complete));
+      const bool unread = old_.sha256 != now_.sha256 && fails_unread(finding, now_);
       if (was_there && !unread) continue;
       add({ChangeKind::kFinding, finding.verdict, finding.phase,
            fmt::format("{}{} ({})", was_there ? "cannot be compared: " : "", finding.message, when(finding.phase)),
@@ -103,14 +118,10 @@ class Comparison {
   }
 
   void add_entries() {
-    const auto key = [](const Entry& entry, const PackageReport& report) {
-      const bool command_counts = entry.phase <= Phase::kStartup;
-      return std::pair(entry.phase, unversioned(command_counts ? entry.name + " " + entry.runs : entry.name, report));
-    };
-    std::set<std::pair<Phase, std::string>> known;
-    for (const Entry& entry : old_.entries) known.insert(key(entry, old_));
+    std::set<std::string> known;
+    for (const Entry& entry : old_.entries) known.insert(entry_key(entry, old_));
     for (const Entry& entry : now_.entries) {
-      if (entry.phase == Phase::kUnreached || known.contains(key(entry, now_))) continue;
+      if (entry.phase == Phase::kUnreached || known.contains(entry_key(entry, now_))) continue;
       add({.kind = ChangeKind::kEntry,
            .phase = entry.phase,
            .text = fmt::format("{} runs {} ({})", entry.name, entry.runs, when(entry.phase))});
@@ -118,15 +129,12 @@ class Comparison {
   }
 
   void add_behaviours() {
-    const auto key = [](const Behaviour& behaviour, const PackageReport& report) {
-      return behaviour.kind + " " + unversioned(behaviour.subject, report);
-    };
     std::map<std::string, Known> known;
     std::set<std::string> hosts;
     for (const Behaviour& behaviour : old_.behaviours) {
       hosts.insert(host_contacted(behaviour));
       if (behaviour.phase == Phase::kUnreached) continue;
-      Known& seen = known[key(behaviour, old_)];
+      Known& seen = known[behaviour_key(behaviour, old_)];
       seen.phase = std::min(seen.phase, behaviour.phase);
       seen.carries.insert(behaviour.carries.begin(), behaviour.carries.end());
       seen.guards.insert(behaviour.guards.begin(), behaviour.guards.end());
@@ -135,7 +143,7 @@ class Comparison {
       const std::string host = host_contacted(behaviour);
       const bool new_host = !host.empty() && !hosts.contains(host);
       if (!new_host && (behaviour.phase == Phase::kUnreached || only_uses_own_file(behaviour))) continue;
-      add_behaviour(behaviour, known[key(behaviour, now_)], new_host);
+      add_behaviour(behaviour, known[behaviour_key(behaviour, now_)], new_host);
     }
   }
 
@@ -177,6 +185,30 @@ class Comparison {
 
 std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& now) {
   return Comparison(old, now).changes();
+}
+
+std::string behaviour_digest(const PackageReport& report) {
+  if (!report.complete) return "";
+  std::set<std::string> parts;
+  for (const Finding& finding : report.findings) {
+    if (fails_unread(finding, report)) return "";
+    if (finding.verdict >= Verdict::kReview)
+      parts.insert(fmt::format("finding {} {}", name_of(finding.phase), finding_key(finding, report)));
+  }
+  for (const Entry& entry : report.entries) {
+    if (entry.phase != Phase::kUnreached) parts.insert("entry " + entry_key(entry, report));
+  }
+  for (const std::string& dependency : report.dependencies) parts.insert("dependency " + dependency_key(dependency));
+  for (const Behaviour& does : report.behaviours) {
+    parts.insert("host " + host_contacted(does));
+    if (does.phase == Phase::kUnreached || only_uses_own_file(does)) continue;
+    parts.insert(fmt::format("{} [{}] [{}] {}", name_of(does.phase), join(does.carries, " "), join(does.guards, " "),
+                             behaviour_key(does, report)));
+  }
+  parts.erase("host ");
+  Digest digest;
+  for (const std::string& part : parts) digest.update(fmt::format("{}:{}", part.size(), part));
+  return to_hex(digest.finish()).substr(0, 32);
 }
 
 }  // namespace pkgward

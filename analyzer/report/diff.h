@@ -29,4 +29,7 @@ struct Change {
 // check `now.complete` before trusting that.
 std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& now);
 
+// Stands for what a package does and what fails in it, by the same measure. Empty if that is not all known.
+std::string behaviour_digest(const PackageReport& report);
+
 }  // namespace pkgward

@@ -4,11 +4,13 @@ import fcntl
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from sandbox_host import any_host, bare_host, file_server, host  # noqa: F401 (fixtures)
+from loopback import file_server, index, other_server, registry  # noqa: F401 (fixtures)
+from sandbox_host import any_host, bare_host, host, project  # noqa: F401 (fixtures)
 
 from bench import txtar
 
@@ -121,6 +123,20 @@ def sanitized(binary):
 @pytest.fixture
 def pack(tmp_path):
     return Packer(tmp_path / "archives")
+
+
+@pytest.fixture
+def with_pnpm(node_tools):
+    """with_pnpm(HOST) puts pnpm on its PATH, as a copy that any user may read."""
+
+    def add(user):
+        tools = user.base / "tools"
+        shutil.copytree(node_tools("pnpm") / "pnpm", tools / "pnpm")
+        (tools / "bin").mkdir()
+        (tools / "bin/pnpm").symlink_to("../pnpm/bin/pnpm.cjs")
+        user.env["PATH"] = f"{tools}/bin:{user.env['PATH']}"
+
+    return add
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,11 @@
-"""What the tests of run, doctor and install share: a user to act as, a project, and a server on loopback."""
+"""What the tests of the gate and the sandbox share: a user to act as, and a project."""
 
-import http.server
 import json
 import os
 import pwd
 import shutil
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
@@ -31,7 +29,10 @@ class Host:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
 
-    def start(self, *command, env=None):
+    def read(self, name):
+        return (self.project / name).read_bytes().decode()
+
+    def start(self, *command, env=None, stderr=subprocess.STDOUT):
         identity = {}
         if self.user:
             account = pwd.getpwnam(self.user)
@@ -44,7 +45,7 @@ class Host:
             env={**self.env, **(env or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             text=True,
             **identity,
         )
@@ -61,6 +62,22 @@ class Host:
 
     def __call__(self, *args, **options):
         return self.unconfined(self.binary, *args, **options)
+
+    def reports(self, *args, status=0, env=None):
+        """The package objects that `pkgward scan ARGS` prints."""
+        with self.start(self.binary, "scan", "--format", "jsonl", *args, env=env, stderr=subprocess.PIPE) as process:
+            output, errors = process.communicate(timeout=120)
+        assert process.returncode == status, f"exit status {process.returncode}\n{output}\n{errors}"
+        return [json.loads(line) for line in output.splitlines()]
+
+    def report(self, *args, **options):
+        (only,) = self.reports(*args, **options)
+        return only
+
+    def commit(self, folder="."):
+        git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for command in (["init"], ["add", "--all"], ["commit", "--message", "Lock"]):
+            self.unconfined(*git, *command)
 
     def audit(self, event):
         lines = (self.home / ".local/state/pkgward/audit.jsonl").read_text().splitlines()
@@ -87,6 +104,12 @@ def bare_host(binary):
 
 
 @pytest.fixture
+def project(bare_host):
+    """For the gate alone. Nothing of the user's own npm and pip settings reaches it."""
+    return bare_host
+
+
+@pytest.fixture
 def host(bare_host):
     bare_host.require_namespaces()
     return bare_host
@@ -99,34 +122,3 @@ def any_host(binary, request):
     for host in make_host(binary, ORDINARY_USER if request.param == "ordinary-user" else None):
         host.require_namespaces()
         yield host
-
-
-class FileServer(http.server.ThreadingHTTPServer):
-    """Serves `files`, which maps a path to bytes, and lists in `asked` what was asked for."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.asked.append(self.path)
-            body = self.server.files.get(self.path)
-            self.send_response(404 if body is None else 200)
-            self.send_header("Content-Type", "text/html" if self.path.endswith("/") else "application/json")
-            self.send_header("Content-Length", str(len(body or b"")))
-            self.end_headers()
-            self.wfile.write(body or b"")
-
-        def log_message(self, *args):
-            pass
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), self.Handler)
-        self.files, self.asked = {}, []
-        self.port = self.server_address[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-
-
-@pytest.fixture
-def file_server():
-    with FileServer() as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        yield server
-        server.shutdown()

@@ -1,7 +1,5 @@
 """pkgward install with the real npm and pnpm. The packages are harmless, and come from a registry on loopback."""
 
-import base64
-import hashlib
 import json
 import shutil
 import signal
@@ -11,44 +9,6 @@ from pathlib import Path
 import pytest
 
 NODE_PINS = Path(__file__).parent.parent / "node"
-
-
-class Registry:
-    """Publishes packages, and locks the host's project on them."""
-
-    def __init__(self, server, pack):
-        self.server, self.pack = server, pack
-        self.entries = {}
-
-    def publish(self, name, files=None, version="1.0.0", place=None, **fields):
-        return self.add(self.pack.npm(files, name, version, **fields), name, version, place, **fields)
-
-    def add(self, archive, name, version="1.0.0", place=None, **fields):
-        content, path = archive.read_bytes(), f"/{name}/-/{name.split('/')[-1]}-{version}.tgz"
-        integrity = "sha512-" + base64.b64encode(hashlib.sha512(content).digest()).decode()
-        dist = {"tarball": self.server.url + path, "integrity": integrity}
-        release = {"name": name, "version": version, "dist": dist, **fields}
-        packument = {"name": name, "versions": {version: release}, "dist-tags": {"latest": version}}
-        self.server.files[path] = content
-        for spelling in (name, name.replace("/", "%2f"), name.replace("/", "%2F")):
-            self.server.files[f"/{spelling}"] = json.dumps(packument).encode()
-        entry = {key: fields[key] for key in ("dependencies", "bin") if key in fields}
-        entry |= {"version": version, "resolved": dist["tarball"], "integrity": integrity}
-        self.entries[place or f"node_modules/{name}"] = entry
-        return entry
-
-    def lock(self, host, **fields):
-        root = {"name": "app", "version": "1.0.0", **fields}
-        lock = {"name": "app", "lockfileVersion": 3, "packages": {"": root, **self.entries}}
-        host.write({"package.json": root, "package-lock.json": lock, ".npmrc": f"registry={self.server.url}/\n"})
-
-    def lock_all(self, host):
-        self.lock(host, dependencies={path.removeprefix("node_modules/"): "*" for path in self.entries})
-
-
-@pytest.fixture
-def registry(file_server, pack):
-    return Registry(file_server, pack)
 
 
 def with_earlier_tree(host):
@@ -68,14 +28,21 @@ def test_scripts_run_confined_and_in_order(any_host, registry):
         "home": f"cat {any_host.home}/note",
         "variable": 'test -n "$CANARY"',
         "sibling": "touch ../base/planted",
-        "project": "touch ../../planted",
     }
-    script = "cat ../base/built > order; tool > shadow; ls > /dev/null\n"
+    script = "cat ../base/built > order; tool > shadow; touch ../../planted\n"
     script += "".join(f"{{ {command}; }} > /dev/null 2>&1 && echo {name}\n" for name, command in probes.items())
-    registry.publish("app-probe", {"probe.sh": script + "exit 0\n"}, dependencies={"base": "*"},
-                     scripts={"postinstall": "sh probe.sh > worked"})
-    registry.publish("base", {"tool": "#!/bin/sh\necho tool $0\n"}, bin={"tool": "tool", "cat": "tool"},
-                     scripts={"preinstall": "echo pre > built", "install": "echo $npm_package_name >> built"})
+    registry.publish(
+        "app-probe",
+        {"probe.sh": script + "exit 0\n"},
+        dependencies={"base": "*"},
+        scripts={"postinstall": "sh probe.sh > worked"},
+    )
+    registry.publish(
+        "base",
+        {"tool": "#!/bin/sh\necho tool $0\n"},
+        bin={"tool": "tool", "cat": "tool"},
+        scripts={"preinstall": "echo pre > built", "install": "echo $npm_package_name >> built"},
+    )
     registry.lock_all(any_host)
     any_host.write({".env": "canary", "node_modules/earlier.txt": "gone"})
     (any_host.home / "note").write_text("canary")
@@ -87,9 +54,9 @@ def test_scripts_run_confined_and_in_order(any_host, registry):
     assert (folder / "order").read_text() == "pre\nbase\n"
     assert (folder / "shadow").read_text().startswith("tool")
     assert not (any_host.project / "node_modules/earlier.txt").exists()
-    assert not list(any_host.project.glob(".pkgward-*"))
+    assert not list(any_host.project.glob(".pkgward-*")) and not (any_host.project / "planted").exists()
     unconfined = any_host.unconfined("sh", "-c", "cd node_modules/app-probe; sh probe.sh 2>&-", env={"CANARY": "set"})
-    assert unconfined.split() == list(probes)
+    assert unconfined.split() == list(probes) and (any_host.project / "planted").exists()
 
 
 def test_an_addon_compiles(any_host, registry):
@@ -163,7 +130,9 @@ def test_a_grant_passes_a_variable_and_a_cache(host, registry):
     assert (host.home / ".cache/cached/note").read_text() == "plain\n"
 
 
-@pytest.mark.parametrize("line", ['caches = ["~/.ssh"]', 'caches = ["~/.cache/a/../.."]', 'network = ["http://a.example"]'])
+@pytest.mark.parametrize(
+    "line", ['caches = ["~/.ssh"]', 'caches = ["~/.cache/a/../.."]', 'network = ["http://a.example"]']
+)
 def test_a_faulty_grant_is_named(bare_host, line):
     bare_host.write({"pkgward.toml": f'version = 1\n[[grant]]\npackage = "a"\n{line}\n'})
     assert "pkgward.toml:2:" in bare_host("install", status=2)
@@ -201,7 +170,9 @@ def test_workspaces_local_tarballs_and_optional_packages(host, registry, pack):
     assert sorted(path.name for path in (host.project / "node_modules").glob("[a-z]*")) == ["lib", "no-url"]
 
 
-@pytest.mark.parametrize("script, reason", [("ln -s ../../.env data", "outside the installed"), ("mkfifo data", "pipe")])
+@pytest.mark.parametrize(
+    "script, reason", [("ln -s ../../.env data", "outside the installed"), ("mkfifo data", "pipe")]
+)
 def test_a_build_leaves_only_plain_files(host, registry, script, reason):
     registry.publish("untidy", scripts={"install": script})
     registry.lock_all(host)
@@ -215,7 +186,9 @@ def test_what_a_build_adds_is_scanned(host, registry, file_server):
     # The sample is only stored. Nothing loads it.
     file_server.files["/index.js"] = (NODE_PINS / "../../corpus/always-blocks/setup.js").read_bytes()
     name = f"127.0.0.1:{file_server.port}"
-    download = f"require('http').get('http://{name}/index.js', (r) => r.pipe(require('fs').createWriteStream('index.js')))"
+    download = (
+        f"require('http').get('http://{name}/index.js', (r) => r.pipe(require('fs').createWriteStream('index.js')))"
+    )
     registry.publish("swaps", {"index.js": "", "get.js": download}, scripts={"install": "node get.js"})
     registry.lock_all(host)
     approve(host, "swaps")
@@ -238,22 +211,19 @@ def test_an_interruption_leaves_the_earlier_tree(host, registry):
     assert process.returncode == 2 and sorted(host.project.rglob("*")) == before
 
 
-def test_pnpm(any_host, registry, pack, node_tools):
-    tools = any_host.base / "tools"
-    shutil.copytree(node_tools("pnpm") / "pnpm", tools / "pnpm")
-    (tools / "bin").mkdir()
-    (tools / "bin/pnpm").symlink_to("../pnpm/bin/pnpm.cjs")
-    any_host.env["PATH"] += f":{tools}/bin"
-
+def test_pnpm(any_host, registry, pack, with_pnpm):
+    with_pnpm(any_host)
     registry.publish("@scope/base", {"index.js": ""}, scripts={"install": "echo base > built"})
     registry.publish("top", dependencies={"@scope/base": "*"}, scripts={"install": "cp ../@scope/base/built built"})
     shutil.copy(pack.npm(name="local", scripts={"install": "echo local > built"}), any_host.project / "local.tgz")
-    any_host.write({
-        "package.json": {"name": "app", "dependencies": {"alias": "npm:top@1.0.0", "lib": "workspace:*"}},
-        "lib/package.json": {"name": "lib", "version": "1.0.0", "dependencies": {"local": "file:../local.tgz"}},
-        "pnpm-workspace.yaml": "packages:\n  - lib\n",
-        ".npmrc": f"registry={registry.server.url}/\nupdate-notifier=false\n",
-    })
+    any_host.write(
+        {
+            "package.json": {"name": "app", "dependencies": {"alias": "npm:top@1.0.0", "lib": "workspace:*"}},
+            "lib/package.json": {"name": "lib", "version": "1.0.0", "dependencies": {"local": "file:../local.tgz"}},
+            "pnpm-workspace.yaml": "packages:\n  - lib\n",
+            ".npmrc": f"registry={registry.server.url}/\nupdate-notifier=false\n",
+        }
+    )
     any_host.unconfined("pnpm", "install", "--lockfile-only", "--ignore-scripts")
     any_host("install")
     assert (any_host.project / "node_modules/alias/built").read_text() == "base\n"

@@ -78,7 +78,7 @@ def test_the_home_folder_is_no_project(bare_host):
 
 
 def test_a_limit_is_named(host):
-    assert "--sandbox-seconds" in host("run", "--timeout", "0", "--", "sleep", "60", status=137)
+    assert "--sandbox-seconds" in host("run", "--sandbox-seconds", "1", "--", "sleep", "60", status=137)
 
 
 @pytest.mark.parametrize("client", [DIRECT, PROXIED, TUNNELLED], ids=["direct", "proxied", "tunnelled"])

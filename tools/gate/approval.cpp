@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/report/diff.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {

@@ -33,7 +33,8 @@ std::string locked_identity(const Lockfile& lock, const LockedPackage& package) 
   for (const LockedFile& file : package.files) {
     hashes.insert(file.hashes.empty() ? file.name + file.url : file.hashes[0].hex);
   }
-  if (!hashes.empty()) return package.label() + "\n" + join(hashes, " ");
+  // The place counts beside the hash: npm checks none for a git URL, and a new host learns of every install.
+  if (!hashes.empty()) return fmt::format("{}\n{}\n{}", package.label(), package.location, join(hashes, " "));
   // Nothing fixes the content of a local package, so it may always have changed.
   if (package.source == SourceKind::kFile || package.source == SourceKind::kFolder) return "";
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", package.label(), package.location, package.registry, lock.index,

@@ -15,9 +15,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Release, version, filename, url, hashes, publ
 
 namespace {
 
-RegistryOverrides overrides_in(const GateOptions& options) {
+RegistryOverrides overrides_in(const GateOptions& options, const Lockfile& lock) {
   RegistryOverrides overrides = options.registries;
   overrides.python = options.python;
+  overrides.yarn_settings = lock.format == "yarn-berry";
   return overrides;
 }
 
@@ -50,7 +51,7 @@ Sources::Sources(const Lockfile& lock, const GateOptions& options, bool need_tim
       options_(options),
       need_times_(need_times),
       cache_(cache),
-      config_(lock.folder, overrides_in(options)),
+      config_(lock.folder, overrides_in(options, lock)),
       http_(http_options_in(config_, options)) {
   // Before any thread starts: a file's URL does not repeat the password of its index.
   config_.learn_credentials(expand_variables(lock.index));
@@ -105,6 +106,9 @@ Candidate Sources::npm_candidate(const LockedPackage& package) {
     static_cast<Release&>(candidate) = npm_release(package);
   } catch (const Error& error) {
     if (package.location.empty() && package.hashes.empty()) throw;
+    // An outage must not hide a script that only the packument has.
+    const auto* failure = dynamic_cast<const HttpError*>(&error);
+    if (failure != nullptr && failure->is_passing() && !options_.offline) throw;
     // An installer that has the URL or the bytes does not ask the registry either.
     candidate.metadata_fault = error.what();
     candidate.version = package.version;

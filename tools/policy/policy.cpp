@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
-#include <set>
 
 #include "analyzer/ecosystem/names.h"
+#include "analyzer/report/diff.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
@@ -111,30 +111,6 @@ void Policy::check_rules(const std::vector<RuleInfo>& rules) const {
       throw Error("{}:{}: no rule is called '{}'; `pkgward rules` lists them", path, entry.line, entry.rule);
     }
   }
-}
-
-std::string behaviour_digest(const PackageReport& report) {
-  if (!report.complete) return "";
-  const auto unversioned = [&](const std::string& text) {
-    return report.version.empty() ? text : replace_all(text, report.version, "{version}");
-  };
-  std::set<std::string> parts;
-  for (const Finding& finding : report.findings) {
-    if (finding.verdict >= Verdict::kReview) parts.insert("finding " + finding.fingerprint);
-  }
-  for (const Entry& entry : report.entries) {
-    if (entry.phase <= Phase::kStartup) parts.insert(fmt::format("entry {} {}", entry.name, unversioned(entry.runs)));
-  }
-  for (const std::string& dependency : report.dependencies) {
-    parts.insert("dependency " + dependency.substr(0, dependency.find(' ')));
-  }
-  for (const Behaviour& does : report.behaviours) {
-    parts.insert(fmt::format("{} {} [{}] [{}] {}", does.kind, name_of(does.phase), join(does.carries, " "),
-                             join(does.guards, " "), unversioned(does.subject)));
-  }
-  Digest digest;
-  for (const std::string& part : parts) digest.update(fmt::format("{}:{}", part.size(), part));
-  return to_hex(digest.finish()).substr(0, 32);
 }
 
 std::string today() {

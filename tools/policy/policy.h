@@ -87,8 +87,6 @@ Policy load_policy(const std::string& path);
 // "sandbox", "review", "block" or "never".
 std::optional<Verdict> parse_fail_level(std::string_view text);
 
-// Stands for what a package does and what was found in it, whatever its version. Empty if that is not all known.
-std::string behaviour_digest(const PackageReport& report);
 // In UTC, as YYYY-MM-DD.
 std::string today();
 bool is_date(std::string_view text);

@@ -55,6 +55,30 @@ void add_npmrc(const std::filesystem::path& path, Settings& settings) {
   settings.merge(own);
 }
 
+// Yarn 2 and later lock no URL and no hash of the archive, so only their own settings tell which package is meant.
+void add_yarnrc(const std::filesystem::path& path, Settings& settings) {
+  DocumentNode documents;
+  try {
+    documents = parse_yaml_documents(optional_text_file(path));
+  } catch (const LineFault& fault) {
+    throw Error("{}:{}: {}", path.string(), fault.line, fault.cause);
+  }
+  const auto add_token = [&](const std::string& registry, const DocumentNode& owner) {
+    const std::string token = expand_variables(owner["npmAuthToken"].text);
+    if (token.empty() || !contains(registry, "//")) return;
+    settings.emplace(with_final_slash(registry.substr(registry.find("//"))) + ":_authToken", token);
+  };
+  const auto add_registry = [&](const std::string& key, const DocumentNode& owner) {
+    const std::string registry = expand_variables(owner["npmRegistryServer"].text);
+    if (!registry.empty()) settings.emplace(key, registry);
+    add_token(registry, owner);
+  };
+  const DocumentNode& root = documents.at(0);
+  for (const DocumentNode& scope : root["npmScopes"].items) add_registry("@" + scope.key + ":registry", scope);
+  for (const DocumentNode& registry : root["npmRegistries"].items) add_token(registry.key, registry);
+  add_registry("registry", root);
+}
+
 void add_npm_environment(Settings& settings) {
   constexpr std::string_view kPrefix = "npm_config_";
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -123,6 +147,12 @@ std::string expand_variables(std::string_view text) {
 RegistryConfig::RegistryConfig(const std::filesystem::path& project, RegistryOverrides overrides)
     : overrides_(std::move(overrides)) {
   const std::string home = environment_value("HOME");
+  if (overrides_.yarn_settings) {
+    const std::string registry = environment_value("YARN_NPM_REGISTRY_SERVER");
+    if (!registry.empty()) npm_["registry"] = registry;
+    add_yarnrc(project / ".yarnrc.yml", npm_);
+    add_yarnrc(home + "/.yarnrc.yml", npm_);
+  }
   add_npm_environment(npm_);
   if (!project.empty()) add_npmrc(project / ".npmrc", npm_);
   add_npmrc(first_set({npm_setting("userconfig"), home + "/.npmrc"}), npm_);

@@ -15,7 +15,8 @@ struct RegistryOverrides {
   std::string npm_registry;
   std::string pypi_index;
   std::string ca_file;
-  std::string python;  // the interpreter whose pip is asked; empty for python3
+  std::string python;          // the interpreter whose pip is asked; empty for python3
+  bool yarn_settings = false;  // .yarnrc.yml counts, and before .npmrc
 };
 
 // Where packages come from, as npm and pip would have it for one project. Threads may share it.

@@ -99,7 +99,7 @@ bool is_passing_fault(CURLcode result, long status) {
   constexpr std::array kLasting = {CURLE_URL_MALFORMAT, CURLE_UNSUPPORTED_PROTOCOL, CURLE_PEER_FAILED_VERIFICATION,
                                    CURLE_SSL_CACERT_BADFILE};
   if (result != CURLE_OK) return std::ranges::count(kLasting, result) == 0;
-  return status == 408 || status == 429 || status >= 500;
+  return HttpError(status, "").is_passing();
 }
 
 std::string fault_text(const Exchange& exchange, long status) {

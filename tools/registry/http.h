@@ -48,6 +48,8 @@ class HttpError : public Error {
   HttpError(long status, std::string_view text) : Error("{}", text), status_(status) {}
   // 0 if no answer came.
   long status() const { return status_; }
+  // Whether asking later may give another answer.
+  bool is_passing() const { return status_ == 0 || status_ == 408 || status_ == 429 || status_ >= 500; }
 
  private:
   long status_;

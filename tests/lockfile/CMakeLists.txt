@@ -1,0 +1,1 @@
+pkgward_test(lockfile pkgward_registry)
