@@ -10,6 +10,7 @@ target_link_libraries(pkgward PRIVATE
   pkgward_report
   pkgward_sandbox
   pkgward_install
+  pkgward_mirror
   pkgward_scan
 )
 set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -13,24 +13,6 @@
 namespace pkgward {
 namespace {
 
-uint64_t parse_limit(const LimitFlag& row, std::string_view text) {
-  uint64_t number = 0;
-  const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
-  const std::string unit = lowercase(trim({rest, text.end()}));
-  int shift = unit.empty() || (row.in_bytes && unit == "b") ? 0 : -1;
-  int power = 0;
-  for (const std::string prefix : {"k", "m", "g", "t"}) {
-    power += 10;
-    if (row.in_bytes && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) shift = power;
-  }
-  // Half of the range is left free, so that sums of limits cannot wrap.
-  if (failure != std::errc() || number == 0 || shift < 0 || number > (uint64_t{INT64_MAX} >> shift)) {
-    throw Error("{}: '{}' is not {}", row.flag, text,
-                row.in_bytes ? "a size such as 512M or 2G" : "a positive whole number");
-  }
-  return number << shift;
-}
-
 void read_rule_folder(const std::filesystem::path& folder, std::vector<RuleFile>& rules) {
   const size_t before = rules.size();
   for (const std::string& path : files_below(folder)) {
@@ -43,6 +25,24 @@ void read_rule_folder(const std::filesystem::path& folder, std::vector<RuleFile>
 }
 
 }  // namespace
+
+uint64_t parse_limit(std::string_view flag, std::string_view text, bool in_bytes) {
+  uint64_t number = 0;
+  const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
+  const std::string unit = lowercase(trim({rest, text.end()}));
+  int shift = unit.empty() || (in_bytes && unit == "b") ? 0 : -1;
+  int power = 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    power += 10;
+    if (in_bytes && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) shift = power;
+  }
+  // Half of the range is left free, so that sums of limits cannot wrap.
+  if (failure != std::errc() || number == 0 || shift < 0 || number > (uint64_t{INT64_MAX} >> shift)) {
+    throw Error("{}: '{}' is not {}", flag, text,
+                in_bytes ? "a size such as 512M or 2G" : "a positive whole number");
+  }
+  return number << shift;
+}
 
 void AnalysisFlags::add_rules_to(Command& command) {
   command.option("--rules", "DIR", rule_folders_, "Add the rules and models in this folder; may be repeated");
@@ -63,7 +63,7 @@ void AnalysisFlags::add_to(Command& command) {
 AnalyzerOptions AnalysisFlags::options() const {
   AnalyzerOptions options{.thorough = thorough_};
   for (size_t i = 0; i < kLimitFlags.size(); ++i)
-    options.limits.*kLimitFlags[i].limit = parse_limit(kLimitFlags[i], limits_[i]);
+    options.limits.*kLimitFlags[i].limit = parse_limit(kLimitFlags[i].flag, limits_[i], kLimitFlags[i].in_bytes);
   options.user_rules = user_rules();
   return options;
 }

@@ -9,6 +9,9 @@
 
 namespace pkgward {
 
+// Reads a positive number, or a size such as 512M. Throws Error, naming the flag, for other text.
+uint64_t parse_limit(std::string_view flag, std::string_view text, bool in_bytes);
+
 // The flags that every scanning command shares. Keep the object in the action's closure.
 class AnalysisFlags {
  public:

@@ -18,5 +18,7 @@ void add_run_command(Command& root);
 void add_doctor_command(Command& root);
 void add_install_command(Command& root);
 void add_grant_command(Command& root);
+void add_serve_command(Command& root);
+void add_preview_command(Command& root);  // beside serve
 
 }  // namespace pkgward

@@ -16,5 +16,7 @@ int main(int argc, char** argv) {
     add_manual_commands(root);
     add_install_command(root);
     add_grant_command(root);
+    add_serve_command(root);
+    add_preview_command(root);
   });
 }

@@ -22,13 +22,6 @@ constexpr unsigned kParallelFetches = 16;
 constexpr uint64_t kWorthStoring = 2 * kMiB;
 constexpr size_t kMostChangesShown = 20;
 
-std::string context_of(const ScanJob& job) {
-  const Surroundings& around = job.surroundings;
-  if (!job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
-  return sha256_hex(fmt::format("{}\n{}\n{}", job.ecosystem ? name_of(*job.ecosystem) : "",
-                                join(around.sibling_names, " "), around.registry_manifest));
-}
-
 // A lone source file is read by its name, which is no part of a verdict's key.
 bool is_storable(const ScanJob& job) {
   std::error_code missing;
@@ -75,6 +68,13 @@ std::string input_name(const LockedPackage& package, const Candidate& candidate)
 }
 
 }  // namespace
+
+std::string context_of(const ScanJob& job) {
+  const Surroundings& around = job.surroundings;
+  if (!job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
+  return sha256_hex(fmt::format("{}\n{}\n{}", job.ecosystem ? name_of(*job.ecosystem) : "",
+                                join(around.sibling_names, " "), around.registry_manifest));
+}
 
 struct Gate::State {
   State(Scanner& given_scanner, const Policy& given_policy, GateOptions given_options)

@@ -41,6 +41,9 @@ struct GatedArtifact {
   std::vector<Hash> hashes;  // those that the bytes were checked against
 };
 
+// The VerdictKey::context under which a job's report is stored.
+std::string context_of(const ScanJob& job);
+
 // Fetches, verifies, scans and judges. The scanner and the policy must outlive it.
 class Gate {
  public:

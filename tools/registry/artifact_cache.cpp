@@ -105,18 +105,21 @@ std::optional<Artifact> ArtifactCache::find(const std::string& sha256) const {
   return Artifact{path, sha256};
 }
 
-Artifact ArtifactCache::download(HttpClient& http, const std::string& url, const std::vector<Hash>& expected) const {
+Artifact ArtifactCache::receive(std::string_view source, const std::vector<Hash>& expected,
+                                const std::function<void(const BodySink&)>& fill) const {
   IncomingArtifact incoming(folder_, expected);
-  const BodySink sink{[&] { incoming.start(); }, [&](std::string_view bytes) { incoming.write(bytes); }};
-  http.get({.url = url, .most_bytes = kLargestArtifact}, &sink);
-  return incoming.keep(*this, redacted(url));
+  incoming.start();
+  fill({[&] { incoming.start(); }, [&](std::string_view bytes) { incoming.write(bytes); }});
+  return incoming.keep(*this, source);
+}
+
+Artifact ArtifactCache::download(HttpClient& http, const std::string& url, const std::vector<Hash>& expected) const {
+  return receive(redacted(url), expected,
+                 [&](const BodySink& sink) { http.get({.url = url, .most_bytes = kLargestArtifact}, &sink); });
 }
 
 Artifact ArtifactCache::copy_in(const std::filesystem::path& file, const std::vector<Hash>& expected) const {
-  IncomingArtifact incoming(folder_, expected);
-  incoming.start();
-  read_in_pieces(file, [&](std::string_view bytes) { incoming.write(bytes); });
-  return incoming.keep(*this, file.string());
+  return receive(file.string(), expected, [&](const BodySink& sink) { read_in_pieces(file, sink.write); });
 }
 
 std::optional<Artifact> ArtifactCache::copy_from_npm(const std::filesystem::path& npm_cache,

@@ -112,28 +112,21 @@ std::string packument_url(std::string_view registry, std::string_view name) {
   return with_final_slash(registry) + replace_all(name, "/", "%2f");
 }
 
-Release release_in_packument(const HttpResponse& packument, const std::string& version) {
-  const auto parse = [&](const std::string& kept) {
-    return parse_registry_json(packument, [&](const std::string& key) { return key == kept; });
-  };
-  RegistryJson json = parse(version);
-  Release release{.version = version};
-  if (const std::string tagged = text_member(member_of(json, "dist-tags"), version);
-      !tagged.empty() && !member_of(json, "versions").contains(version)) {
-    release.version = tagged;
-    json = parse(tagged);
-  }
-  RegistryJson manifest = member_of(member_of(json, "versions"), release.version);
-  if (!manifest.is_object()) throw Error("{} has no version {}", redacted(packument.url), version);
+HttpRequest packument_request(std::string_view registry, std::string_view name) {
+  // The abbreviated form has neither scripts nor times.
+  return {.url = packument_url(registry, name), .accept = "application/json", .compressed = true};
+}
+
+Release release_in_manifest(nlohmann::json manifest, const std::string& version, const std::string& page_url) {
+  if (!manifest.is_object()) throw Error("{} has no version {}", redacted(page_url), version);
   const RegistryJson& dist = member_of(manifest, "dist");
-  if (text_member(dist, "tarball").empty()) throw Error("{} names no tarball for {}", redacted(packument.url), version);
-  release.url = resolve_url(packument.url, text_member(dist, "tarball"));
+  if (text_member(dist, "tarball").empty()) throw Error("{} names no tarball for {}", redacted(page_url), version);
+  Release release{.version = version, .url = resolve_url(page_url, text_member(dist, "tarball"))};
   release.filename = Url(release.url).filename();
   release.hashes = strongest(parse_integrity(text_member(dist, "integrity")));
   if (release.hashes.empty() && !text_member(dist, "shasum").empty()) {
     release.hashes = {make_hash("sha1", text_member(dist, "shasum"))};
   }
-  release.published = text_member(member_of(json, "time"), release.version);
   // These change without a new release, and would spoil the stored verdict.
   for (const char* field : {"dist", "readme", "maintainers", "contributors", "deprecated", "_npmOperationalInternal"}) {
     manifest.erase(field);
@@ -142,11 +135,25 @@ Release release_in_packument(const HttpResponse& packument, const std::string& v
   return release;
 }
 
+Release release_in_packument(const HttpResponse& packument, const std::string& version) {
+  const auto parse = [&](const std::string& kept) {
+    return parse_registry_json(packument, [&](const std::string& key) { return key == kept; });
+  };
+  RegistryJson json = parse(version);
+  std::string meant = version;
+  if (const std::string tagged = text_member(member_of(json, "dist-tags"), version);
+      !tagged.empty() && !member_of(json, "versions").contains(version)) {
+    meant = tagged;
+    json = parse(tagged);
+  }
+  Release release = release_in_manifest(member_of(member_of(json, "versions"), meant), meant, packument.url);
+  release.published = text_member(member_of(json, "time"), meant);
+  return release;
+}
+
 Release fetch_npm_release(HttpClient& http, std::string_view registry, std::string_view name,
                           const std::string& version) {
-  // The abbreviated form has neither scripts nor times.
-  return release_in_packument(
-      http.get({.url = packument_url(registry, name), .accept = "application/json", .compressed = true}), version);
+  return release_in_packument(http.get(packument_request(registry, name)), version);
 }
 
 std::vector<Release> releases_in_index(const HttpResponse& page, std::string_view name) {
@@ -160,10 +167,12 @@ std::vector<Release> releases_in_index(const HttpResponse& page, std::string_vie
   return files;
 }
 
+HttpRequest index_request(const std::string& page_url) {
+  return {.url = page_url, .accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1", .compressed = true};
+}
+
 std::vector<Release> fetch_python_releases(HttpClient& http, const std::string& page_url, std::string_view name) {
-  return releases_in_index(
-      http.get({.url = page_url, .accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1", .compressed = true}),
-      name);
+  return releases_in_index(http.get(index_request(page_url)), name);
 }
 
 }  // namespace pkgward

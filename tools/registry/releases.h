@@ -2,6 +2,7 @@
 
 // What registries say about a package: npm's packuments and Python's simple index.
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,11 +25,15 @@ struct Release {
 };
 
 std::string packument_url(std::string_view registry, std::string_view name);
+HttpRequest packument_request(std::string_view registry, std::string_view name);
+// For one member of a packument's "versions", which does not say when it was published.
+Release release_in_manifest(nlohmann::json manifest, const std::string& version, const std::string& page_url);
 // `version` may be a dist-tag. Throws Error if the text is no packument or lacks the version.
 Release release_in_packument(const HttpResponse& packument, const std::string& version);
 Release fetch_npm_release(HttpClient& http, std::string_view registry, std::string_view name,
                           const std::string& version);
 
+HttpRequest index_request(const std::string& page_url);
 // Reads an index page or a --find-links page, in HTML or JSON. Keeps the wheels and sdists of `name`.
 std::vector<Release> releases_in_index(const HttpResponse& page, std::string_view name);
 std::vector<Release> fetch_python_releases(HttpClient& http, const std::string& page_url, std::string_view name);

@@ -2,12 +2,43 @@
 
 #include <cstdlib>
 
+#include "analyzer/report/json.h"
 #include "analyzer/support/error.h"
-#include "tools/store/sqlite_store.h"
 
 namespace pkgward {
 
-std::unique_ptr<Store> open_store(const std::string& location) { return open_sqlite_store(location); }
+std::optional<PackageReport> Store::find(const VerdictKey& key) {
+  const auto rows = database_->query("SELECT report FROM verdicts WHERE sha256 = $1 AND engine = $2 AND context = $3",
+                                     {key.sha256, key.engine, key.context});
+  return rows.empty() ? std::nullopt : std::optional(report_from_line(rows[0][0]));
+}
+
+std::optional<VerdictKey> Store::any_key(const std::string& sha256, const std::string& engine) {
+  const auto rows = database_->query(
+      "SELECT context FROM verdicts WHERE sha256 = $1 AND engine = $2 ORDER BY context LIMIT 1", {sha256, engine});
+  return rows.empty() ? std::nullopt : std::optional(VerdictKey{sha256, engine, rows[0][0]});
+}
+
+void Store::put(const VerdictKey& key, const PackageReport& report) {
+  database_->query(
+      "INSERT INTO verdicts (sha256, engine, context, report) VALUES ($1, $2, $3, $4) "
+      "ON CONFLICT (sha256, engine, context) DO UPDATE SET report = excluded.report, stored = excluded.stored",
+      {key.sha256, key.engine, key.context, report_to_line(report)});
+}
+
+std::optional<std::string> Store::recall(const std::string& key) {
+  const auto rows = database_->query("SELECT value FROM facts WHERE key = $1", {key});
+  return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
+}
+
+void Store::remember(const std::string& key, const std::string& value) {
+  database_->query("INSERT INTO facts VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+                   {key, value});
+}
+
+std::unique_ptr<Store> open_store(const std::string& location) {
+  return std::make_unique<Store>(open_database(location));
+}
 
 std::filesystem::path cache_folder() {
   // The XDG specification says to ignore a relative path.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "analyzer/verdict/package_report.h"
+#include "tools/store/database.h"
 
 namespace pkgward {
 
@@ -19,18 +20,25 @@ struct VerdictKey {
 // Every method throws Error if the database fails.
 class Store {
  public:
-  virtual ~Store() = default;
+  explicit Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
 
-  virtual std::optional<PackageReport> find(const VerdictKey& key) = 0;
+  std::optional<PackageReport> find(const VerdictKey& key);
+  // Of the reports on these bytes, the one on the bare archive if there is one.
+  std::optional<VerdictKey> any_key(const std::string& sha256, const std::string& engine);
   // Replaces what the key had.
-  virtual void put(const VerdictKey& key, const PackageReport& report) = 0;
+  void put(const VerdictKey& key, const PackageReport& report);
 
   // Small facts that save a request, such as which SHA-256 a lock file's SHA-512 stands for.
-  virtual std::optional<std::string> recall(const std::string& key) = 0;
-  virtual void remember(const std::string& key, const std::string& value) = 0;
+  std::optional<std::string> recall(const std::string& key);
+  void remember(const std::string& key, const std::string& value);
+
+  Database& database() { return *database_; }
+
+ private:
+  std::unique_ptr<Database> database_;
 };
 
-// Takes the path of an SQLite file, which is made if it is missing. ":memory:" keeps nothing.
+// Takes what open_database does.
 std::unique_ptr<Store> open_store(const std::string& location);
 
 // $XDG_CACHE_HOME/pkgward, or ~/.cache/pkgward. Throws Error if neither variable is set.

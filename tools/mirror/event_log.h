@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "tools/scan/descriptor.h"
+
+namespace pkgward {
+
+// The service's audit log: one JSON object a line. Threads may share it.
+class EventLog {
+ public:
+  // Appends to `path`, or writes to standard output if that is empty. Throws Error if it cannot be opened.
+  explicit EventLog(std::string path) : path_(std::move(path)) { reopen(); }
+
+  // For after the file was rotated.
+  void reopen();
+  // Returns whether the line was written.
+  bool add(std::string_view event, const nlohmann::ordered_json& details);
+
+ private:
+  std::string path_;
+  std::mutex mutex_;
+  Descriptor file_;
+};
+
+// Now, in ISO 8601.
+std::string utc_timestamp();
+
+}  // namespace pkgward

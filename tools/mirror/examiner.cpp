@@ -1,0 +1,58 @@
+#include "tools/mirror/examiner.h"
+
+#include "analyzer/archive/reader.h"
+#include "analyzer/support/text.h"
+#include "tools/gate/gate.h"
+
+namespace pkgward {
+namespace {
+
+std::string manifest_fact(const std::string& context) { return "manifest:" + context; }
+
+PackageReport scan_shelved(Examiner& examiner, const Judge& judge, const Sighting& sighting,
+                           const ShelvedArtifact& artifact) {
+  constexpr size_t kHeadBytes = 512;
+  if (!starts_like_archive(ByteSource(artifact.file.get()).copy(0, kHeadBytes))) {
+    return error_report("", "not a package: neither a tar nor a zip archive");
+  }
+  ScanJob job{.path = artifact.path, .ecosystem = sighting.ecosystem};
+  if (sighting.ecosystem == Ecosystem::kNpm) {
+    job.surroundings.registry_manifest = examiner.store.recall(manifest_fact(sighting.key.context)).value_or("");
+  }
+  if (context_of(job) != sighting.key.context) return error_report("", "the store has lost the registry's manifest");
+  PackageReport report = examiner.hosts.scan(judge.analyzer(), job);
+  if (report.error.empty() && report.sha256 != artifact.sha256) return error_report("", "it changed during the scan");
+  report.error = replace_all(report.error, artifact.path.native(), "the archive");
+  return report;
+}
+
+}  // namespace
+
+Examined Examiner::fetch(const Judge& judge, const Sighting& wanted) {
+  const Release release = upstreams.release_at(wanted);
+  Sighting sighting = sighting_of(*wanted.ecosystem, wanted.name, release);
+  sighting.key.context = context_of({.surroundings = {release.manifest}, .ecosystem = wanted.ecosystem});
+  HeldArtifact artifact = upstreams.download(release, shelf);
+  // Kept so that new rules can be applied without the upstream.
+  if (!release.manifest.empty()) store.remember(manifest_fact(sighting.key.context), release.manifest);
+  return examine(judge, std::move(sighting), std::move(artifact));
+}
+
+Examined Examiner::examine(const Judge& judge, Sighting sighting, HeldArtifact artifact) {
+  sighting.key.sha256 = artifact->sha256;
+  sighting.key.engine = judge.engine();
+  if (!store.find(sighting.key)) {
+    const auto start = std::chrono::steady_clock::now();
+    const PackageReport report = scan_shelved(*this, judge, sighting, *artifact);
+    metrics.record(Metric::kScanSeconds, {},
+                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    metrics.record(Metric::kScans, {{"verdict", std::string(name_of(report.verdict))}});
+    // An error may be this machine's, such as a lack of memory, so it is not stored.
+    if (!report.error.empty()) throw ScanFailure(report.error);
+    store.put(sighting.key, report);
+  }
+  sighting.decision = Ledger(store).decision_on(artifact->sha256);
+  return {std::move(sighting), std::move(artifact)};
+}
+
+}  // namespace pkgward

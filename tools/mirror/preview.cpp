@@ -1,0 +1,63 @@
+#include <fcntl.h>
+
+#include "tools/mirror/examiner.h"
+#include "tools/mirror/mirror.h"
+#include "tools/sandbox/posix.h"
+
+namespace pkgward {
+namespace {
+
+constexpr size_t kPreviewPage = 1000;
+
+// The sighting's report by the new rules. It takes the bytes from the service's cache, or else from the upstream.
+PackageReport report_for_preview(Examiner& examiner, const ArtifactCache& cache, const Judge& judge, Sighting& sighting) {
+  if (auto known = examiner.store.find({sighting.key.sha256, judge.engine(), sighting.key.context})) return *known;
+  if (const std::optional<Artifact> cached = cache.find(sighting.key.sha256)) {
+    auto opened = std::make_shared<ShelvedArtifact>(ShelvedArtifact{*cached, Descriptor(open(cached->path.c_str(), O_RDONLY | O_CLOEXEC))});
+    // A report on uploaded bytes is of the bare archive, wherever the one that was looked up came from.
+    if (!sighting.ecosystem) sighting.key.context.clear();
+    sighting = examiner.examine(judge, sighting, std::move(opened)).sighting;
+  } else if (sighting.ecosystem) {
+    sighting = examiner.fetch(judge, sighting).sighting;
+  } else {
+    throw Error("the cache no longer holds it; submit or backfill it with the new rules");
+  }
+  return examiner.store.find(sighting.key).value();
+}
+
+}  // namespace
+
+size_t preview_mirror(const MirrorOptions& options, ScanHosts& hosts, const Judge& judge,
+                      const std::function<void(const PackageReport&)>& consume) {
+  Store store(open_database(options.store));
+  const ArtifactCache cache(options.cache);
+  const ScratchFolder scratch;
+  Shelf downloads(scratch.path(), 0);
+  Upstreams upstreams(options.upstreams);
+  Metrics unread;
+  Examiner examiner{hosts, store, downloads, upstreams, unread};
+  size_t total = 0;
+  for (std::string after;;) {
+    std::vector<Sighting> page = Ledger(store).admitted(after, kPreviewPage);
+    if (page.empty()) return total;
+    after = page.back().place;
+    total += page.size();
+    size_t next = 0;
+    scan_in_order(
+        page.size(), 2 * hosts.jobs(),
+        [&](size_t i) {
+          PackageReport report;
+          try {
+            report = report_for_preview(examiner, cache, judge, page[i]);
+          } catch (const Error& failure) {
+            report = error_report("", failure.what());
+          }
+          return judge.judged(std::move(report), page[i]);
+        },
+        [&](const PackageReport& report) {
+          if (!judge.admits(report, page[next++])) consume(report);
+        });
+  }
+}
+
+}  // namespace pkgward

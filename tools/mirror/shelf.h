@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "tools/registry/artifact_cache.h"
+#include "tools/scan/descriptor.h"
+
+namespace pkgward {
+
+// An open archive that has its digest. It is not evicted while this lives.
+struct ShelvedArtifact : Artifact {
+  Descriptor file;
+  uint64_t bytes = 0;
+};
+using HeldArtifact = std::shared_ptr<const ShelvedArtifact>;
+
+// An artifact cache of bounded size, which drops what was used longest ago. Threads may share it.
+class Shelf {
+ public:
+  // Takes over what the folder holds. Throws Error if it cannot be written.
+  Shelf(const std::filesystem::path& folder, uint64_t most_bytes);
+
+  // Null for a file that is missing or damaged.
+  HeldArtifact find(const std::string& sha256);
+  // As ArtifactCache::receive.
+  HeldArtifact receive(std::string_view source, const std::vector<Hash>& expected,
+                       const std::function<void(const BodySink&)>& fill);
+  uint64_t bytes() const;
+
+ private:
+  struct Slot {
+    std::string sha256;
+    uint64_t bytes = 0;
+    unsigned holders = 0;
+    int64_t verified = 0;  // the file's change time when it was last found to have its digest
+  };
+  using Slots = std::list<Slot>;
+
+  // Null unless the file can be opened and has its digest.
+  HeldArtifact hold(const std::string& sha256, bool just_hashed);
+  // These two need the lock.
+  Slots::iterator touch(const std::string& sha256, uint64_t bytes);
+  void evict();
+
+  ArtifactCache cache_;
+  const uint64_t most_bytes_;
+  mutable std::mutex mutex_;
+  Slots slots_;  // the one used longest ago first
+  std::unordered_map<std::string_view, Slots::iterator> by_digest_;
+  uint64_t bytes_ = 0;
+};
+
+bool is_sha256(std::string_view text);
+
+}  // namespace pkgward
