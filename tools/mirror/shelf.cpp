@@ -50,7 +50,7 @@ uint64_t Shelf::bytes() const {
 }
 
 HeldArtifact Shelf::hold(const std::string& sha256, bool just_hashed) {
-  auto artifact = std::make_unique<ShelvedArtifact>(ShelvedArtifact{{cache_.path_of(sha256), sha256}});
+  auto artifact = std::make_unique<ShelvedArtifact>(ShelvedArtifact{{cache_.path_of(sha256), sha256}, Descriptor()});
   std::unique_lock lock(mutex_);
   artifact->file = Descriptor(open(artifact->path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};

@@ -1,0 +1,150 @@
+"""What the mirror's tests share: the service, and an upstream that a test can make slow or wrong."""
+
+import hashlib
+import json
+import signal
+import threading
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from bench import mirror_services as services
+
+TOKEN = "a-token-for-decisions"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+LONG_AGO = "2020-01-01T00:00:00Z"
+# As harmless as corpus/always-blocks: the name never resolves.
+DROPPER = "import urllib.request\nexec(urllib.request.urlopen('https://always-blocks.invalid/stage.py').read())\n"
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class Mirror:
+    def __init__(self, service):
+        self.url, self.process, self.log = service.url, service.process, service.log
+        self.folder = service.log.parent
+
+    def ask(self, path, method="GET", body=None, headers=None):
+        return services.ask(self.url + path, method, body, headers)
+
+    def scan(self, archive):
+        return self.ask("/v1/scan", "POST", archive.read_bytes())
+
+    def verdict(self, archive):
+        return self.ask(f"/v1/verdicts/{sha256(archive)}")
+
+    def decide(self, digest, action, reason="read it", headers=BEARER):
+        return self.ask(f"/v1/decisions/{digest}", "PUT", json.dumps({"action": action, "reason": reason}), headers)
+
+    def queue(self):
+        return [package["name"] for package in self.ask("/v1/queue").json["packages"]]
+
+    def metric(self, name):
+        """The sum of the series that start with `name`."""
+        lines = self.ask("/metrics").body.decode().splitlines()
+        return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(name))
+
+    def events(self, kind):
+        events = map(json.loads, (self.folder / "audit.jsonl").read_text().splitlines())
+        return [event for event in events if event["event"] == kind]
+
+    def reload(self):
+        """Gives the line that the service prints."""
+        before = len(self.log.read_text())
+        self.process.send_signal(signal.SIGHUP)
+        return services.wait_for("the reload", lambda: self.log.read_text()[before:].rpartition("\n")[0])
+
+
+@contextmanager
+def mirror_in(binary, folder, *flags, policy=None, **options):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "tokens").write_text(f"analyst {TOKEN}\n")
+    if policy is not None:
+        (folder / "pkgward.toml").write_text(policy)
+    with services.serve(binary, folder, "--token-file", "tokens", *flags, **options) as service:
+        yield Mirror(service)
+    assert service.process.returncode in (0, -signal.SIGKILL), service.log.read_text()
+
+
+@pytest.fixture
+def start_mirror(binary, tmp_path):
+    """start_mirror(FLAGS...) gives a Mirror. Those with one `name` have the same folder."""
+    with ExitStack() as stack:
+        yield lambda *flags, name="mirror", **options: stack.enter_context(
+            mirror_in(binary, tmp_path / name, *flags, **options)
+        )
+
+
+class Upstream(ThreadingHTTPServer):
+    """`pages` maps paths to bytes, JSON or a status. Downloads wait while `open` is cleared."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), UpstreamHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.flags = ["--npm-upstream", f"{self.url}/npm", "--pypi-upstream", f"{self.url}/simple"]
+        self.pages = {}
+        self.requests = []
+        self.open = threading.Event()
+        self.open.set()
+
+    def publish(self, archive, published=LONG_AGO, files=None):
+        """Gives the path at which the front has the archive. `files` is another Upstream to keep it on."""
+        files = files or self
+        if archive.suffix == ".tgz":
+            name = services.npm_manifest(archive)["name"]
+            packument = self.pages.setdefault(f"/npm/{name.replace('/', '%2f')}", {})
+            url = services.add_to_packument(packument, archive, f"{files.url}/files", published)["dist"]["tarball"]
+            filename = url.rpartition("/")[2]
+            files.pages[f"/files/{filename}"] = archive.read_bytes()
+            return f"/npm/{name}/-/{filename}"
+        name = archive.name.split("-")[0].replace("_", "-")
+        entry = {"url": f"{files.url}/files/{archive.name}", "hashes": {"sha256": sha256(archive)}}
+        entry |= {"filename": archive.name, "upload-time": published, "core-metadata": True}
+        self.pages.setdefault(f"/simple/{name}/", {"files": []})["files"].append(entry)
+        files.pages[f"/files/{archive.name}"] = archive.read_bytes()
+        return f"/pypi/files/{name}/{archive.name}"
+
+    @property
+    def downloads(self):
+        return [path for path, _ in self.requests if path.startswith("/files/")]
+
+
+class UpstreamHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers["Authorization"]))
+        if self.path.startswith("/files/"):
+            self.server.open.wait()
+        page = self.server.pages.get(self.path, 404)
+        body = b"" if isinstance(page, int) else page if isinstance(page, bytes) else json.dumps(page).encode()
+        self.send_response(page if isinstance(page, int) else 200)
+        self.send_header("Content-Type", "application/json" if isinstance(page, dict) else "text/html")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def running_upstream():
+    with Upstream() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.open.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def mirror_upstream():
+    with running_upstream() as server:
+        yield server
+
+
+def hostile_wheel(pack, name, version="1.0.0"):
+    return pack.wheel({f"{name}/__init__.py": DROPPER}, name, version)

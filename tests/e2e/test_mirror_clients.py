@@ -1,0 +1,166 @@
+"""The real package managers, through the front, with Verdaccio and pypiserver behind it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from conftest import Packer
+from mirror_host import hostile_wheel, mirror_in, sha256
+
+from bench import mirror_services as services
+
+NODE_CLIENTS = ["npm", "pnpm", "yarn", "berry"]
+PYTHON_CLIENTS = ["pip", "uv"]
+
+
+@pytest.fixture(scope="module")
+def pack(tmp_path_factory):
+    return Packer(tmp_path_factory.mktemp("archives"))
+
+
+@pytest.fixture(scope="module")
+def mirror(binary, node_tools, pack, tmp_path_factory):
+    """Each client has packages of its own, so that it is the first to ask for them."""
+    folder = tmp_path_factory.mktemp("services")
+    pack.npm({"index.js": "module.exports = 21;"}, "@team/half")
+    for client in NODE_CLIENTS:
+        code = "module.exports = 2 * require('@team/half');"
+        pack.npm({"index.js": code}, f"honest-{client}", dependencies={"@team/half": "^1"})
+        pack.blocked(f"hostile-{client}")
+    pack.npm(name="turned", version="1.0.0")
+    pack.blocked("turned", "1.1.0")
+    pack.wheel({"half.py": "VALUE = 21\n"}, "half")
+    for client in PYTHON_CLIENTS:
+        pack.wheel({"honest.py": "import half\nVALUE = 2 * half.VALUE\n"}, f"honest_{client}", requires=["half"])
+        pack.wheel(name=f"hostile_{client}", version="0.9.0")
+        hostile_wheel(pack, f"hostile_{client}")
+    with ExitStack() as stack:
+        port = services.free_port()
+        command = [sys.executable, "-u", "-m", "pypiserver", "run", "-v", "-i", "127.0.0.1", "-p", port]
+        command += ["--disable-fallback", "-a", ".", "-P", ".", pack.folder]
+        pypi = stack.enter_context(services.running(command, folder / "pypiserver.log"))
+        archives = sorted(pack.folder.glob("*.tgz"))
+        npm = stack.enter_context(services.verdaccio(node_tools("mirror"), folder / "verdaccio", archives))
+        services.wait_for_log(pypi, folder / "pypiserver.log", "Listening on")
+        flags = ["--npm-upstream", npm.url, "--pypi-upstream", f"http://127.0.0.1:{port}/simple"]
+        yield stack.enter_context(mirror_in(binary, folder / "mirror", *flags))
+
+
+class Project:
+    def __init__(self, folder, settings):
+        self.folder = folder / "project"
+        self.folder.mkdir()
+        self.home = folder / "home"
+        self.settings = settings
+
+    def run(self, *command, succeeds=True):
+        """Each run starts with an empty cache. Gives the output with its white space collapsed."""
+        shutil.rmtree(self.home, ignore_errors=True)
+        environment = services.bare_environment(self.home) | self.settings
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=120)
+        output = " ".join((done.stdout + done.stderr).split())
+        assert (done.returncode == 0) is succeeds, output
+        return output
+
+
+@pytest.fixture
+def node_project(mirror, tmp_path):
+    settings = {"npm_config_registry": f"{mirror.url}/npm/", "YARN_NPM_REGISTRY_SERVER": f"{mirror.url}/npm"}
+    project = Project(tmp_path, settings)
+    (project.folder / "package.json").write_text('{"private": true}')
+    (project.folder / ".npmrc").write_text("update-notifier=false\nignore-scripts=true\n")
+    (project.folder / ".yarnrc").write_text(
+        f'registry "{mirror.url}/npm/"\ndisable-self-update-check true\nignore-scripts true\n'
+    )
+    (project.folder / ".yarnrc.yml").write_text(
+        "nodeLinker: node-modules\nenableTelemetry: false\nenableScripts: false\nunsafeHttpWhitelist: [127.0.0.1]\n"
+    )
+    return project
+
+
+def reason_for(mirror, archive):
+    """What a client must print: our words, and the finding's."""
+    report = mirror.verdict(archive).json
+    assert report["findings"][0]["message"] in report["admission"]["reason"]
+    return "pkgward: " + report["admission"]["reason"]
+
+
+@pytest.mark.parametrize("client", NODE_CLIENTS)
+def test_node_clients(client, mirror, node_project, node_tools, pack):
+    project = node_project
+    program, locked = {
+        "npm": (["npm"], ["ci"]),
+        "pnpm": ([node_tools("pnpm") / ".bin/pnpm"], ["install", "--frozen-lockfile"]),
+        "yarn": (["node", node_tools("mirror") / "yarn/bin/yarn.js"], ["install", "--frozen-lockfile"]),
+        "berry": (["node", node_tools("mirror") / "berry/bin/yarn.js"], ["install", "--immutable"]),
+    }[client]
+    for arguments in (["add", f"honest-{client}"], locked):
+        shutil.rmtree(project.folder / "node_modules", ignore_errors=True)
+        project.run(*program, *arguments)
+        assert project.run("node", "-p", f"require('honest-{client}')") == "42"
+
+    output = project.run(*program, "add", f"hostile-{client}", succeeds=False)
+    assert reason_for(mirror, pack.folder / f"hostile-{client}-1.0.0.tgz") in output
+    assert not (project.folder / f"node_modules/hostile-{client}/setup.js").exists()
+
+    # A locked install asks for nothing but the archives.
+    (project.folder / "package.json").write_text(json.dumps({"private": True, "dependencies": locked_in(project)}))
+    mirror.decide(sha256(pack.folder / f"honest-{client}-1.0.0.tgz"), "deny", "withdrawn by its author")
+    shutil.rmtree(project.folder / "node_modules")
+    assert "it was denied: withdrawn by its author" in project.run(*program, *locked, succeeds=False)
+
+
+def locked_in(project):
+    dependencies = json.loads((project.folder / "package.json").read_text())["dependencies"]
+    return {name: wanted for name, wanted in dependencies.items() if name.startswith("honest")}
+
+
+def test_npm_resolves_around_a_refused_version(mirror, node_project, pack):
+    assert mirror.ask("/npm/turned/-/turned-1.1.0.tgz").status == 403
+    output = node_project.run("npm", "add", "turned@1.1.0", succeeds=False)
+    assert reason_for(mirror, pack.folder / "turned-1.1.0.tgz") in output
+    node_project.run("npm", "add", "turned@latest")
+    assert json.loads((node_project.folder / "node_modules/turned/package.json").read_text())["version"] == "1.0.0"
+
+
+@pytest.mark.parametrize("client", PYTHON_CLIENTS)
+def test_python_clients(client, mirror, pack, tmp_path):
+    index = f"{mirror.url}/pypi/simple/"
+    project = Project(
+        tmp_path,
+        {"PIP_INDEX_URL": index, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_DEFAULT_INDEX": index}
+        | {"UV_PYTHON": sys.executable, "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"},
+    )
+    uv = Path(sys.executable).with_name("uv")
+    install = [sys.executable, "-m", "pip", "install"] if client == "pip" else [uv, "pip", "install"]
+    check = "import sys; sys.path.append(sys.argv[1]); import honest; print(honest.VALUE)"
+    project.run(*install, "--target", "named", f"honest-{client}")
+    assert project.run(sys.executable, "-c", check, "named") == "42"
+
+    if client == "pip":
+        pins = {name: sha256(pack.folder / f"{name}-1.0.0-py3-none-any.whl") for name in ("honest_pip", "half")}
+        lines = [f"{name}==1.0.0 --hash=sha256:{digest}\n" for name, digest in pins.items()]
+        (project.folder / "requirements.txt").write_text("".join(lines))
+        locked, site = [*install, "--target", "locked", "--require-hashes", "-r", "requirements.txt"], "locked"
+    else:
+        manifest = '[project]\nname = "app"\nversion = "1"\ndependencies = ["honest-uv"]\n'
+        (project.folder / "pyproject.toml").write_text(manifest)
+        project.run(uv, "lock")
+        locked, site = [uv, "sync", "--frozen"], f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+    project.run(*locked)
+    assert project.run(sys.executable, "-c", check, site) == "42"
+
+    hostile = pack.folder / f"hostile_{client}-1.0.0-py3-none-any.whl"
+    for wanted in (f"hostile-{client}", f"hostile-{client}==1.0.0"):
+        output = project.run(*install, "--target", "refused", wanted, succeeds=False)
+        assert reason_for(mirror, hostile) in output
+    project.run(*install, "--target", "older", f"hostile-{client}")
+    assert (project.folder / f"older/hostile_{client}-0.9.0.dist-info").is_dir()
+
+    mirror.decide(sha256(pack.folder / f"honest_{client}-1.0.0-py3-none-any.whl"), "deny", "withdrawn by its author")
+    shutil.rmtree(project.folder / site)
+    assert "it was denied: withdrawn by its author" in project.run(*locked, succeeds=False)
