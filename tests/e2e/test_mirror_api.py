@@ -141,7 +141,12 @@ def test_who_needs_a_token(start_mirror, tmp_path):
     assert local.ask(f"/v1/decisions/{'0' * 64}").status == 404
 
     public = start_mirror(*flags, "--private-front", listen="0.0.0.0:0", name="public")
-    for path, status in [("/v1/queue", 200), ("/metrics", 200), (f"/v1/verdicts/{'0' * 64}", 404), ("/npm/-/ping", 200)]:
+    for path, status in [
+        ("/v1/queue", 200),
+        ("/metrics", 200),
+        (f"/v1/verdicts/{'0' * 64}", 404),
+        ("/npm/-/ping", 200),
+    ]:
         assert public.ask(path).status == 401
         assert [public.ask(path, headers=headers).status for headers in (reader, BEARER, password)] == [status] * 3
     assert public.ask("/v1/scan", "POST", b"x").status == 401

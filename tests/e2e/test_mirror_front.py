@@ -141,7 +141,14 @@ def test_it_fetches_only_what_an_upstream_names(start_mirror, upstream, pack):
         assert mirror.ask(upstream.publish(pack.npm(), files=files)).status == 200
         assert files.requests == [("/files/demo-1.0.0.tgz", None)]
         elsewhere = files.url.removeprefix("http:")
-        for path in ["%2e%2e/files/x", "a/b", f"http:{elsewhere}", "demo%3fx", "demo/-/demo-latest.tgz", "demo/-/x.tgz"]:
+        for path in [
+            "%2e%2e/files/x",
+            "a/b",
+            f"http:{elsewhere}",
+            "demo%3fx",
+            "demo/-/demo-latest.tgz",
+            "demo/-/x.tgz",
+        ]:
             assert mirror.ask(f"/npm/{path}").status == 404, path
         assert len(files.requests) == 1
     assert set(upstream.requests) == {("/npm/demo", "Basic " + base64.b64encode(b"me:secret").decode())}

@@ -38,8 +38,7 @@ uint64_t parse_limit(std::string_view flag, std::string_view text, bool in_bytes
   }
   // Half of the range is left free, so that sums of limits cannot wrap.
   if (failure != std::errc() || number == 0 || shift < 0 || number > (uint64_t{INT64_MAX} >> shift)) {
-    throw Error("{}: '{}' is not {}", flag, text,
-                in_bytes ? "a size such as 512M or 2G" : "a positive whole number");
+    throw Error("{}: '{}' is not {}", flag, text, in_bytes ? "a size such as 512M or 2G" : "a positive whole number");
   }
   return number << shift;
 }

@@ -13,7 +13,8 @@ void GateFlags::add_to(Command& command) {
       .choice("--fail-on", {"sandbox", "review", "block", "never"}, fail_on_,
               "The mildest verdict that fails; by default the policy's, or review")
       .flag("--no-cache", options_.no_cache, "Neither read nor write stored verdicts and archives")
-      .option("--store", "PATH|URL", options_.store, "Keep verdicts in this SQLite file or PostgreSQL, and not in the user's cache folder")
+      .option("--store", "PATH|URL", options_.store,
+              "Keep verdicts in this SQLite file or PostgreSQL, and not in the user's cache folder")
       .flag("--offline", options_.offline, "Use only what is cached; anything else is an error")
       .flag("--all-files", options_.all_files, "Scan the Python wheels of every platform")
       .option("--osv", "PATH", osv_, "A folder or zip of OSV records of malicious packages; may be repeated")

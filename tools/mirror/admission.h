@@ -42,8 +42,7 @@ class Admission {
  private:
   // Rules on a sighting, and records it if it is new or the outcome has changed.
   std::shared_ptr<const Ruling> settle(const Judge& judge, Sighting sighting, bool is_recorded);
-  Answer await(const std::string& place, std::chrono::seconds patience,
-               std::function<Examined(const Judge&)> examine);
+  Answer await(const std::string& place, std::chrono::seconds patience, std::function<Examined(const Judge&)> examine);
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Judge> judge_;

@@ -98,15 +98,15 @@ void IncomingRequest::send(const Reply& reply, bool closing) {
   const mg_request_info& info = *mg_get_request_info(connection_);
   closing = closing || body_unread_ || contains(lowercase(header("Connection")), "close") ||
             std::string_view(info.http_version) != "1.1";
-  std::string message =
-      fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nX-Content-Type-Options: nosniff\r\n",
-                  reply.status,
-                  reply.phrase.empty() ? mg_get_response_code_text(nullptr, reply.status) : header_text(reply.phrase),
-                  reply.content_type, reply.file >= 0 ? reply.file_bytes : reply.body.size());
+  std::string message = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nX-Content-Type-Options: nosniff\r\n", reply.status,
+      reply.phrase.empty() ? mg_get_response_code_text(nullptr, reply.status) : header_text(reply.phrase),
+      reply.content_type, reply.file >= 0 ? reply.file_bytes : reply.body.size());
   for (const auto& [name, value] : reply.headers) message += fmt::format("{}: {}\r\n", name, header_text(value));
   // A decision can change at any time, so no cache on the way may answer for us.
   message += "Cache-Control: private, no-cache\r\n";
-  message += closing ? "Connection: close\r\n\r\n" : fmt::format("Keep-Alive: timeout={}\r\n\r\n", kIdleConnectionSeconds);
+  message +=
+      closing ? "Connection: close\r\n\r\n" : fmt::format("Keep-Alive: timeout={}\r\n\r\n", kIdleConnectionSeconds);
   const bool with_body = std::string_view(info.request_method) != "HEAD";
   if (with_body) message += reply.body;
   mg_write(connection_, message.data(), message.size());

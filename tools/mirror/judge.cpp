@@ -22,7 +22,8 @@ std::string refusal_reason(const PackageReport& report, const Sighting& sighting
   const bool denied = sighting.decision && !sighting.decision->approves;
   const std::string cause = denied ? "it was denied: " + sighting.decision->reason : headline_of(report);
   return fmt::format("refused {} ({}): {}{}", title_of(report), name_of(report.verdict),
-                     shortened(cause, kLongestHeadline), report.sha256.empty() ? "" : " [sha256 " + report.sha256 + "]");
+                     shortened(cause, kLongestHeadline),
+                     report.sha256.empty() ? "" : " [sha256 " + report.sha256 + "]");
 }
 
 }  // namespace
@@ -90,7 +91,8 @@ PackageReport Judge::judged(PackageReport report, const Sighting& sighting) cons
 }
 
 bool Judge::admits(const PackageReport& judged, const Sighting& sighting) const {
-  if (sighting.decision) return is_approved(sighting) && (judged.verdict <= Verdict::kSandbox || !policy_.fails(judged));
+  if (sighting.decision)
+    return is_approved(sighting) && (judged.verdict <= Verdict::kSandbox || !policy_.fails(judged));
   return !policy_.fails(judged);
 }
 
@@ -107,10 +109,11 @@ Ruling Judge::ruling_on(const PackageReport& judged, const Sighting& sighting) c
 std::shared_ptr<const Ruling> Judge::rule(Store& store, const Sighting& sighting) const {
   // The key holds the decision, which callers read afresh, so one made on another replica counts at once.
   const Decision decision = sighting.decision.value_or(Decision());
-  const std::string key = join(
-      std::initializer_list<std::string_view>{sighting.place, sighting.key.sha256, sighting.key.context, sighting.published,
-                                              today(), decision.action(), decision.author, decision.time, decision.reason},
-      "\n");
+  const std::string key =
+      join(std::initializer_list<std::string_view>{sighting.place, sighting.key.sha256, sighting.key.context,
+                                                   sighting.published, today(), decision.action(), decision.author,
+                                                   decision.time, decision.reason},
+           "\n");
   if (auto known = rulings_.find(key)) return known;
   std::optional<PackageReport> report = store.find({sighting.key.sha256, engine(), sighting.key.context});
   if (!report) return nullptr;

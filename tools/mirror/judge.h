@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "analyzer/pipeline/analyzer.h"
 #include "analyzer/report/writer.h"
 #include "tools/gate/advisories.h"
 #include "tools/gate/lock_graph.h"
@@ -9,7 +10,6 @@
 #include "tools/policy/policy.h"
 #include "tools/registry/config.h"
 #include "tools/store/ledger.h"
-#include "analyzer/pipeline/analyzer.h"
 
 namespace pkgward {
 

@@ -6,8 +6,18 @@
 
 namespace pkgward {
 
-enum class Metric { kRequests, kRequestSeconds, kDownloads, kScans, kScanSeconds, kDecisions, kReloads, kLostEvents,
-                    kQueuedScans, kCacheBytes };
+enum class Metric {
+  kRequests,
+  kRequestSeconds,
+  kDownloads,
+  kScans,
+  kScanSeconds,
+  kDecisions,
+  kReloads,
+  kLostEvents,
+  kQueuedScans,
+  kCacheBytes
+};
 
 // What Prometheus is told. Threads may share it.
 class Metrics {

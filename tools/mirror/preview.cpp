@@ -10,10 +10,12 @@ namespace {
 constexpr size_t kPreviewPage = 1000;
 
 // The sighting's report by the new rules. It takes the bytes from the service's cache, or else from the upstream.
-PackageReport report_for_preview(Examiner& examiner, const ArtifactCache& cache, const Judge& judge, Sighting& sighting) {
+PackageReport report_for_preview(Examiner& examiner, const ArtifactCache& cache, const Judge& judge,
+                                 Sighting& sighting) {
   if (auto known = examiner.store.find({sighting.key.sha256, judge.engine(), sighting.key.context})) return *known;
   if (const std::optional<Artifact> cached = cache.find(sighting.key.sha256)) {
-    auto opened = std::make_shared<ShelvedArtifact>(ShelvedArtifact{*cached, Descriptor(open(cached->path.c_str(), O_RDONLY | O_CLOEXEC))});
+    auto opened = std::make_shared<ShelvedArtifact>(
+        ShelvedArtifact{*cached, Descriptor(open(cached->path.c_str(), O_RDONLY | O_CLOEXEC))});
     // A report on uploaded bytes is of the bare archive, wherever the one that was looked up came from.
     if (!sighting.ecosystem) sighting.key.context.clear();
     sighting = examiner.examine(judge, sighting, std::move(opened)).sighting;

@@ -23,7 +23,8 @@ Reply artifact_reply(Call& call, const Sighting& wanted) {
     answer = call.admission.pull(wanted);
   } catch (const ScanFailure& failure) {
     const std::string reason = fmt::format("refused {} (error): {}", wanted.filename, failure.what());
-    call.admission.log("unreadable", {{"client", call.request.client}, {"path", call.request.path}, {"reason", reason}});
+    call.admission.log("unreadable",
+                       {{"client", call.request.client}, {"path", call.request.path}, {"reason", reason}});
     throw Problem(403, reason);
   }
   const bool passes = answer.ruling->admitted || call.admission.options.audit_only;

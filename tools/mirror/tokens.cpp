@@ -27,7 +27,8 @@ Tokens::Tokens(const std::string& path) {
     if (words.back().size() < kShortestToken) {
       throw Error("{}:{}: a token needs at least {} characters", path, number, kShortestToken);
     }
-    tokens_.push_back({words.size() == 2 ? printable(words[0]) : fmt::format("token {}", number), sha256_hex(words.back())});
+    tokens_.push_back(
+        {words.size() == 2 ? printable(words[0]) : fmt::format("token {}", number), sha256_hex(words.back())});
   }
   if (tokens_.empty()) throw Error("{} holds no token", path);
 }

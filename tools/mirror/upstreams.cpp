@@ -64,9 +64,8 @@ const std::string& Upstreams::url_of(Ecosystem ecosystem) const {
 
 std::shared_ptr<const HttpResponse> Upstreams::page(Ecosystem ecosystem, const std::string& name, bool fresh) {
   check_package_name(ecosystem, name);
-  HttpRequest request = ecosystem == Ecosystem::kNpm
-                            ? packument_request(url_of(ecosystem), name)
-                            : index_request(with_final_slash(url_of(ecosystem)) + name + "/");
+  HttpRequest request = ecosystem == Ecosystem::kNpm ? packument_request(url_of(ecosystem), name)
+                                                     : index_request(with_final_slash(url_of(ecosystem)) + name + "/");
   request.most_bytes = kLargestUpstreamPage;
   if (auto known = fresh ? nullptr : pages_.find(request.url)) return known;
   auto fetched = std::make_shared<const HttpResponse>(from_upstream([&] { return http_.get(request); }));

@@ -30,7 +30,7 @@ class ArtifactCache {
   std::optional<Artifact> find(const std::string& sha256) const;
   // These throw HashMismatch for a wrong hash, and keep nothing then.
   Artifact receive(std::string_view source, const std::vector<Hash>& expected,
- const std::function<void(const BodySink&)>& fill) const;
+                   const std::function<void(const BodySink&)>& fill) const;
   Artifact download(HttpClient& http, const std::string& url, const std::vector<Hash>& expected) const;
   Artifact copy_in(const std::filesystem::path& file, const std::vector<Hash>& expected) const;
   // Copies from npm's own cache, if that holds the right bytes.

@@ -3,7 +3,7 @@
 namespace pkgward {
 namespace {
 
-#define PKGWARD_SELECT_SIGHTINGS                                                                              \
+#define PKGWARD_SELECT_SIGHTINGS                                                                           \
   "SELECT place, ecosystem, name, version, filename, published, claim, sha256, engine, context, outcome, " \
   "action, reason, author, decided FROM sightings LEFT JOIN decisions USING (sha256) "
 
@@ -82,7 +82,8 @@ void Ledger::decide(const std::string& sha256, const Decision& decision) {
 }
 
 std::optional<Decision> Ledger::decision_on(const std::string& sha256) {
-  const auto rows = database_.query("SELECT action, reason, author, decided FROM decisions WHERE sha256 = $1", {sha256});
+  const auto rows =
+      database_.query("SELECT action, reason, author, decided FROM decisions WHERE sha256 = $1", {sha256});
   return rows.empty() ? std::nullopt : decision_in(rows[0]);
 }
 
