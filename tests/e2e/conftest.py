@@ -11,13 +11,7 @@ from pathlib import Path
 import pytest
 from loopback import file_server, index, other_server, registry  # noqa: F401 (fixtures)
 from mirror_host import mirror_upstream, start_mirror  # noqa: F401 (fixtures)
-from sandbox_host import (  # noqa: F401 (fixtures)
-    any_host,
-    bare_host,
-    file_server,  # noqa: F401 (fixtures)
-    host,
-    project,
-)
+from sandbox_host import any_host, bare_host, host, project  # noqa: F401 (fixtures)
 
 from bench import txtar
 
