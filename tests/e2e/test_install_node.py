@@ -1,12 +1,16 @@
 """pkgward install with the real npm and pnpm. The packages are harmless, and come from a registry on loopback."""
 
 import json
+import os
+import re
 import shutil
 import signal
 import time
 from pathlib import Path
 
 import pytest
+
+from bench.applications import npm_registry
 
 NODE_PINS = Path(__file__).parent.parent / "node"
 
@@ -72,14 +76,15 @@ def test_an_addon_compiles(any_host, registry):
     assert any_host.unconfined("node", "-p", "require('addon')") == "42\n"
 
 
-def test_esbuild_works(host, pkgward):
+def test_esbuild_works(any_host):
     for name in ("package.json", "package-lock.json"):
-        shutil.copy(NODE_PINS / "esbuild" / name, host.project)
-    # With the user's own registry settings.
-    done = pkgward("install", "--audit-log", host.home / "audit.jsonl", host.project, status=0)
-    assert "Building npm:esbuild@" in done.stderr
+        shutil.copy(NODE_PINS / "esbuild" / name, any_host.project)
+    # From the registry of whoever runs the tests.
+    settings = {name: value for name, value in os.environ.items() if re.search("CERT|_CA_|_proxy", name, re.I)}
+    settings["npm_config_registry"] = npm_registry()
+    assert "Building npm:esbuild@" in any_host("install", env=settings)
     transform = "require('esbuild').transformSync('let a: number = 1', {loader: 'ts'}).code"
-    assert "let a = 1;" in host.unconfined("node", "-p", transform)
+    assert "let a = 1;" in any_host.unconfined("node", "-p", transform)
 
 
 def test_a_downloader_needs_a_grant(any_host, registry, file_server):
@@ -139,18 +144,27 @@ def test_a_faulty_grant_is_named(bare_host, line):
 
 
 @pytest.mark.parametrize("local", [False, True], ids=["registry", "file"])
-def test_a_blocked_package_never_starts(bare_host, registry, pack, local):
+def test_a_blocked_package_never_starts(any_host, registry, pack, local):
     registry.publish("bystander", scripts={"install": "true"})
     archive = pack.blocked()
     entry = registry.add(archive, "always-blocks")
     if local:
-        shutil.copy(archive, bare_host.project / "local.tgz")
+        shutil.copy(archive, any_host.project / "local.tgz")
         entry["resolved"] = "file:local.tgz"
-    registry.lock(bare_host, dependencies={"bystander": "*", "always-blocks": entry["resolved"] if local else "*"})
-    before = with_earlier_tree(bare_host)
-    assert "BLOCK" in bare_host("install", "--fail-on", "never", status=1)
-    assert bare_host.audit("start") == [] and len(bare_host.audit("refusal")) == 1
-    assert sorted(bare_host.project.rglob("*")) == before
+    registry.lock(any_host, dependencies={"bystander": "*", "always-blocks": entry["resolved"] if local else "*"})
+    before = with_earlier_tree(any_host)
+    assert "BLOCK" in any_host("install", "--fail-on", "never", status=1)
+    assert any_host.audit("start") == [] and len(any_host.audit("refusal")) == 1
+    assert sorted(any_host.project.rglob("*")) == before
+
+
+def test_a_project_as_windows_saves_it(host, registry):
+    registry.publish("builds", scripts={"install": "touch built"})
+    registry.lock_all(host)
+    for name in ("package.json", "package-lock.json", ".npmrc"):
+        host.write({name: "\ufeff" + host.read(name).replace("\n", "\r\n") + "\r\n"})
+    host("install")
+    assert (host.project / "node_modules/builds/built").exists()
 
 
 def test_workspaces_local_tarballs_and_optional_packages(host, registry, pack):

@@ -107,11 +107,12 @@ class AnyLock : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Npm, AnyLock, testing::ValuesIn(kNpmLocks));
 INSTANTIATE_TEST_SUITE_P(Python, AnyLock, testing::ValuesIn(kPythonLocks));
 
-TEST_P(AnyLock, ReadsTheSameAsWindowsSavesIt) {
+TEST_P(AnyLock, ReadsTheSameHoweverItIsSaved) {
   const std::string text = read_text_file(fixture(GetParam()));
   const std::string clean = outline_of(lock_of(GetParam(), text));
   const std::string crlf = replace_all(text, "\n", "\r\n") + "\r\n\r\n";
   EXPECT_EQ(outline_of(lock_of(GetParam(), "\xEF\xBB\xBF" + crlf)), clean);
+  EXPECT_EQ(outline_of(lock_of(GetParam(), replace_all(text, "\n", "\r"))), clean);
   std::string utf16 = "\xFF\xFE";
   for (const char letter : crlf) utf16 += {letter, '\0'};
   EXPECT_EQ(outline_of(lock_of(GetParam(), utf16)), clean);

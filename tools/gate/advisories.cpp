@@ -60,7 +60,7 @@ bool Advisories::add(std::string_view json, const std::string& file) {
   if (!record["id"].present() || !record["affected"].present()) return false;
   if (!record["withdrawn"].text.empty() || !is_about_malware(record)) return true;
   for (const DocumentNode& affected : record["affected"].items) {
-    const auto ecosystem = parse_term<Ecosystem>(lowercase(affected["package"]["ecosystem"].text));
+    const auto ecosystem = parse_term<Ecosystem>(lowercase(trim(affected["package"]["ecosystem"].text)));
     if (!ecosystem) continue;
     Advisory advisory{record["id"].text, record["summary"].text};
     for (const DocumentNode& version : affected["versions"].items) advisory.versions.push_back(version.text);

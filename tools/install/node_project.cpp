@@ -7,6 +7,7 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
 #include "tools/install/json_file.h"
+#include "tools/lockfile/document.h"
 
 namespace pkgward {
 
@@ -19,11 +20,11 @@ std::string layout_settings(const fs::path& npmrc) {
   static const RE2 shapes_tree(
       R"((legacy-peer-deps|strict-peer-deps|install-links|install-strategy|omit|include|force|engine-strict|)"
       R"(auto-install-peers|shamefully-hoist|hoist|hoist-pattern|public-hoist-pattern|exclude-links-from-lockfile|)"
-      R"(link-workspace-packages|inject-workspace-packages|peers-suffix-max-length)(\[\])?\s*=[^\r]*)");
+      R"(link-workspace-packages|inject-workspace-packages|peers-suffix-max-length)(\[\])?\s*=.*)");
   if (!fs::exists(npmrc)) return "";
-  const std::string text = read_text_file(npmrc);
+  const std::string text = decode_text(read_text_file(npmrc));
   std::string kept;
-  for (const std::string_view line : split(without_bom(text), '\n')) {
+  for (const std::string_view line : split(text, '\n')) {
     if (RE2::FullMatch(std::string(trim(line)), shapes_tree)) kept.append(trim(line)).push_back('\n');
   }
   return kept;

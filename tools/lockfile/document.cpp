@@ -233,7 +233,9 @@ DocumentNode parse_yaml_documents(std::string_view text) {
   }
 }
 
-std::string decode_text(std::string_view bytes) {
+namespace {
+
+std::string utf8_of_file(std::string_view bytes) {
   const bool little = bytes.starts_with("\xFF\xFE");
   if (!little && !bytes.starts_with("\xFE\xFF")) return std::string(without_bom(bytes));
   const auto unit = [&](size_t at) -> char32_t {
@@ -248,6 +250,14 @@ std::string decode_text(std::string_view bytes) {
     }
     append_utf8(text, code);
   }
+  return text;
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes) {
+  std::string text = replace_all(utf8_of_file(bytes), "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

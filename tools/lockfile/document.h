@@ -39,7 +39,7 @@ void refuse_endless_keys(std::string_view text);
 // A list of the stream's documents.
 DocumentNode parse_yaml_documents(std::string_view text);
 
-// UTF-8 without a byte order mark, from that or from UTF-16 with one.
+// UTF-8 with plain line ends and no byte order mark, from UTF-8 or from UTF-16 with a mark.
 std::string decode_text(std::string_view bytes);
 
 }  // namespace pkgward

@@ -25,8 +25,7 @@ struct RequirementLine {
 // Python's str.splitlines, which pip uses: a form feed in a comment starts a line that counts.
 std::string with_plain_line_ends(std::string_view text) {
   std::string plain(text);
-  for (const std::string_view end :
-       {"\r\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"}) {
+  for (const std::string_view end : {"\v", "\f", "\x1c", "\x1d", "\x1e", "\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"}) {
     plain = replace_all(plain, end, "\n");
   }
   return plain;
