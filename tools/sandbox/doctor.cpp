@@ -103,8 +103,8 @@ class Canaries {
                    .status;
     } else {
       const Descriptor quiet = memory_file("");
-      status = Process(command, {fmt::format("{}=canary", kCanaryVariable)},
-                       {quiet.get(), quiet.get(), STDERR_FILENO, leaked_.get()})
+      status = ChildProcess(command, {fmt::format("{}=canary", kCanaryVariable)},
+                            {quiet.get(), quiet.get(), STDERR_FILENO, leaked_.get()})
                    .wait();
     }
     if (status != kProbeWorked && status != kProbeFailed) {
@@ -130,7 +130,7 @@ class Canaries {
   std::string socket_ = root_ / "socket";
   Descriptor named_ = listen_at_name(socket_);
   Descriptor abstract_ = listen_at_name(std::string(1, '\0') + socket_);
-  Process sleeper_{{kPerl, "-e", "sleep 600"}, {}, {}};
+  ChildProcess sleeper_{{kPerl, "-e", "sleep 600"}, {}, {}};
   Descriptor tcp_;
   Descriptor leaked_;
   std::string port_;

@@ -24,8 +24,8 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& command, const std::vector<std::string>& environment,
-                 const std::vector<int>& descriptors) {
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::vector<std::string>& environment,
+                           const std::vector<int>& descriptors) {
   // Copies above the final numbers keep one move from overwriting the source of the next.
   const int count = static_cast<int>(descriptors.size());
   std::vector<Descriptor> copies;
@@ -48,16 +48,16 @@ Process::Process(const std::vector<std::string>& command, const std::vector<std:
   if (failure != 0) throw Error("cannot start {}: {}", command[0], std::strerror(failure));
 }
 
-Process::~Process() {
+ChildProcess::~ChildProcess() {
   kill();
   wait();
 }
 
-void Process::kill() const {
+void ChildProcess::kill() const {
   if (!status_) ::kill(id_, SIGKILL);
 }
 
-void Process::reap(int options) {
+void ChildProcess::reap(int options) {
   if (status_) return;
   int status = 0;
   const pid_t ended = waitpid(id_, &status, options);
@@ -65,12 +65,12 @@ void Process::reap(int options) {
   if (ended < 0 && errno != EINTR) status_ = 255;
 }
 
-bool Process::running() {
+bool ChildProcess::running() {
   reap(WNOHANG);
   return !status_;
 }
 
-int Process::wait() {
+int ChildProcess::wait() {
   while (!status_) reap(0);
   return *status_;
 }
@@ -80,7 +80,7 @@ std::string output_of(const std::vector<std::string>& command) {
   for (char** variable = environ; *variable != nullptr; ++variable) environment.emplace_back(*variable);
   const Descriptor nothing = memory_file("");
   Pipe output;
-  Process process(command, environment, {nothing.get(), output.writer.get(), STDERR_FILENO});
+  ChildProcess process(command, environment, {nothing.get(), output.writer.get(), STDERR_FILENO});
   output.writer = Descriptor();
   std::string text;
   std::array<char, 4096> buffer{};

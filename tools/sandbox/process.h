@@ -9,14 +9,14 @@
 namespace pkgward {
 
 // A child process. It is killed if it outlives the object.
-class Process {
+class ChildProcess {
  public:
   // `command[0]` is a path. The child's descriptor N is `descriptors[N]`, and it has no others.
-  Process(const std::vector<std::string>& command, const std::vector<std::string>& environment,
-          const std::vector<int>& descriptors);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process();
+  ChildProcess(const std::vector<std::string>& command, const std::vector<std::string>& environment,
+               const std::vector<int>& descriptors);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
 
   pid_t id() const { return id_; }
   void kill() const;

@@ -143,7 +143,7 @@ class ConfinedRun {
   std::array<Pipe, 3> streams_;  // output, errors, and bubblewrap's status
   Pipe start_;                   // closing it starts the command, so it must outlive the processes
   std::optional<Proxy> proxy_;
-  std::optional<Process> bubblewrap_;
+  std::optional<ChildProcess> bubblewrap_;
   std::optional<SandboxInit> init_;
   bool released_ = false;
   std::string status_;
