@@ -15,7 +15,7 @@ constexpr uint64_t kUsualQueuePage = 200;
 constexpr uint64_t kLargestQueuePage = 2000;
 constexpr uint64_t kLargestDecision = 8192;
 
-uint64_t number_parameter(const Call& call, const char* name, uint64_t usual, uint64_t least, uint64_t most) {
+uint64_t number_parameter(const IncomingCall& call, const char* name, uint64_t usual, uint64_t least, uint64_t most) {
   const std::string text = call.request.parameter(name);
   if (text.empty()) return usual;
   uint64_t number = 0;
@@ -26,13 +26,13 @@ uint64_t number_parameter(const Call& call, const char* name, uint64_t usual, ui
   return number;
 }
 
-std::string digest_in_path(const Call& call) {
+std::string digest_in_path(const IncomingCall& call) {
   std::string digest = lowercase(call.rest);
   if (!is_sha256(digest)) throw Problem(400, "a SHA-256 is 64 hexadecimal digits");
   return digest;
 }
 
-Decision decision_in_body(Call& call) {
+Decision decision_in_body(IncomingCall& call) {
   std::string body;
   call.request.read_body(kLargestDecision, [&](std::string_view piece) { body += piece; });
   nlohmann::json json = parse_json_object(body, 400, "the body");
@@ -59,7 +59,7 @@ Reply queue_page(const Judge& judge, const std::vector<QueuedPackage>& packages)
 
 }  // namespace
 
-Reply post_scan(Call& call) {
+Reply post_scan(IncomingCall& call) {
   const std::chrono::seconds patience(number_parameter(call, "wait", kLongestScanWait, 0, kLongestScanWait));
   const HeldArtifact artifact = call.admission.shelf.receive("the body", {}, [&](const BodySink& sink) {
     call.request.read_body(call.admission.options.upstreams.most_artifact_bytes, sink.write);
@@ -80,13 +80,13 @@ Reply post_scan(Call& call) {
   return reply;
 }
 
-Reply get_verdict(Call& call) {
+Reply get_verdict(IncomingCall& call) {
   const auto ruling = call.admission.look_up(digest_in_path(call));
   if (!ruling) return problem_reply(404, "the present rules have not judged these bytes");
   return {.body = ruling->json};
 }
 
-Reply get_queue(Call& call) {
+Reply get_queue(IncomingCall& call) {
   Admission& admission = call.admission;
   const std::shared_ptr<const Judge> judge = admission.judge();
   const uint64_t limit = number_parameter(call, "limit", kUsualQueuePage, 1, kLargestQueuePage);
@@ -113,14 +113,14 @@ Reply get_queue(Call& call) {
                               sightings.size() == limit ? json_text(sightings.back().place) : "null")};
 }
 
-Reply get_decision(Call& call) {
+Reply get_decision(IncomingCall& call) {
   const std::string sha256 = digest_in_path(call);
   const std::optional<Decision> decision = call.admission.ledger.decision_on(sha256);
   if (!decision) return problem_reply(404, "nobody has decided on these bytes");
   return {.body = json_text(decision_json(sha256, *decision))};
 }
 
-Reply put_decision(Call& call) {
+Reply put_decision(IncomingCall& call) {
   Admission& admission = call.admission;
   const std::string sha256 = digest_in_path(call);
   const Decision decision = decision_in_body(call);

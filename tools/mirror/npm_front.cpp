@@ -16,7 +16,7 @@ using Packument = nlohmann::json;
 constexpr size_t kMostReasonsShown = 5;
 
 // Packuments need whole URLs, so the service must know where its clients reach it.
-std::string npm_front_url(const Call& call) {
+std::string npm_front_url(const IncomingCall& call) {
   static const RE2 host(R"((?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d+)?)");
   const std::string& configured = call.admission.options.public_url;
   if (!configured.empty()) return with_final_slash(configured) + "npm/";
@@ -66,7 +66,7 @@ void repair_tags(Packument& packument) {
   packument["dist-tags"] = std::move(repaired);
 }
 
-Reply packument_reply(Call& call, const std::string& name) {
+Reply packument_reply(IncomingCall& call, const std::string& name) {
   const auto page = call.admission.upstreams.page(Ecosystem::kNpm, name);
   Packument packument = parse_json_object(page->body, 502, "the upstream's answer");
   if (!packument["versions"].is_object()) throw Problem(404, "the upstream has no version of " + name);
@@ -92,7 +92,7 @@ Reply packument_reply(Call& call, const std::string& name) {
 
 }  // namespace
 
-Reply get_from_npm(Call& call) {
+Reply get_from_npm(IncomingCall& call) {
   static const RE2 tarball(R"(((?:@[^/]+/)?([^/]+))/-/(?:@[^/]+/)?([^/]+)\.tgz)");
   if (call.rest == "-/ping") return {.body = "{}"};
   std::string name;

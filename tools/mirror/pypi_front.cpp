@@ -64,7 +64,7 @@ Reply json_index(const std::string& name, const std::vector<IndexedFile>& files)
 
 }  // namespace
 
-Reply get_python_index(Call& call) {
+Reply get_python_index(IncomingCall& call) {
   const bool is_folder = call.rest.ends_with('/');
   const std::string name = canonical_name(call.rest.substr(0, call.rest.size() - (is_folder ? 1 : 0)));
   if (name.empty()) throw Problem(404, "the front lists no projects: ask for one by name");
@@ -94,7 +94,7 @@ Reply get_python_index(Call& call) {
   return reply;
 }
 
-Reply get_python_file(Call& call) {
+Reply get_python_file(IncomingCall& call) {
   const size_t slash = std::min(call.rest.find('/'), call.rest.size());
   return artifact_reply(call, sighting_at(Ecosystem::kPypi, canonical_name(call.rest.substr(0, slash)),
                                           call.rest.substr(std::min(slash + 1, call.rest.size()))));

@@ -6,7 +6,7 @@
 
 namespace pkgward {
 
-void log_ruling(Call& call, std::string_view event, const Admission::Answer& answer) {
+void log_ruling(IncomingCall& call, std::string_view event, const Admission::Answer& answer) {
   nlohmann::ordered_json details = {{"client", call.request.client},
                                     {"package", answer.ruling->package},
                                     {"sha256", answer.sighting.key.sha256},
@@ -17,7 +17,7 @@ void log_ruling(Call& call, std::string_view event, const Admission::Answer& ans
   call.admission.log(event, details);
 }
 
-Reply artifact_reply(Call& call, const Sighting& wanted) {
+Reply artifact_reply(IncomingCall& call, const Sighting& wanted) {
   Admission::Answer answer;
   try {
     answer = call.admission.pull(wanted);

@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-struct Call {
+struct IncomingCall {
   Admission& admission;
   IncomingRequest& request;
   std::string rest;
@@ -17,21 +17,21 @@ struct Call {
 };
 
 // api.cpp
-Reply post_scan(Call& call);
-Reply get_verdict(Call& call);
-Reply get_queue(Call& call);
-Reply get_decision(Call& call);
-Reply put_decision(Call& call);
+Reply post_scan(IncomingCall& call);
+Reply get_verdict(IncomingCall& call);
+Reply get_queue(IncomingCall& call);
+Reply get_decision(IncomingCall& call);
+Reply put_decision(IncomingCall& call);
 
 // npm_front.cpp and pypi_front.cpp
-Reply get_from_npm(Call& call);
-Reply get_python_index(Call& call);
-Reply get_python_file(Call& call);
+Reply get_from_npm(IncomingCall& call);
+Reply get_python_index(IncomingCall& call);
+Reply get_python_file(IncomingCall& call);
 
 // The one place where an artifact's bytes leave the service.
-Reply artifact_reply(Call& call, const Sighting& wanted);
+Reply artifact_reply(IncomingCall& call, const Sighting& wanted);
 // Writes a ruling to the audit log.
-void log_ruling(Call& call, std::string_view event, const Admission::Answer& answer);
+void log_ruling(IncomingCall& call, std::string_view event, const Admission::Answer& answer);
 // Throws Problem with `status` unless the text is a JSON object of bounded depth.
 nlohmann::json parse_json_object(std::string_view text, int status, std::string_view what);
 

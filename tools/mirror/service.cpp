@@ -19,24 +19,24 @@ struct Route {
   std::string_view method;
   std::string_view path;  // a prefix if it ends with a slash
   RouteAccess access;
-  Reply (*handle)(Call&);
+  Reply (*handle)(IncomingCall&);
 
   bool matches(std::string_view asked) const { return path.ends_with('/') ? asked.starts_with(path) : asked == path; }
 };
 
-Reply get_health(Call& call) {
+Reply get_health(IncomingCall& call) {
   call.admission.store.database().query("SELECT 1");
   return {.body = R"({"status":"ok"})"};
 }
 
-Reply get_metrics(Call& call) {
+Reply get_metrics(IncomingCall& call) {
   Admission& admission = call.admission;
   admission.metrics.record(Metric::kQueuedScans, {}, static_cast<double>(admission.queue_depth()));
   admission.metrics.record(Metric::kCacheBytes, {}, static_cast<double>(admission.shelf.bytes()));
   return {.content_type = "text/plain; version=0.0.4", .body = admission.metrics.text()};
 }
 
-Reply get_openapi(Call& /*call*/) { return {.body = std::string(embedded_openapi()[0].content)}; }
+Reply get_openapi(IncomingCall& /*call*/) { return {.body = std::string(embedded_openapi()[0].content)}; }
 
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/verdicts/", RouteAccess::kReader, get_verdict},
@@ -118,7 +118,7 @@ class MirrorService {
       admission_.log(event, {{"client", request.client}, {"path", request.path}, {"reason", reason}});
     };
     try {
-      Call call{admission_, request, request.path.substr(route.path.size()), authorize(route.access, request)};
+      IncomingCall call{admission_, request, request.path.substr(route.path.size()), authorize(route.access, request)};
       return route.handle(call);
     } catch (const Problem& problem) {
       if (problem.status() == 401) log("unauthorized", problem.what());
