@@ -40,14 +40,14 @@ def bare_environment(home: Path) -> dict[str, str]:
     """Without the user's registries, proxies, credentials and caches."""
     home.mkdir(parents=True, exist_ok=True)
     kept = {name: value for name, value in os.environ.items() if name == "PATH" or name.endswith("SAN_OPTIONS")}
+    kept["XDG_CACHE_HOME"] = str(home / ".cache")  # for root, Yarn would not go by HOME
     return kept | {"HOME": str(home), "LANG": "C.UTF-8", "CI": "1", "NO_COLOR": "1", "PIP_CONFIG_FILE": os.devnull}
 
 
 @contextmanager
 def running(command: Sequence[Argument], log: Path, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     with log.open("wb") as output:
-        options = {"stdout": output, "stderr": output, "cwd": log.parent} | options
-        process = subprocess.Popen([str(word) for word in command], **options)
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, cwd=log.parent, **options)
     try:
         yield process
     finally:
@@ -104,6 +104,12 @@ def serve(program: Path, folder: Path, *flags: Argument, listen: str = "127.0.0.
     with running(command, folder / "serve.log", env=environment) as process:
         port = wait_for_log(process, folder / "serve.log", r"listening on http://\S+:(\d+)")[1]
         yield Service(f"http://127.0.0.1:{port}", process, folder / "serve.log")
+        process.terminate()
+        # Its listener would notice the signal only after two seconds without a connection.
+        while process.poll() is None:
+            with socket.socket() as knock:
+                knock.connect_ex(("127.0.0.1", int(port)))
+            time.sleep(0.02)
 
 
 def add_to_packument(packument: dict[str, Any], archive: Path, tarball_folder: str, published: str) -> dict[str, Any]:

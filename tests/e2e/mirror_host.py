@@ -5,7 +5,6 @@ import json
 import signal
 import threading
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -78,19 +77,22 @@ def start_mirror(binary, tmp_path):
         )
 
 
-class Upstream(ThreadingHTTPServer):
-    """`pages` maps paths to bytes, JSON or a status. Downloads wait while `open` is cleared."""
+class Upstream:
+    """`pages` maps paths to bytes or JSON, which a test may change. Downloads wait while `open` is cleared."""
 
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), UpstreamHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, server):
+        self.server, self.url = server, server.url
         self.flags = ["--npm-upstream", f"{self.url}/npm", "--pypi-upstream", f"{self.url}/simple"]
         self.pages = {}
-        self.requests = []
         self.open = threading.Event()
         self.open.set()
+        server.files = self
+
+    def get(self, path):
+        if path.startswith("/files/"):
+            self.open.wait()
+        page = self.pages.get(path)
+        return json.dumps(page).encode() if isinstance(page, dict) else page
 
     def publish(self, archive, published=LONG_AGO, files=None):
         """Gives the path at which the front has the archive. `files` is another Upstream to keep it on."""
@@ -105,45 +107,20 @@ class Upstream(ThreadingHTTPServer):
         name = archive.name.split("-")[0].replace("_", "-")
         entry = {"url": f"{files.url}/files/{archive.name}", "hashes": {"sha256": sha256(archive)}}
         entry |= {"filename": archive.name, "upload-time": published, "core-metadata": True}
-        self.pages.setdefault(f"/simple/{name}/", {"files": []})["files"].append(entry)
+        self.pages.setdefault(f"/simple/{name}/", {"meta": {}, "files": []})["files"].append(entry)
         files.pages[f"/files/{archive.name}"] = archive.read_bytes()
         return f"/pypi/files/{name}/{archive.name}"
 
     @property
     def downloads(self):
-        return [path for path, _ in self.requests if path.startswith("/files/")]
-
-
-class UpstreamHandler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append((self.path, self.headers["Authorization"]))
-        if self.path.startswith("/files/"):
-            self.server.open.wait()
-        page = self.server.pages.get(self.path, 404)
-        body = b"" if isinstance(page, int) else page if isinstance(page, bytes) else json.dumps(page).encode()
-        self.send_response(page if isinstance(page, int) else 200)
-        self.send_header("Content-Type", "application/json" if isinstance(page, dict) else "text/html")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def running_upstream():
-    with Upstream() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.open.set()
-        server.shutdown()
+        return [path for path in self.server.asked if path.startswith("/files/")]
 
 
 @pytest.fixture
-def mirror_upstream():
-    with running_upstream() as server:
-        yield server
+def mirror_upstream(file_server):
+    upstream = Upstream(file_server)
+    yield upstream
+    upstream.open.set()
 
 
 def hostile_wheel(pack, name, version="1.0.0"):

@@ -103,20 +103,16 @@ def test_node_clients(client, mirror, node_project, node_tools, pack):
         project.run(*program, *arguments)
         assert project.run("node", "-p", f"require('honest-{client}')") == "42"
 
+    manifest = (project.folder / "package.json").read_text()
     output = project.run(*program, "add", f"hostile-{client}", succeeds=False)
     assert reason_for(mirror, pack.folder / f"hostile-{client}-1.0.0.tgz") in output
     assert not (project.folder / f"node_modules/hostile-{client}/setup.js").exists()
 
     # A locked install asks for nothing but the archives.
-    (project.folder / "package.json").write_text(json.dumps({"private": True, "dependencies": locked_in(project)}))
+    (project.folder / "package.json").write_text(manifest)
     mirror.decide(sha256(pack.folder / f"honest-{client}-1.0.0.tgz"), "deny", "withdrawn by its author")
     shutil.rmtree(project.folder / "node_modules")
     assert "it was denied: withdrawn by its author" in project.run(*program, *locked, succeeds=False)
-
-
-def locked_in(project):
-    dependencies = json.loads((project.folder / "package.json").read_text())["dependencies"]
-    return {name: wanted for name, wanted in dependencies.items() if name.startswith("honest")}
 
 
 def test_npm_resolves_around_a_refused_version(mirror, node_project, pack):

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from mirror_host import DROPPER, hostile_wheel, running_upstream, sha256
+from loopback import Answer
+from mirror_host import DROPPER, Upstream, hostile_wheel, sha256
 
 from bench.mirror_services import wait_for
 
@@ -122,7 +123,8 @@ def test_a_failure_that_outlasts_its_client_is_told_on_the_retry(front, upstream
 def test_failures_never_admit(front, upstream, pack, flags):
     mirror = front("--max-body", "10K", *flags)
     path = upstream.publish(pack.npm())
-    for page, cause in [(500, "HTTP 500"), (pack.blocked().read_bytes(), "hash mismatch"), (bytes(20_000), "larger")]:
+    upstream.server.faults["/files/demo-1.0.0.tgz"] = iter([Answer(500)] * 2)
+    for page, cause in [(b"", "HTTP 500"), (pack.blocked().read_bytes(), "hash mismatch"), (bytes(20_000), "larger")]:
         upstream.pages["/files/demo-1.0.0.tgz"] = page
         answer = mirror.ask(path)
         assert answer.status == 502 and cause in answer.json["error"]
@@ -135,23 +137,15 @@ def test_failures_never_admit(front, upstream, pack, flags):
         assert answer.status == 403 and "(error)" in answer.phrase
 
 
-def test_it_fetches_only_what_an_upstream_names(start_mirror, upstream, pack):
+def test_it_fetches_only_what_an_upstream_names(start_mirror, upstream, other_server, pack):
+    upstream.server.authorization = "Basic " + base64.b64encode(b"me:secret").decode()
     mirror = start_mirror("--npm-upstream", upstream.url.replace("//", "//me:secret@") + "/npm")
-    with running_upstream() as files:
-        assert mirror.ask(upstream.publish(pack.npm(), files=files)).status == 200
-        assert files.requests == [("/files/demo-1.0.0.tgz", None)]
-        elsewhere = files.url.removeprefix("http:")
-        for path in [
-            "%2e%2e/files/x",
-            "a/b",
-            f"http:{elsewhere}",
-            "demo%3fx",
-            "demo/-/demo-latest.tgz",
-            "demo/-/x.tgz",
-        ]:
-            assert mirror.ask(f"/npm/{path}").status == 404, path
-        assert len(files.requests) == 1
-    assert set(upstream.requests) == {("/npm/demo", "Basic " + base64.b64encode(b"me:secret").decode())}
+    assert mirror.ask(upstream.publish(pack.npm(), files=Upstream(other_server))).status == 200
+    for path in ["%2e%2e/files/x", "a/b", other_server.url, "demo%3fx", "demo/-/demo-latest.tgz", "demo/-/x.tgz"]:
+        assert mirror.ask(f"/npm/{path}").status == 404, path
+    assert set(upstream.server.asked) == {"/npm/demo"}
+    (download,) = other_server.requests
+    assert "Authorization" not in download.headers
     assert b"secret" not in mirror.ask("/npm/missing").body + (mirror.folder / "audit.jsonl").read_bytes()
 
 

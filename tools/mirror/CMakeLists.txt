@@ -1,4 +1,4 @@
-# cpp-httplib and libmicrohttpd cannot set a reason phrase, which is all of a refusal that pip, pnpm and yarn print.
+# cpp-httplib and libmicrohttpd cannot set a reason phrase, which is all that pip and pnpm print of a refusal.
 find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 

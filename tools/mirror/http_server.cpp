@@ -103,6 +103,10 @@ void IncomingRequest::send(const Reply& reply, bool closing) {
       reply.phrase.empty() ? mg_get_response_code_text(nullptr, reply.status) : header_text(reply.phrase),
       reply.content_type, reply.file >= 0 ? reply.file_bytes : reply.body.size());
   for (const auto& [name, value] : reply.headers) message += fmt::format("{}: {}\r\n", name, header_text(value));
+  if (reply.as_dead_end) {
+    // No client can follow this scheme. Node's URL parser would spell a plain space as %20, but not a no-break one.
+    message += "Location: refused:?" + replace_all(header_text(reply.phrase), " ", "\xa0") + "\r\n";
+  }
   // A decision can change at any time, so no cache on the way may answer for us.
   message += "Cache-Control: private, no-cache\r\n";
   message +=

@@ -13,6 +13,7 @@ namespace pkgward {
 namespace {
 
 using Packument = nlohmann::json;
+constexpr size_t kPackumentsAtOnce = 8;
 constexpr size_t kMostReasonsShown = 5;
 
 // Packuments need whole URLs, so the service must know where its clients reach it.
@@ -68,6 +69,9 @@ void repair_tags(Packument& packument) {
 
 Reply packument_reply(IncomingCall& call, const std::string& name) {
   const auto page = call.admission.upstreams.page(Ecosystem::kNpm, name);
+  // A parsed packument can take hundreds of megabytes, so only a few are in memory at once.
+  static std::array<std::mutex, kPackumentsAtOnce> turns;
+  const std::lock_guard turn(turns[std::hash<std::string>()(name) % turns.size()]);
   Packument packument = parse_json_object(page->body, 502, "the upstream's answer");
   if (!packument["versions"].is_object()) throw Problem(404, "the upstream has no version of " + name);
   // npm may pick from these too, and their URLs would lead around the front.

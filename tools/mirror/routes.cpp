@@ -5,6 +5,19 @@
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
+namespace {
+
+Reply refusal_reply(const IncomingRequest& request, std::string_view reason) {
+  Reply reply = problem_reply(403, reason);
+  // Of a download that fails, Yarn 1 prints neither phrase nor body.
+  if (request.header("User-Agent").starts_with("yarn/1.")) {
+    reply.status = 302;
+    reply.as_dead_end = true;
+  }
+  return reply;
+}
+
+}  // namespace
 
 void log_ruling(IncomingCall& call, std::string_view event, const Admission::Answer& answer) {
   nlohmann::ordered_json details = {{"client", call.request.client},
@@ -25,13 +38,13 @@ Reply artifact_reply(IncomingCall& call, const Sighting& wanted) {
     const std::string reason = fmt::format("refused {} (error): {}", wanted.filename, failure.what());
     call.admission.log("unreadable",
                        {{"client", call.request.client}, {"path", call.request.path}, {"reason", reason}});
-    throw Problem(403, reason);
+    return refusal_reply(call.request, reason);
   }
   const bool passes = answer.ruling->admitted || call.admission.options.audit_only;
   const std::string outcome = answer.ruling->admitted ? "served" : passes ? "would-refuse" : "refused";
   call.admission.metrics.record(Metric::kDownloads, {{"outcome", outcome}});
   log_ruling(call, outcome, answer);
-  if (!passes) return problem_reply(403, answer.ruling->reason);
+  if (!passes) return refusal_reply(call.request, answer.ruling->reason);
   return {.content_type = "application/octet-stream",
           .headers = {{"Pkgward-Verdict", std::string(name_of(answer.ruling->verdict))}},
           .file = answer.artifact->file.get(),

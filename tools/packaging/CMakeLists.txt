@@ -3,6 +3,8 @@
 
 install(TARGETS pkgward RUNTIME DESTINATION bin COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/schemas DESTINATION share/pkgward COMPONENT program)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/tools/backfill DESTINATION share/pkgward COMPONENT program PATTERN __pycache__ EXCLUDE)
+install(FILES pkgward.service DESTINATION lib/systemd/system COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/pkgward COMPONENT program)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE RENAME copyright DESTINATION share/doc/pkgward COMPONENT program)
 install(FILES ${PROJECT_SOURCE_DIR}/third_party/NOTICES.md DESTINATION share/doc/pkgward COMPONENT program)
