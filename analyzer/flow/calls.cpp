@@ -144,7 +144,7 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
   const Taint given = argument_taint(arguments);
   Taint taint = heap.taints.merge(heap.taints.merge(given, heap.deep_taint(callee)), heap.deep_taint(arguments.self));
   if (callee.is_api() && !apis[callee.size].known && apis[callee.size].imported) {
-    if (const auto response = guess_request(*this, arguments)) taint = *response;
+    if (const auto response = guess_request(*this, apis[callee.size].path, arguments)) taint = *response;
   }
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
@@ -170,7 +170,10 @@ void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Tain
       const bool is_function = choice.is_callable() && choice.object->type != Object::Type::kClass;
       if (is_function || (choice.is_api() && apis[choice.size].model != nullptr &&
                           apis[choice.size].model->op.starts_with("effect.") && choice.object == nullptr)) {
-        call_back(choice, {.site = arguments.site, .rest = argument}, guard);
+        // Its first parameter may be an error, and so absent.
+        Value first = argument;
+        if (!first.is_constant() && !first.is_unknown()) first.flags |= Value::kMaybeAbsent;
+        call_back(choice, {.site = arguments.site, .args = {first}, .rest = argument}, guard);
       }
     }
   };

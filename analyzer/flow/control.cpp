@@ -180,15 +180,18 @@ Value Evaluator::eval_try(const ir::Node& node) {
   const auto outer_began_at = has_handler ? std::exchange(try_began_at_, uncertainty_) : try_began_at_;
   const Taint outer_thrown = thrown_;
   const Taint outer_probed = std::exchange(probed_, 0);
+  const Taint outer_answered = std::exchange(answered_, 0);
   const uint64_t began_at = uncertainty_;
   eval(node[0]);
+  // A client's error holds the response.
+  const Taint answered = std::exchange(answered_, heap.taints.merge(answered_, outer_answered));
   try_began_at_ = outer_began_at;
   const Taint guard = heap.taints.merge(probed_, thrown_ != outer_thrown ? thrown_ : 0);
   probed_ = heap.taints.merge(probed_, outer_probed);
 
   const auto handle = [&] {
     return eval_scoped([&] {
-      assign(node[1], Value::unknown());
+      assign(node[1], Value::unknown(answered));
       return eval(node[2]);
     });
   };

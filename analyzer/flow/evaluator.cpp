@@ -37,6 +37,7 @@ Evaluator::Evaluator(const Package& package, const Resolver& resolver, const Mod
       apis(models),
       recorder(heap),
       host(*this, package, resolver, limits, lazy),
+      relevance(models, apis, heap),
       models(models) {
   names_ = {symbol("prototype"), symbol("constructor"), symbol("length"), symbol("arguments"), symbol("default")};
 }
@@ -57,7 +58,8 @@ std::string_view Evaluator::start(Phase phase, Hop entry, uint64_t steps, const 
   root_ = {.site = entry.site, .note = std::move(entry.note)};
   phase_ = phase;
   flow_ = Flow::kNormal;
-  exited_ = thrown_ = probed_ = callee_route_ = depth_ = 0;
+  started_in_ = heap.clock();
+  exited_ = thrown_ = probed_ = answered_ = callee_route_ = depth_ = 0;
   try_began_at_.reset();
   heap.allow_steps(steps);
   try {
@@ -119,6 +121,7 @@ Taint Evaluator::mark(const std::vector<const Label*>& labels, Site site, std::s
   Taint taint = 0;
   for (const Label* label : labels) taint = heap.taints.merge(taint, heap.taints.mark(label, site, detail));
   probed_ = heap.taints.merge(probed_, heap.taints.controls(taint));
+  answered_ = heap.taints.merge(answered_, heap.taints.only(taint, label::kResponse));
   return taint;
 }
 

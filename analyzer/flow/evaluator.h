@@ -10,6 +10,7 @@
 #include "analyzer/flow/host.h"
 #include "analyzer/flow/module.h"
 #include "analyzer/flow/recorder.h"
+#include "analyzer/flow/relevance.h"
 #include "analyzer/support/restore.h"
 #include "analyzer/value/convert.h"
 
@@ -29,6 +30,7 @@ class Evaluator {
   ApiTree apis;
   Recorder recorder;
   Host host;
+  Relevance relevance;
   const Models& models;
 
   // A function that was defined, and that users might call.
@@ -40,12 +42,13 @@ class Evaluator {
     Object* scope;
   };
   std::deque<Skipped> skipped;
-  // Told of each variable that gets an API with effects.
-  std::function<void(const Module&, Symbol)> on_effect_alias;
-  // Asked before a file is imported; true treats it as unknown code.
-  std::function<bool(const File&)> may_skip;
+  // How many calls in a row are followed through functions that show no sign of mattering, in code that waits to be
+  // called. Each is parsed and evaluated for the chance that it passes on a constant.
+  uint32_t cold_calls = 0;
   // Counts requests, commands and evaluations.
   uint64_t sinks_reached = 0;
+  // Grows when more functions may have become relevant.
+  uint32_t heat_round = 0;
 
   // State of the built-in operations.
   Value guest_this;  // `this` at the top of code that runs in a context of its own
@@ -145,6 +148,8 @@ class Evaluator {
     Taint loop_left = 0;  // of earlier breaks and continues
     Taint route = 0;
     uint32_t branch_id = 0;
+    uint32_t cold_depth = 0;
+    std::optional<uint64_t> computing_since;  // uncertainty_ when it was called with constants
     std::vector<Deferred> deferred;
   };
   class FrameScope;
@@ -156,6 +161,8 @@ class Evaluator {
     uint64_t entered_at = 0;  // the step of its outermost one
     uint64_t cost = 0;        // its own steps in calls that met something unknown
     Taint result = 0;
+    std::optional<Relevance::Heat> heat;
+    uint32_t heat_round = 0;
     std::unordered_map<uint64_t, Value> results;
   };
 
@@ -205,7 +212,9 @@ class Evaluator {
   Value make_function(const ir::Node& node);
   Value call_function(Object* function, Call& call);
   std::optional<Value> summary(const Object& function, const Call& call, Profile& profile, uint64_t& signature);
-  Value run_function(Object* function, const Call& call);
+  bool is_worth_following(const Object& function, const Call& call, Profile& profile);
+  bool is_computing(const Call& call) const;
+  Value run_function(Object* function, const Call& call, bool cold);
   void bind_parameters(const ir::Function& function, const Call& call);
 
   // classes.cpp
@@ -243,8 +252,10 @@ class Evaluator {
   Symbol flow_label_ = nullptr;
   Taint exited_ = 0;
   Taint thrown_ = 0;
-  Taint probed_ = 0;  // probes read since the innermost try began
+  Taint probed_ = 0;    // probes read since the innermost try began
+  Taint answered_ = 0;  // responses that came since then
   Taint callee_route_ = 0;
+  uint32_t started_in_ = 0;  // the first branch of the current entry point
   uint32_t depth_ = 0;
   uint64_t uncertainty_ = 0;  // grows with everything that was not simply computed
   uint64_t partial_exits_ = 0;

@@ -12,6 +12,7 @@ constexpr uint64_t kSmallPackageBytes = 16 * 1024;
 constexpr uint64_t kStepsForOneCall = 200'000;
 constexpr uint64_t kStepsForOneFile = 2'000'000;
 constexpr int kRoundsOfCallers = 3;
+constexpr uint32_t kColdCallsWhenExhaustive = 4;
 
 bool is_small(const Package& package) {
   uint64_t bytes = 0;
@@ -30,34 +31,45 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
       exhaustive_(thorough || is_small(package)),
       evaluator_(package, resolver_, models, limits, !exhaustive_),
       steps_for_calls_(limits.steps) {
-  if (exhaustive_) return;
-  evaluator_.on_effect_alias = [this](const Module& module, Symbol name) {
-    if (module.layer_depth == 0) hot_words_[module.file].insert(*name);
-  };
+  evaluator_.cold_calls = exhaustive_ ? kColdCallsWhenExhaustive : 1;
 }
 
-Explorer::Surveyed& Explorer::surveyed(const File& file, Family family) {
-  std::optional<WordSet>& anchors = anchors_[static_cast<size_t>(family)];
-  if (!anchors) {
-    anchors.emplace();
-    for (const std::string& word : evaluator_.models.apis(family).anchors()) anchors->insert(word);
+// Adds the files, and those that they seem to import, even from a function that is never called.
+void Explorer::add_imports(std::vector<const File*> pending, std::unordered_set<const File*>& found) {
+  while (!pending.empty()) {
+    const File* file = pending.back();
+    pending.pop_back();
+    if (file->path.ends_with(".json") || !found.insert(file).second) continue;
+    for (const std::string_view specifier : evaluator_.relevance.survey_of(*file, Family::kJavaScript).specifiers) {
+      std::ranges::copy(resolver_.node_module(folder_of(file->path), specifier), std::back_inserter(pending));
+    }
   }
-  const auto hot = hot_words_.find(&file);
-  const size_t words_known = 1 + (hot == hot_words_.end() ? 0 : hot->second.size());
-  Surveyed& known = surveys_[&file];
-  if (std::exchange(known.words_known, words_known) != words_known) {
-    known.survey = survey_source(file.content, *anchors, hot == hot_words_.end() ? nullptr : &hot->second);
-  }
-  return known;
 }
 
-bool Explorer::is_hot(const Object& function) {
-  const Module& module = *function.module;
-  if (exhaustive_ || module.layer_depth != 0 || module.concealment != 0) return true;
-  return surveyed(*module.file, module.family).survey.has_hit_in(function.function->begin, function.function->end);
+// A URL and a labelled value together are enough, since a library that no model knows may be a client.
+bool Explorer::may_act_on_import(const File& file) {
+  if (quiet_.contains(&file)) return false;
+  std::unordered_set<const File*> imported;
+  add_imports({&file}, imported);
+  bool has_url = false;
+  bool has_source = false;
+  for (const File* one : imported) {
+    const Survey& survey = evaluator_.relevance.survey_of(*one, Family::kJavaScript);
+    if (!one->held() || !language_of(*one) || !survey.sinks.empty() || survey.touches_files) return true;
+    has_url = has_url || survey.has_url;
+    has_source = has_source || survey.has_source;
+  }
+  if (has_url && has_source) return true;
+  quiet_.merge(imported);
+  return false;
 }
 
 void Explorer::run_entry(const EntryPoint& entry) {
+  const bool is_skippable = !exhaustive_ && entry.phase == Phase::kImport && entry.kind == EntryPoint::Kind::kModule &&
+                            family_of(entry.language) == Family::kJavaScript;
+  if (const File* file = is_skippable ? package_.find(entry.target) : nullptr;
+      file != nullptr && !may_act_on_import(*file))
+    return;
   const Hop hop{{evaluator_.host.source_of(entry.declared.file), entry.declared.offset}, entry.note};
   const auto run = [&] { evaluator_.host.run_entry(entry); };
   if (!runs_by_itself(entry.phase)) return run_quietly(entry.phase, hop, kStepsForOneFile, run);
@@ -96,27 +108,6 @@ bool Explorer::drive_closure(Object* function, Phase phase) {
   return evaluator_.sinks_reached != sinks;
 }
 
-void Explorer::spread_heat(const std::vector<Object*>& functions) {
-  const std::unordered_set<const Object*> hot(functions.begin(), functions.end());
-  const auto holds_hot = [&](const Value& value) {
-    if (!value.is_object()) return false;
-    return hot.contains(value.object) || (value.object->type <= Object::Type::kScope &&
-                                          std::ranges::any_of(value.object->properties, [&](const Property& property) {
-                                            return property.value.is_object() && hot.contains(property.value.object);
-                                          }));
-  };
-  for (const Object* function : functions) {
-    if (function->function->name != nullptr) hot_words_[function->module->file].insert(*function->function->name);
-  }
-  for (const Module& module : evaluator_.host.modules()) {
-    if (module.scope == nullptr) continue;
-    for (const Property& variable : module.scope->properties) {
-      if (holds_hot(variable.value) && *variable.key != "exports" && *variable.key != "module")
-        hot_words_[module.file].insert(*variable.key);
-    }
-  }
-}
-
 void Explorer::drive_closures(Phase phase) {
   for (int round = 0; round < kRoundsOfCallers; ++round) {
     std::vector<Object*> sinking;
@@ -126,46 +117,46 @@ void Explorer::drive_closures(Phase phase) {
          run_skipped_branches(phase)) {
       Object* function = evaluator_.closures.front();
       evaluator_.closures.pop_front();
-      if (!is_hot(*function)) {
+      if (evaluator_.relevance.heat_of(*function) != Relevance::Heat::kHot) {
         waiting_.push_back(function);
       } else if (drive_closure(function, phase)) {
         sinking.push_back(function);
       }
     }
     if (sinking.empty() || waiting_.empty()) break;
-    spread_heat(sinking);
+    evaluator_.relevance.note_sinking(sinking, evaluator_.host.modules());
+    ++evaluator_.heat_round;
+  }
+}
+
+void Explorer::drive_cold_closures(Phase phase) {
+  for (; !waiting_.empty() && steps_for_calls_ > 0; drive_closures(phase)) {
+    for (Object* function : std::exchange(waiting_, {})) drive_closure(function, phase);
   }
 }
 
 // A function that was left unread may import more files.
-void Explorer::mark_reachable() {
-  std::vector<const File*> pending;
-  const auto reach = [&](const File& file) {
-    if (language_of(file) && !std::exchange(surveyed(file, Family::kJavaScript).reachable, true))
-      pending.push_back(&file);
-  };
+void Explorer::find_reachable() {
+  std::vector<const File*> loaded;
   for (const Module& module : evaluator_.host.modules()) {
-    if (module.family == Family::kJavaScript && module.layer_depth == 0) reach(*module.file);
+    if (module.family == Family::kJavaScript && module.layer_depth == 0) loaded.push_back(module.file);
   }
-  while (!pending.empty()) {
-    const File* file = pending.back();
-    pending.pop_back();
-    for (const std::string_view specifier : std::vector(surveys_[file].survey.specifiers)) {
-      for (const File* imported : resolver_.node_module(folder_of(file->path), specifier)) reach(*imported);
-    }
-  }
+  add_imports(std::move(loaded), reachable_);
 }
 
-void Explorer::load_other_files(Phase phase) {
+void Explorer::load_other_files(Phase phase, bool cold) {
   for (const File& file : package_.files) {
     const auto language = language_of(file);
     if (!language || evaluator_.host.loaded(file) != nullptr) continue;
     const Family family = family_of(*language);
-    const bool is_usable = resolver_.importable(file) ||
-                           (evaluator_.host.loads_unknown_files && family == Family::kJavaScript) ||
-                           (surveys_.contains(&file) && surveys_[&file].reachable);
+    const bool is_usable = resolver_.importable(file) || reachable_.contains(&file) ||
+                           (evaluator_.host.loads_unknown_files && family == Family::kJavaScript);
     if (phase == Phase::kCall && !is_usable) continue;
-    if (!exhaustive_ && surveyed(file, family).survey.hits.empty()) continue;
+    if (!cold) {
+      const Survey& survey = evaluator_.relevance.survey_of(file, family);
+      // Where no entry point leads, only a whole chain is worth reporting.
+      if (survey.sinks.empty() || (phase == Phase::kUnreached && survey.clues.empty())) continue;
+    }
     const EntryPoint entry{
         .kind = family == Family::kShell ? EntryPoint::Kind::kProgram : EntryPoint::Kind::kModule,
         .phase = phase,
@@ -190,9 +181,14 @@ Facts Explorer::explore(const Manifest& manifest) {
   }
   for (const Phase phase : {Phase::kCall, Phase::kUnreached}) {
     drive_closures(phase);
-    if (phase == Phase::kCall) mark_reachable();
-    load_other_files(phase);
+    if (phase == Phase::kCall) find_reachable();
+    load_other_files(phase, false);
     drive_closures(phase);
+    if (exhaustive_) {
+      load_other_files(phase, true);
+      drive_closures(phase);
+      drive_cold_closures(phase);
+    }
     waiting_.clear();
     note_phase_end(phase);
   }

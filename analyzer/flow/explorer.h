@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "analyzer/flow/evaluator.h"
-#include "analyzer/flow/survey.h"
 
 namespace pkgward {
 
@@ -17,22 +16,16 @@ class Explorer {
   Facts explore(const Manifest& manifest);
 
  private:
-  struct Surveyed {
-    Survey survey;
-    size_t words_known = 0;  // how many hot words there were then
-    bool reachable = false;
-  };
-
   void run_entry(const EntryPoint& entry);
+  bool may_act_on_import(const File& file);
   void run_quietly(Phase phase, Hop entry, uint64_t steps, const std::function<void()>& body);
   void run_skipped_branches(Phase phase);
   void drive_closures(Phase phase);
   bool drive_closure(Object* function, Phase phase);
-  void spread_heat(const std::vector<Object*>& functions);
-  void load_other_files(Phase phase);
-  void mark_reachable();
-  Surveyed& surveyed(const File& file, Family family);
-  bool is_hot(const Object& function);
+  void drive_cold_closures(Phase phase);
+  void add_imports(std::vector<const File*> pending, std::unordered_set<const File*>& found);
+  void find_reachable();
+  void load_other_files(Phase phase, bool cold);
   void note_phase_end(Phase phase);
 
   const Package& package_;
@@ -41,9 +34,8 @@ class Explorer {
   bool exhaustive_;  // thorough, or so small that shortcuts gain nothing
   Evaluator evaluator_;
   uint64_t steps_for_calls_;
-  std::unordered_map<const File*, Surveyed> surveys_;
-  std::array<std::optional<WordSet>, kTermNames<Family>.size()> anchors_;
-  std::unordered_map<const File*, WordSet> hot_words_;
+  std::unordered_set<const File*> quiet_;  // files that cannot act when they are imported
+  std::unordered_set<const File*> reachable_;
   std::vector<Object*> waiting_;  // closures that were not hot when last asked
 };
 

@@ -15,9 +15,16 @@ constexpr uint32_t kDeepestEvaluation = 1500;
 constexpr uint32_t kDeepestGuessedRecursion = 12;
 constexpr uint64_t kMostStepsInGuessedRecursion = 10'000;
 // A function's own steps, after which calls that bring nothing new are not followed.
-constexpr uint64_t kCostOfRepeats = 4'000;
-constexpr uint64_t kCostOfUnknownArguments = 10'000;
-constexpr uint64_t kCostOfAnyArguments = 400'000;
+struct Costs {
+  uint64_t repeats;
+  uint64_t unknown_arguments;
+  uint64_t any_arguments;
+};
+constexpr Costs kCostsByItself = {1'000, 5'000, 200'000};
+constexpr Costs kCostsWhenCalled = {200, 600, 6'000};
+constexpr uint32_t kDeepestRecursion = 100;
+constexpr uint32_t kLongestColdFunction = 600;
+constexpr uint32_t kMoreColdCallsWithLabels = 3;
 
 uint64_t identity_of(const Value& value) {
   const uint64_t hash = mix_hash(static_cast<uint64_t>(value.kind), value.taint);
@@ -53,9 +60,12 @@ std::optional<Value> Evaluator::summary(const Object& function, const Call& call
     // A bundle's loader calls itself for every module, each time with another constant.
     if (is_long && (!has_constants || profile.active >= 4 * kDeepestGuessedRecursion)) return unknown();
   }
-  if (profile.cost < kCostOfRepeats) return std::nullopt;
+  if (profile.active >= kDeepestRecursion && !is_computing(call)) return unknown();
+  const Costs& costs = runs_by_itself(phase_) ? kCostsByItself : kCostsWhenCalled;
+  if (profile.cost < costs.repeats) return std::nullopt;
 
-  signature = mix_hash(mix_hash(std::bit_cast<uint64_t>(&function), guards()), static_cast<uint64_t>(phase_));
+  signature = mix_hash(mix_hash(std::bit_cast<uint64_t>(&function), runs_by_itself(phase_) ? guards() : 0),
+                       static_cast<uint64_t>(phase_));
   signature = mix_hash(signature, identity_of(call.self));
   bool is_vague = !call.rest.is_undefined();
   const auto add = [&](const Value& argument) {
@@ -64,22 +74,53 @@ std::optional<Value> Evaluator::summary(const Object& function, const Call& call
   };
   std::ranges::for_each(call.args, add);
   for (const auto& [name, argument] : call.keywords) add(argument);
-  const Taint labels = argument_taint(call);
+  const Taint labels = heap.taints.data(argument_taint(call));
   signature = mix_hash(signature, labels);
   if (const auto found = profile.results.find(signature); found != profile.results.end()) return found->second;
-  if (profile.cost < (is_vague ? kCostOfUnknownArguments : kCostOfAnyArguments)) return std::nullopt;
+  if (profile.cost < (is_vague ? costs.unknown_arguments : costs.any_arguments)) return std::nullopt;
   // Labels that it has not seen are still followed, or a costly function could be used to launder them.
-  if (labels != 0 && profile.results.try_emplace(labels).second) return std::nullopt;
+  if (labels != 0 && profile.results.try_emplace(heap.taints.kinds(labels)).second) return std::nullopt;
   run_callbacks(call, Value::unknown(labels));
   return unknown();
 }
 
+bool Evaluator::is_computing(const Call& call) const {
+  if (frame_->computing_since == uncertainty_) return true;
+  return !call.args.empty() && call.rest.is_undefined() && std::ranges::all_of(call.args, [](const Value& argument) {
+    return argument.is_constant() || (argument.is_list() && !argument.object->open);
+  });
+}
+
+// Code that runs by itself is always followed. A function that is passed over here is still tried by itself if it
+// reaches a sink, so what is lost is a constant or a label that only it would have carried there.
+bool Evaluator::is_worth_following(const Object& function, const Call& call, Profile& profile) {
+  if (runs_by_itself(phase_) || frame_->callee == nullptr) return true;
+  if (!profile.heat || (profile.heat == Relevance::Heat::kCold && profile.heat_round != heat_round)) {
+    profile.heat = relevance.heat_of(function);
+    profile.heat_round = heat_round;
+  }
+  const bool is_callback = function.function->name == nullptr && function.born >= started_in_;
+  if (profile.heat != Relevance::Heat::kCold || is_callback || frame_->computing_since == uncertainty_) return true;
+  const bool is_short = function.function->end - function.function->begin < kLongestColdFunction * cold_calls;
+  if (frame_->cold_depth < cold_calls && (is_short || is_computing(call))) return true;
+  return frame_->cold_depth < cold_calls + kMoreColdCallsWithLabels && heap.taints.data(argument_taint(call)) != 0;
+}
+
 Value Evaluator::call_function(Object* function, Call& call) {
+  Profile& profile = profiles_[function->function];
   if (depth_ > kDeepestEvaluation) {
-    emit("code.unread", call.site, {{"reason", Heap::literal("call-depth")}});
+    // A function that is already being evaluated has been read.
+    if (profile.active == 0 && profile.cost == 0)
+      emit("code.unread", call.site, {{"reason", Heap::literal("call-depth")}});
+    ++uncertainty_;
     return Value::unknown(argument_taint(call));
   }
-  Profile& profile = profiles_[function->function];
+  if (!is_worth_following(*function, call, profile)) {
+    ++uncertainty_;
+    const Value result = Value::unknown(heap.taints.merge(profile.result, argument_taint(call)));
+    run_callbacks(call, result);
+    return result;
+  }
   uint64_t signature = 0;
   if (const auto known = summary(*function, call, profile, signature)) {
     ++uncertainty_;
@@ -99,7 +140,7 @@ Value Evaluator::call_function(Object* function, Call& call) {
   const uint64_t uncertainty = uncertainty_;
   const uint64_t outer_callee_steps = std::exchange(callee_steps_, 0);
 
-  const Value result = run_function(function, call);
+  const Value result = run_function(function, call, profile.heat == Relevance::Heat::kCold);
 
   const uint64_t steps = heap.steps() - began_at;
   if (uncertainty_ != uncertainty) {
@@ -111,7 +152,8 @@ Value Evaluator::call_function(Object* function, Call& call) {
   return result;
 }
 
-Value Evaluator::run_function(Object* function, const Call& call) {
+Value Evaluator::run_function(Object* function, const Call& call, bool cold) {
+  const bool computes = is_computing(call);
   const ir::Function& code = *function->function;
   const ir::Node& body = function->module->unit->body(code);
   Object* scope = heap.make(Object::Type::kScope, function->parent);
@@ -119,6 +161,8 @@ Value Evaluator::run_function(Object* function, const Call& call) {
   Frame& frame = entered.frame;
   frame.callee = function;
   frame.call = &call;
+  frame.cold_depth = frame.caller->cold_depth + (cold ? 1 : 0);
+  if (computes) frame.computing_since = uncertainty_;
   frame.self = code.arrow ? function->self : family() == Family::kPython ? call[0] : call.self;
   const Taint outer_route = std::exchange(callee_route_, 0);
   if (code.generator) frame.yields = heap.list({}).object;

@@ -109,6 +109,7 @@ class Host {
   std::vector<const File*> resolve_files(std::string_view specifier);
   Value python_value(const Resolver::PythonModule& found, Site site);
   Module* layer_of(const Value& code, Language language, Site site);
+  std::optional<Value> evaluate_source_of(const Value& text, Language language, const Evaluation& how);
   const Value* written(std::string_view path) const;
   Value run_program(const Value& program, const std::vector<Value>& words, const Launch& launch);
   Value in_child(std::span<const Value> arguments, const Launch& launch, const std::function<void()>& body);

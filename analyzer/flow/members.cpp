@@ -216,6 +216,9 @@ Value Evaluator::unknown_member(const Value& object, Symbol name, Site site) {
     const Value variable = host.read_environment(Heap::literal(*name), site);
     return heap.tainted(variable, heap.taints.without(taint, label::kEnvironment));
   }
+  if (runs_by_itself(phase_) && heap.taints.has(taint, label::kResponse)) {
+    taint = heap.taints.merge(taint, host.name_labels(Channel::kField, *name, site));
+  }
   if (!runs_by_itself(phase_) && name->size() > 3) {
     const auto [entry, is_new] = secret_names_.try_emplace(name);
     if (is_new) entry->second = models.vocabulary().source(Channel::kParameter, *name).labels;
@@ -265,7 +268,7 @@ Value Evaluator::api_member(const Value& object, Symbol name, Site site) {
     if (name == names_.default_export && !child.known) return object;
   }
   if (!child.known && name == names_.constructor && family() == Family::kJavaScript) {
-    return heap.tainted(api_at(object.object == nullptr && node.model != nullptr ? "Function" : "Object"),
+    return heap.tainted(api_at(object.object == nullptr && node.model != nullptr ? "Function" : "object-type()"),
                         heap.taints.only(object.taint, label::kConstructorWalk));
   }
   // Methods such as `slice` serve many types, and a prototype leads to them.
@@ -344,6 +347,7 @@ void Evaluator::store_member(const Value& object, Symbol name, const Value& valu
     }
     if (!choice.is_object()) continue;
     Object* fields = choice.object;
+    if (value.is_api() || (value.is_text() && frame_->callee == nullptr)) relevance.note_property(name, value);
     if (value.is_object() && value.object->owner == nullptr && value.object != fields) {
       const bool is_method =
           value.object->type == Type::kFunction &&

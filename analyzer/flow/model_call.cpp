@@ -84,7 +84,7 @@ Value plain_result(Evaluator& evaluator, const Call& call) {
   if (call.launch != nullptr) return Value::unknown(taint);
   const Value result = result_of(evaluator, call, taint);
   if (const Value shown = role_of(evaluator, call, "text"); !shown.is_undefined()) {
-    result.object->self = evaluator.text_of(shown).alternatives()[0];
+    result.object->self = evaluator.text_of(shown);
   }
   return result;
 }

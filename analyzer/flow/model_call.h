@@ -22,7 +22,7 @@ void remember_role(Evaluator& evaluator, const Value& instance, std::string_view
 Taint send_request(Evaluator& evaluator, const Value& destination, const Value& payload, Site site,
                    std::string_view label);
 // An unmodelled library that is given a URL is probably a network client.
-std::optional<Taint> guess_request(Evaluator& evaluator, const Call& call);
+std::optional<Taint> guess_request(Evaluator& evaluator, std::string_view path, const Call& call);
 
 // An API whose keys are not its members, such as the environment.
 inline bool is_keyed(const ApiNode& node) { return node.model != nullptr && node.model->op.starts_with("keyed."); }

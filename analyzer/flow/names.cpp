@@ -1,6 +1,7 @@
 // Variables, and the patterns that bind them.
 
 #include "analyzer/flow/evaluator.h"
+#include "analyzer/flow/labels.h"
 #include "analyzer/model/hole.h"
 
 namespace pkgward {
@@ -32,7 +33,12 @@ Value Evaluator::load(const ir::Node& name) {
     const Value& module = outermost->items[i];
     if (apis[apis.member(module.size, name.name)].known) return member(module, name.name, site);
   }
-  return member(api_at(""), name.name, site);
+  const Value global = member(api_at(""), name.name, site);
+  const std::string_view spelled = frame_->module->unit->text().substr(name.offset, name.name->size());
+  const auto is_ascii = [](std::string_view text) { return Heap::literal(text).has(Value::kAscii); };
+  const bool is_respelled =
+      family() == Family::kPython && global.is_api() && !is_ascii(spelled) && is_ascii(*name.name);
+  return is_respelled ? heap.tainted(global, mark(label::kLookalike, site)) : global;
 }
 
 void Evaluator::store_name(const ir::Node& name, const Value& value) {
@@ -40,13 +46,8 @@ void Evaluator::store_name(const ir::Node& name, const Value& value) {
   if (!name.has(ir::kDeclaring)) {
     while (scope->parent != nullptr && scope->find(name.name) == nullptr) scope = scope->parent;
   }
-  if (value.kind >= Value::Kind::kObject && on_effect_alias && scope->captured) {
-    const Value wrapped =
-        value.is_object() && value.object->type == Object::Type::kRecord ? peek(value, "default") : value;
-    for (const Value& choice : wrapped.alternatives()) {
-      if (choice.is_api() && apis[choice.size].leads_to_effect && !apis[choice.size].broad)
-        on_effect_alias(*frame_->module, name.name);
-    }
+  if (frame_->callee == nullptr || !frame_->computing_since || value.is_api()) {
+    relevance.note_variable(*frame_->module, name.name, value);
   }
   if (scope->type != Object::Type::kClass) return heap.store(scope, name.name, value);
   Value member = value;

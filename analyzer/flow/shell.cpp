@@ -90,11 +90,16 @@ Value Evaluator::eval_shell(const ir::Node& node) {
       return eval_redirect(node);
     case ir::Op::kBackground: {
       const Restore detached(host.process.detached, true);
-      return eval(node[0]);
+      run_child([&] { eval(node[0]); });
+      flow_ = Flow::kNormal;
+      return Value::unknown();
     }
     case ir::Op::kPipeline: {
       Value passed = host.process.input;
-      for (const ir::Node* stage : node.operands) passed = capture(*stage, passed);
+      for (const ir::Node* stage : node.operands) {
+        run_child([&] { passed = capture(*stage, passed); });
+        flow_ = Flow::kNormal;
+      }
       host.print(passed);
       return Value::unknown(heap.taints.controls(passed.taint));
     }

@@ -1,73 +1,217 @@
 #include "analyzer/flow/survey.h"
 
 #include <algorithm>
-#include <array>
+
+#include "analyzer/frontend/skim.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
 
-constexpr auto kIsWordByte = [] {
-  std::array<bool, 256> table{};
-  for (int c = 0; c < 256; ++c)
-    table[c] = (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$';
-  return table;
-}();
-
-bool is_word_byte(char c) { return kIsWordByte[static_cast<unsigned char>(c)]; }
+constexpr uint16_t kImportKeyword = 1 << 8;
+constexpr uint16_t kScheme = 1 << 9;
+constexpr uint16_t kConstructor = 1 << 10;
+constexpr size_t kLongestSpecifier = 512;
+constexpr std::string_view kQuotes = "\"'`";
 
 // `\x65` or `\u0065` for a letter, which no honest writer needs.
 bool escapes_letter(std::string_view word) {
   const std::string_view digits = word.starts_with("u00") ? word.substr(3)
                                   : word.starts_with('x') ? word.substr(1)
                                                           : "";
-  return digits.size() >= 2 && (digits[0] == '6' || (digits[0] == '7' && digits[1] <= '9'));
+  return digits.size() >= 2 && ((digits[0] == '6' && digits[1] != '0') || (digits[0] == '7' && digits[1] <= '9'));
 }
 
-std::string_view specifier_after(std::string_view text, size_t at) {
-  constexpr size_t kLongest = 512;
-  const std::string_view rest = text.substr(at, kLongest);
-  const size_t open = rest.find_first_not_of("( \t\r\n");
-  if (open == std::string_view::npos || (rest[open] != '"' && rest[open] != '\'' && rest[open] != '`')) return {};
-  return rest.substr(open + 1, rest.find(rest[open], open + 1) - open - 1);
+// After any other word and a blank, a name is prose, a declaration or a test of its type.
+bool may_precede_value(std::string_view word) {
+  constexpr auto kKeywords = std::to_array<std::string_view>(
+      {"new", "return", "await", "yield",   "else",   "void",   "case",   "default", "do",
+       "in",  "of",     "throw", "extends", "delete", "typeof", "and",    "or",      "not",
+       "if",  "elif",   "while", "assert",  "raise",  "with",   "import", "from",    "is"});
+  return std::ranges::count(kKeywords, word) != 0;
 }
 
 }  // namespace
 
-bool WordSet::insert(std::string_view word) {
-  if (word.empty()) return false;
-  may_hold_[slot_of(word)] = true;
-  return words_.emplace(word).second;
+bool any_in(const std::vector<uint32_t>& sorted_offsets, uint32_t begin, uint32_t end) {
+  const auto first = std::ranges::lower_bound(sorted_offsets, begin);
+  return first != sorted_offsets.end() && *first < end;
 }
 
-bool Survey::has_hit_in(uint32_t begin, uint32_t end) const {
-  const auto first = std::ranges::lower_bound(hits, begin);
-  return first != hits.end() && *first < end;
-}
+class Surveyor::Pass {
+ public:
+  Pass(const Surveyor& surveyor, std::string_view text, Language language)
+      : surveyor_(surveyor), text_(text), language_(language) {}
 
-Survey survey_source(std::string_view text, const WordSet& wanted, const WordSet* more) {
-  Survey survey;
-  for (size_t at = 0; at < text.size();) {
-    if (!is_word_byte(text[at])) {
-      ++at;
-      continue;
+  Survey run() {
+    for_each_word(text_, [&](size_t begin, size_t end) {
+      const std::string_view word = text_.substr(begin, end - begin);
+      if (const uint16_t kinds = surveyor_.words_.find(word)) {
+        note_word(kinds, begin, end);
+      } else if (before(begin) == '\\' && escapes_letter(word) && is_in_name(begin, end)) {
+        note_sink(begin);
+      }
+      return true;
+    });
+    // Python folds look-alike letters in names, and may be in another encoding.
+    if (surveyor_.family_ == Family::kPython) note_respelled_python();
+    return std::move(survey_);
+  }
+
+ private:
+  char before(size_t at) const { return at > 0 ? text_[at - 1] : '\n'; }
+  char at(size_t offset) const { return offset < text_.size() ? text_[offset] : '\n'; }
+  static bool is_quote(char c) { return kQuotes.find(c) != std::string_view::npos; }
+
+  std::string_view word_ending_at(size_t end) const {
+    size_t begin = end;
+    while (begin > 0 && end - begin < kLongestSpecifier && is_word_byte(text_[begin - 1])) --begin;
+    return text_.substr(begin, end - begin);
+  }
+
+  // Comments are found only in a file that needs it.
+  bool in_comment(size_t offset) {
+    if (!comments_) comments_ = comment_ranges(language_, text_);
+    const auto next = std::ranges::upper_bound(*comments_, offset, {}, &std::pair<uint32_t, uint32_t>::first);
+    return next != comments_->begin() && offset < std::prev(next)->second;
+  }
+
+  void note_sink(size_t offset) {
+    if (!in_comment(offset)) survey_.sinks.push_back(static_cast<uint32_t>(offset));
+  }
+
+  // Of an escape: not alone, and no end of a range of characters.
+  bool is_in_name(size_t begin, size_t end) const {
+    const size_t digits_end = begin + (text_[begin] == 'u' ? 5 : 3);
+    return (is_word_byte(before(begin - 1)) || end > digits_end || at(end) == '\\') && at(end) != '-';
+  }
+
+  char before_blanks(size_t offset) const {
+    const size_t last = text_.substr(0, offset).find_last_not_of(" \t\r\n");
+    return last == std::string_view::npos ? '\n' : text_[last];
+  }
+
+  bool is_used(size_t begin, size_t end) const {
+    if (at(end) == ':' && (before_blanks(begin) == '{' || before_blanks(begin) == ',')) return false;
+    if (is_quote(before(begin)) && is_quote(at(end))) return false;
+    if (text_.substr(end).starts_with(".prototype") && !text_.substr(end).starts_with(".prototype.constructor"))
+      return false;
+    if (before(begin) != ' ' || !is_word_byte(before(begin - 1)) || surveyor_.family_ == Family::kShell) return true;
+    const std::string_view previous = word_ending_at(begin - 1);
+    return may_precede_value(previous) && (previous != "typeof" || at(end) != ' ');
+  }
+
+  bool is_member(size_t begin) const { return before(begin) == '.' && before(begin - 1) != '.'; }
+
+  // What stands before the dot is of this kind, or is no name at all.
+  bool is_member_of(AnchorKind kind, size_t begin) const {
+    if (!is_member(begin)) return false;
+    const std::string_view receiver = word_ending_at(begin - (before(begin - 1) == '?' ? 2 : 1));
+    return receiver.empty() || (surveyor_.words_.find(receiver) & kind) != 0;
+  }
+
+  void note_word(uint16_t kinds, size_t begin, size_t end) {
+    if ((kinds & kScheme) != 0 && is_quote(before(begin)) && text_.substr(end).starts_with("://")) {
+      survey_.clues.push_back(static_cast<uint32_t>(begin));
+      survey_.has_url = true;
+    } else if ((kinds & kClue) != 0) {
+      survey_.clues.push_back(static_cast<uint32_t>(begin));
+      survey_.has_source = true;
     }
-    const size_t begin = at;
-    while (at < text.size() && is_word_byte(text[at])) ++at;
-    const std::string_view word = text.substr(begin, at - begin);
-    const bool is_escape = begin > 0 && text[begin - 1] == '\\' && escapes_letter(word);
-    const bool is_indexed = at < text.size() && text[at] == '[' && wanted.contains(text.substr(begin, word.size() + 1));
-    if (is_escape || is_indexed || wanted.contains(word) || (more != nullptr && more->contains(word)))
-      survey.hits.push_back(static_cast<uint32_t>(begin));
-    if (word == "require" || word == "from" || word == "import") {
-      const std::string_view specifier = specifier_after(text, at);
-      if (!specifier.empty()) survey.specifiers.push_back(specifier);
-      const size_t end = specifier.empty() ? at : specifier.data() + specifier.size() + 1 - text.data();
-      const bool is_computed = word != "from" && text.substr(at).starts_with('(') &&
-                               !text.substr(std::min(end, text.size())).starts_with(')');
-      if (is_computed) survey.hits.push_back(static_cast<uint32_t>(begin));
+    if ((kinds & (kImportKeyword | kLoader)) != 0) {
+      if (is_quote(before(begin)) && is_quote(at(end))) return;
+      if (surveyor_.family_ == Family::kJavaScript) return note_javascript_import(kinds, begin, end);
+      if ((kinds & kLoader) != 0) return note_sink(begin);
+      return note_python_import(begin, end);
+    }
+    const bool climbs = (kinds & kConstructor) != 0 && (text_.substr(end).starts_with(".constructor") ||
+                                                        (before(begin) == '.' && before(begin - 1) == ')'));
+    const bool is_root = (kinds & (kGlobalObject | kBroadModule)) != 0 && !is_member(begin);
+    const bool is_indexed = is_root && at(end) == '[';
+    const bool is_aliased = is_root && (kinds & kBroadModule) != 0 && before_blanks(begin) == '=' &&
+                            contains(";,\r\n", std::string(1, at(end)));
+    const bool is_named = (kinds & kAnySink) != 0 || is_aliased ||
+                          ((kinds & kMemberSink) != 0 && is_member_of(kBroadModule, begin)) ||
+                          ((kinds & kGlobalSink) != 0 && (!is_member(begin) || is_member_of(kGlobalObject, begin)));
+    if (climbs || is_indexed || (is_named && is_used(begin, end))) note_sink(begin);
+  }
+
+  void note_javascript_import(uint16_t kinds, size_t begin, size_t end) {
+    const std::string_view rest = text_.substr(end, kLongestSpecifier);
+    const size_t next = std::min(rest.find_first_not_of(" \t\r\n"), rest.size());
+    const bool is_call = at(end + next) == '(';
+    const size_t open = is_call ? std::min(rest.find_first_not_of(" \t\r\n", next + 1), rest.size()) : next;
+    const bool is_from = text_[begin] == 'f';
+    if (is_from && is_call) return;
+    if (!is_quote(at(end + open))) {
+      // A computed name, or the loader itself handed on.
+      const bool is_value = (kinds & kLoader) != 0 && !is_word_byte(at(end + next)) && at(end + next) != '.' &&
+                            is_used(begin, end) && !contains("-:=!", std::string(1, at(end + next)));
+      if (is_call || is_value || ((kinds & kLoader) != 0 && contains(rest.substr(0, next), "\n"))) note_sink(begin);
+      return;
+    }
+    const size_t close = std::min(rest.find(rest[open], open + 1), rest.size());
+    std::string_view name = rest.substr(open + 1, close - open - 1);
+    survey_.specifiers.push_back(name);
+    if (name.starts_with("node:")) name.remove_prefix(5);
+    const ApiModels& models = surveyor_.models_;
+    survey_.touches_files = survey_.touches_files || models.leads_to_files(name);
+    const bool is_whole = !is_call || trim(rest.substr(std::min(close + 1, rest.size()))).starts_with(')');
+    if (!is_whole || name.find_first_of("$\\:") != std::string_view::npos ||
+        (models.leads_to_effect(name) && !models.is_broad(name))) {
+      note_sink(begin);
     }
   }
-  return survey;
+
+  void note_python_import(size_t begin, size_t end) {
+    std::string_view line = text_.substr(end, kLongestSpecifier);
+    for (size_t cut = line.find('\n'); cut != std::string_view::npos; cut = line.find('\n', cut + 1)) {
+      if (!trim(line.substr(0, cut)).ends_with('\\')) line = line.substr(0, cut);
+    }
+    const bool is_from = text_[begin] == 'f';
+    bool leads_on = line.size() == kLongestSpecifier;
+    for_each_word(line, [&](size_t first, size_t last) {
+      const std::string_view name = line.substr(first, last - first);
+      if (first == 0 || line[first - 1] == '.' || !surveyor_.models_.leads_to_effect(name)) return !is_from;
+      leads_on = leads_on || !surveyor_.models_.is_broad(name) || contains(line, "*") || contains(line, " as ") ||
+                 (is_from && contains(line, "("));
+      return !is_from;
+    });
+    for_each_word(line, [&](size_t first, size_t last) {
+      leads_on = leads_on || (!is_from && (surveyor_.words_.find(line.substr(first, last - first)) & kMemberSink) != 0);
+      return !leads_on;
+    });
+    if (!leads_on) return;
+    note_sink(begin);
+    survey_.imports_all = survey_.imports_all || (contains(line, "*") && !in_comment(begin));
+  }
+
+  void note_respelled_python() {
+    const std::string_view head = text_.substr(0, text_.find('\n', text_.find('\n') + 1));
+    const bool is_recoded =
+        contains(head, "coding") && !contains(lowercase(head), "utf-8") && !contains(lowercase(head), "utf8");
+    // Full-width and mathematical letters, in UTF-8.
+    const bool has_lookalikes = contains(text_, "\xEF\xBD") || contains(text_, "\xF0\x9D");
+    if (!is_recoded && !has_lookalikes) return;
+    survey_.sinks.insert(survey_.sinks.begin(), 0);
+    survey_.imports_all = true;
+  }
+
+  const Surveyor& surveyor_;
+  std::string_view text_;
+  Language language_;
+  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> comments_;
+  Survey survey_;
+};
+
+Surveyor::Surveyor(const ApiModels& models, Family family) : models_(models), family_(family) {
+  for (const auto& [word, kinds] : models.anchors()) words_.add(word, kinds);
+  for (const std::string_view word : {"http", "https", "ws", "wss"}) words_.add(word, kScheme);
+  if (family == Family::kShell) return;
+  for (const std::string_view word : {"import", "from"}) words_.add(word, kImportKeyword);
+  if (family == Family::kJavaScript) words_.add("constructor", kConstructor);
 }
+
+Survey Surveyor::survey(std::string_view text, Language language) const { return Pass(*this, text, language).run(); }
 
 }  // namespace pkgward

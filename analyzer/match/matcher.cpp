@@ -15,6 +15,7 @@ namespace {
 // at api.acme.example.
 bool is_foreign(const Mark& secret, std::string_view destination) {
   const std::string host = host_of(destination);
+  if (contains(secret.detail, "://") && host_of(secret.detail) == host) return false;
   if (secret.label->issuer != nullptr) return !secret.label->issuer->matches(host);
   const std::string owner = replace_all(owner_of(host), "-", "");
   const std::string name = lowercase(secret.detail);
@@ -103,7 +104,9 @@ class FactJudge {
   bool has_mark(const Condition& condition, bool excuse) {
     bool found = false;
     for (const Role& role : fact_.roles) {
-      if (role.name != condition.role && (condition.role != "any" || role.name == kGuardRole)) continue;
+      if (role.name != condition.role &&
+          (condition.role != "any" || role.name == kGuardRole || role.name == "response"))
+        continue;
       for (const Mark& mark : role.marks) {
         if (!mark.label->is(condition.name) || !passes_filter(condition, mark)) continue;
         found = true;

@@ -93,6 +93,21 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
   return model;
 }
 
+bool is_sink(const ApiModel& model) {
+  return !model.fact.empty() || model.op.starts_with("effect.") || model.op == "command.transfer";
+}
+
+bool touches_files(const ApiModel& model) {
+  return model.op == "read" || model.op == "open" || model.op == "write" || model.op == "copy" || model.op == "delete";
+}
+
+bool is_clue(const ApiModel& model) {
+  const auto is_data = [](const Label* label) { return !label->controls && !label->is("host"); };
+  const bool decodes = model.op.starts_with("decode") && !model.with.empty() && !model.with.starts_with("percent");
+  return model.op == "read" || model.op == "getenv" || decodes || std::ranges::any_of(model.labels, is_data) ||
+         std::ranges::any_of(model.read, is_data);
+}
+
 void add_prefixes(std::string_view path, TextSet& prefixes) {
   while (!path.empty() && prefixes.emplace(path).second) {
     const size_t cut = path.find_last_of(".(");
@@ -107,43 +122,53 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
   for (const EmbeddedFile& file : files) {
     if (folder_of(file.path) != folder) continue;
     const toml::table document = parse_rule_file(file);
-    allow_keys(document, {"api", "anchors", "broad"});
-    for (const std::string& word : texts_in(document, "anchors")) anchors_.insert(word);
+    allow_keys(document, {"api", "imported", "anchors", "clues", "broad"});
+    for (const std::string& word : texts_in(document, "anchors")) anchors_[word] |= kAnySink;
+    for (const std::string& word : texts_in(document, "clues")) anchors_[word] |= kClue;
     for (const std::string& word : texts_in(document, "broad")) broad_.insert(word);
+    const bool is_imported = document["imported"].value_or(false);
     for (const auto& [key, node] : table_in(document, "api")) {
       const ApiModel& model = models_.emplace_back(parse_model(node, vocabulary));
-      types_.insert(model.returns);
       for (std::string& path : expand_paths(key.str())) {
+        if (!is_imported) globals_.insert(path.substr(0, path.find_first_of(".(")));
         add_prefixes(path, prefixes_);
         by_path_[std::move(path)] = &model;
       }
     }
   }
-  find_effect_prefixes();
+  find_prefixes(effect_prefixes_, is_sink);
+  find_prefixes(file_prefixes_, touches_files);
   find_anchors();
 }
 
 // Aliases and returned types pass the property on, so this runs to a fixed point.
-void ApiModels::find_effect_prefixes() {
-  for (size_t known = 1; known != effect_prefixes_.size();) {
-    known = effect_prefixes_.size();
+void ApiModels::find_prefixes(TextSet& prefixes, bool (*selects)(const ApiModel&)) {
+  for (size_t known = 1; known != prefixes.size();) {
+    known = prefixes.size();
     for (const auto& [path, model] : by_path_) {
-      if (!model->fact.empty() || model->op.starts_with("effect.") || model->op == "command.transfer" ||
-          leads_to_effect(model->returns) || (model->same && leads_to_effect(*model->same))) {
-        add_prefixes(path, effect_prefixes_);
+      if (selects(*model) || prefixes.contains(model->returns) || (model->same && prefixes.contains(*model->same))) {
+        add_prefixes(path, prefixes);
       }
     }
   }
 }
 
-// A path is reached through its module's name, or in a broad module through its member's.
+// A module's name counts only where it is imported, which the survey asks about by itself.
 void ApiModels::find_anchors() {
   for (const std::string& path : effect_prefixes_) {
+    if (is_broad(path)) anchors_[path] |= kBroadModule;
+    if (contains(path, "(") || is_broad(path)) continue;
     const size_t dot = path.rfind('.');
-    if (contains(path, "(") || is_broad(path) || (dot != std::string::npos && !is_broad(path.substr(0, dot)))) continue;
-    const bool is_only_a_type =
-        effect_prefixes_.contains(path + "()") && find(path) == nullptr && types_.contains(path + "()");
-    if (!is_only_a_type) anchors_.insert(path.substr(path.find_last_of("./-@") + 1));
+    if (dot == std::string::npos && globals_.contains(path)) anchors_[path] |= kGlobalSink;
+    if (dot != std::string::npos && is_broad(path.substr(0, dot))) anchors_[path.substr(dot + 1)] |= kMemberSink;
+  }
+  for (const auto& [path, model] : by_path_) {
+    if (contains(path, "(")) continue;
+    const std::string word = path.substr(path.find_last_of("./-") + 1);
+    if (model->same == "") anchors_[word] |= kGlobalObject;
+    if (model->op == "import") anchors_[word] |= kLoader;
+    if (globals_.contains(word) && word != path) continue;
+    if (is_clue(*model)) anchors_[word] |= kClue;
   }
 }
 

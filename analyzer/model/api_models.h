@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/model/anchors.h"
 #include "analyzer/model/vocabulary.h"
 #include "analyzer/support/symbol.h"
 
@@ -66,21 +67,24 @@ class ApiModels {
   bool leads_to_effect(std::string_view path) const { return effect_prefixes_.contains(path); }
   const std::deque<ApiModel>& all() const { return models_; }
   // Words without which source cannot reach an effect: the roots of those paths, and the marks of dynamic access.
-  const TextSet& anchors() const { return anchors_; }
+  const Anchors& anchors() const { return anchors_; }
+  // Whether a module of this name reads, writes or deletes files.
+  bool leads_to_files(std::string_view path) const { return file_prefixes_.contains(path); }
 
   bool is_broad(std::string_view path) const { return broad_.contains(path); }
 
  private:
-  void find_effect_prefixes();
+  void find_prefixes(TextSet& prefixes, bool (*selects)(const ApiModel&));
   void find_anchors();
 
   std::deque<ApiModel> models_;
   TextMap<const ApiModel*> by_path_;
   TextSet prefixes_;
   TextSet effect_prefixes_;
-  TextSet anchors_;
+  Anchors anchors_;
+  TextSet file_prefixes_;
+  TextSet globals_;  // the roots of paths that need no import
   TextSet broad_;
-  TextSet types_;  // what models return
 };
 
 }  // namespace pkgward

@@ -33,10 +33,10 @@ struct FactKind {
 };
 
 // The kinds of name that are given labels by pattern.
-enum class Channel : uint8_t { kPath, kExists, kEnv, kCommand, kUrl, kParameter, kModule, kEncoding };
+enum class Channel : uint8_t { kPath, kExists, kEnv, kCommand, kUrl, kParameter, kModule, kEncoding, kField, kClient };
 template <>
-inline constexpr auto kTermNames<Channel> =
-    std::to_array<std::string_view>({"path", "exists", "env", "command", "url", "parameter", "module", "encoding"});
+inline constexpr auto kTermNames<Channel> = std::to_array<std::string_view>(
+    {"path", "exists", "env", "command", "url", "parameter", "module", "encoding", "field", "client"});
 
 struct NameSource {
   std::vector<const Label*> labels;

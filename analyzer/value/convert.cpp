@@ -102,7 +102,7 @@ Value to_text(Heap& heap, const Value& value, Family family) {
       break;
     case Kind::kApi:
       // A URL, a request or a temporary file reads as the address or path that it was made with.
-      if (value.object != nullptr && value.object->self.is_text()) {
+      if (value.object != nullptr && value.object->self.alternatives()[0].is_text()) {
         return heap.tainted(value.object->self, heap.deep_taint(value));
       }
       break;

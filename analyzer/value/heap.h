@@ -82,6 +82,8 @@ class Heap {
   void merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen = false);
   void apply(const std::vector<Change>& changes);
   uint32_t branch_id() const { return branch_.id; }
+  // No object that is made from now on is born earlier.
+  uint32_t clock() const { return clock_; }
   // After BudgetExceeded left branches open.
   void abandon_branches();
 

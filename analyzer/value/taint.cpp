@@ -1,7 +1,9 @@
 #include "analyzer/value/taint.h"
 
 #include <algorithm>
+#include <set>
 
+#include "analyzer/support/symbol.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -32,6 +34,7 @@ Taint Taints::mark(const Label* label, Site site, std::string_view detail) {
 }
 
 uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
+  if (constants.empty() || marks_[id].compared.size() > kComparedBytes) return id;
   Mark mark = marks_[id];
   for (const std::string_view constant : split(constants, '\n')) {
     if (constant.empty() || mark.compared.size() > kComparedBytes || contains(mark.compared, constant)) continue;
@@ -53,7 +56,10 @@ Taint Taints::merge_distinct(Taint a, Taint b) {
     });
     const auto same_label = [&](uint32_t other) { return marks_[other].label == mark.label; };
     if (twin != set.end()) {
-      if (*twin != id) *twin = with_compared(*twin, mark.compared);
+      if (*twin == id) continue;
+      const auto [both, is_first] = merged_marks_.try_emplace(uint64_t{*twin} << 32 | id);
+      if (is_first) both->second = with_compared(*twin, mark.compared);
+      *twin = both->second;
     } else if (static_cast<size_t>(std::ranges::count_if(set, same_label)) < kMarksOfOneLabel) {
       set.push_back(id);
     }
@@ -61,12 +67,22 @@ Taint Taints::merge_distinct(Taint a, Taint b) {
   return entry->second = intern(std::move(set));
 }
 
-Taint Taints::controls_of(Taint taint) {
-  const auto [entry, is_new] = controls_.try_emplace(taint);
-  if (!is_new) return entry->second;
-  Set set = *sets_[taint];
-  std::erase_if(set, [&](uint32_t id) { return !marks_[id].label->controls; });
-  return entry->second = intern(std::move(set));
+Taints::Parts Taints::parts_of(Taint taint) {
+  if (taint < parts_.size() && (parts_[taint].controls | parts_[taint].data) != 0) return parts_[taint];
+  Set controls;
+  Set data;
+  for (const uint32_t id : *sets_[taint]) (marks_[id].label->controls ? controls : data).push_back(id);
+  const Parts parts{intern(std::move(controls)), intern(std::move(data))};
+  parts_.resize(sets_.size());
+  return parts_[taint] = parts;
+}
+
+uint64_t Taints::kinds(Taint taint) const {
+  std::set<const Label*> labels;
+  for (const uint32_t id : *sets_[taint]) labels.insert(marks_[id].label);
+  uint64_t hash = 0;
+  for (const Label* label : labels) hash += TextHash()(label->name);
+  return hash;
 }
 
 Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {

@@ -21,7 +21,11 @@ class Taints {
   Taint mark(const Label* label, Site site, std::string_view detail = {});
   Taint merge(Taint a, Taint b) { return a == b || b == 0 ? a : a == 0 ? b : merge_distinct(a, b); }
   // The marks that make a condition a guard.
-  Taint controls(Taint taint) { return taint == 0 ? 0 : controls_of(taint); }
+  Taint controls(Taint taint) { return taint == 0 ? 0 : parts_of(taint).controls; }
+  // All the other marks.
+  Taint data(Taint taint) { return taint == 0 ? 0 : parts_of(taint).data; }
+  // The same for two sets that have the same labels.
+  uint64_t kinds(Taint taint) const;
   Taint only(Taint taint, std::string_view prefix) { return filter(taint, prefix, true); }
   Taint without(Taint taint, std::string_view prefix) { return filter(taint, prefix, false); }
   bool has(Taint taint, std::string_view prefix) const;
@@ -36,7 +40,11 @@ class Taints {
   uint32_t intern_mark(Mark mark);
   uint32_t with_compared(uint32_t mark, std::string_view constants);
   Taint merge_distinct(Taint a, Taint b);
-  Taint controls_of(Taint taint);
+  struct Parts {
+    Taint controls = 0;
+    Taint data = 0;
+  };
+  Parts parts_of(Taint taint);
   Taint filter(Taint taint, std::string_view prefix, bool keep);
 
   std::deque<Mark> marks_;
@@ -44,7 +52,8 @@ class Taints {
   std::vector<const Set*> sets_;
   std::map<Set, Taint> set_ids_;
   std::unordered_map<uint64_t, Taint> merged_;
-  std::unordered_map<Taint, Taint> controls_;
+  std::unordered_map<uint64_t, uint32_t> merged_marks_;
+  std::vector<Parts> parts_;  // by set; both 0 until asked for
 };
 
 }  // namespace pkgward

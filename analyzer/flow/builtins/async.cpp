@@ -33,9 +33,16 @@ Outcome chain_promise(Evaluator& evaluator, const Call& call) {
   if (is_then && !call[0].is_nullish()) {
     result = evaluator.call_back(call[0], {.site = call.site, .args = {call.self}}, guard);
     result.flags &= ~Value::kMaybeAbsent;
+    // A failure further up still reaches a later handler.
+    if (result.is_nullish())
+      result.taint =
+          evaluator.heap.taints.merge(result.taint, evaluator.heap.taints.only(call.self.taint, label::kResponse));
   }
   if (const Value handler = call[is_then ? 1 : 0]; handler.is_callable())
-    evaluator.call_back(handler, {.site = call.site, .rest = Value::unknown()}, guard);
+    evaluator.call_back(
+        handler,
+        {.site = call.site, .rest = Value::unknown(evaluator.heap.taints.only(call.self.taint, label::kResponse))},
+        guard);
   return result;
 }
 

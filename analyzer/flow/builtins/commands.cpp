@@ -115,7 +115,11 @@ Outcome run_rest(Evaluator& evaluator, const Call& call) {
   Launch launch = *call.launch;
   launch.detached = launch.detached || call.model->with == "detached";
   if (call.model->with == "second" && !words.empty()) words = words.subspan(1);
-  while (!words.empty() && contains(word_text(words[0]), "=")) words = words.subspan(1);
+  const auto is_setting = [&](std::string_view word) {
+    const bool is_windows_option = word.empty() || (word[0] == '/' && word.size() <= 5 && word.rfind('/') == 0);
+    return contains(word, "=") || (call.model->with == "detached" && is_windows_option);
+  };
+  while (!words.empty() && is_setting(word_text(words[0]))) words = words.subspan(1);
   if (words.empty())
     return call.model->with == "environment" ? Value::unknown(evaluator.mark(label::kEnvironment, call.site)) : Value();
   std::vector<Value> command(words.begin(), words.end());

@@ -98,13 +98,19 @@ Outcome feed_digest(Evaluator& evaluator, const Call& call) {
   return call.self;
 }
 
+// OpenSSL knows more names than it has implementations for.
+bool has_digest(const std::string& name) {
+  return std::unique_ptr<EVP_MD, void (*)(EVP_MD*)>(EVP_MD_fetch(nullptr, name.c_str(), nullptr), EVP_MD_free) !=
+         nullptr;
+}
+
 // A digest gives no secret away, but still tells one host from another, and one download from another.
 Outcome finish_digest(Evaluator& evaluator, const Call& call) {
   Taints& taints = evaluator.heap.taints;
   const Value data = role_of(evaluator, call, "data");
   const Value named = role_of(evaluator, call, "algorithm");
   const std::string algorithm(named.is_text() ? named.text() : "");
-  if (data.is_known_string() && EVP_get_digestbyname(algorithm.c_str()) != nullptr) {
+  if (data.is_known_string() && has_digest(algorithm)) {
     evaluator.heap.step(data.size / 64);
     const std::string digest = Digest(algorithm).update(data.text()).finish();
     const std::string_view encoding = call[0].is_text() ? call[0].text() : std::string_view(call.model->with);

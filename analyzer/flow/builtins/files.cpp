@@ -45,19 +45,31 @@ Outcome join_parts(Evaluator& evaluator, const Call& call) {
   return mode == "resolve" ? evaluator.host.absolute(path) : path;
 }
 
+std::string folder_text(std::string_view path) {
+  const bool is_bare = !contains(path, "/");
+  if (basename_of(path) == ".." || (is_bare && hole::find(path) == 0 && path != hole::kUnknown))
+    return std::string(path) + "/..";
+  return std::string(!is_bare ? folder_of(path) : path == hole::kUnknown ? path : ".");
+}
+
 Outcome path_part(Evaluator& evaluator, const Call& call) {
   const std::string& part = call.model->with;
   const Value subject = call.launch != nullptr ? call[0] : call.self;
   if (subject.is_api() && (subject.object == nullptr || !subject.object->self.is_text())) return std::nullopt;
+  if (part == "both") {
+    return evaluator.heap.list(
+        {each_text(evaluator, subject, folder_text), each_text(evaluator, subject, basename_of)});
+  }
+  if (part == "ancestors") {
+    constexpr size_t kLevels = 6;
+    std::vector<Value> folders = {each_text(evaluator, subject, folder_text)};
+    while (folders.size() < kLevels) folders.push_back(each_text(evaluator, folders.back(), folder_text));
+    return evaluator.heap.list(std::move(folders));
+  }
   return each_text(evaluator, subject, [&](std::string_view path) {
-    if (part == "folder" || part == "sibling") {
-      const bool is_bare = !contains(path, "/");
-      std::string folder(!is_bare ? folder_of(path) : path == hole::kUnknown ? path : ".");
-      if (basename_of(path) == ".." || (is_bare && hole::find(path) == 0 && path != hole::kUnknown))
-        folder = std::string(path) + "/..";
-      return part == "folder" ? folder
-                              : folder + "/" + std::string(call[0].is_text() ? call[0].text() : hole::kUnknown);
-    }
+    if (part == "folder") return folder_text(path);
+    if (part == "sibling")
+      return folder_text(path) + "/" + std::string(call[0].is_text() ? call[0].text() : hole::kUnknown);
     if (part == "home")
       return path.starts_with('~') ? std::string(hole::kHome).append(path.substr(1)) : std::string(path);
     if (part == "variables") {

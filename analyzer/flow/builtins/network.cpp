@@ -149,10 +149,11 @@ Taint send_request(Evaluator& evaluator, const Value& destination, const Value& 
   return response;
 }
 
-std::optional<Taint> guess_request(Evaluator& evaluator, const Call& call) {
+std::optional<Taint> guess_request(Evaluator& evaluator, std::string_view path, const Call& call) {
   Value destination = call[0].is_object() && !call[0].is_list() ? evaluator.peek(call[0], "url") : call[0];
   if (!call.keyword("url").is_undefined()) destination = call.keyword("url");
   if (!std::ranges::any_of(destination.alternatives(), is_url) || call.constructs) return std::nullopt;
+  if (evaluator.host.name_labels(Channel::kClient, path, call.site) == 0) return std::nullopt;
   return send_request(evaluator, evaluator.text_of(destination), Value::unknown(evaluator.argument_taint(call)),
                       call.site, label::kResponse);
 }

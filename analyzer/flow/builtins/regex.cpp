@@ -98,11 +98,20 @@ Outcome match_regex(Evaluator& evaluator, const Call& call) {
 }
 
 Outcome substitute(Evaluator& evaluator, const Call& call) {
+  if (!call[1].is_known_string()) note_replacement(evaluator, call.self, call[0], call.site);
   if (call.args.size() != 2 || !call.keywords.empty() || call[0].is_callable()) return std::nullopt;
   return regex_replace(evaluator, call.self, call[1], call[0], call.site);
 }
 
 }  // namespace
+
+void note_replacement(Evaluator& evaluator, const Value& pattern, const Value& replacement, Site site) {
+  constexpr size_t kShortestAddress = 26;
+  const Value text = replacement.alternatives()[0];
+  if (!text.is_known_string() || text.size < kShortestAddress) return;
+  evaluator.emit("text.replace", site,
+                 {{"content", replacement}, {"pattern", is_regex(pattern) ? pattern.object->self : pattern}});
+}
 
 Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& subject, const Value& replacement,
                       Site site) {

@@ -170,6 +170,7 @@ Outcome split_text(Evaluator& evaluator, const Call& call) {
 Outcome replace_text(Evaluator& evaluator, const Call& call) {
   Heap& heap = evaluator.heap;
   const Value& subject = call.self;
+  if (!subject.is_known_string()) note_replacement(evaluator, call[0], call[1], call.site);
   if (!subject.is_string()) return std::nullopt;
   if (is_regex(call[0])) return regex_replace(evaluator, call[0], subject, call[1], call.site);
   if (known_text(call[0]).empty() || call[1].is_callable()) return std::nullopt;

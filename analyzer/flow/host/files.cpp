@@ -72,7 +72,11 @@ Value Host::read_file(const Value& path, Site site) {
     const File* file = own_file(choice.text());
     Value one = Value::unknown(file == nullptr ? name_labels(Channel::kPath, choice.text(), site) : 0);
     if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
-    if (file != nullptr && !language_of(*file)) one.taint = evaluator_.mark(label::kDataFile, site, file->path);
+    if (file != nullptr)
+      one.taint = evaluator_.mark(language_of(*file) ? label::kSourceFile : label::kDataFile, site, file->path);
+    if (file == nullptr && evaluator_.phase() <= Phase::kStartup && !choice.text().starts_with(hole::kPackage)) {
+      one.taint = heap_.taints.merge(one.taint, evaluator_.mark(label::kHostFile, {}));
+    }
     if (const Value* changed = written(choice.text()))
       one = file != nullptr ? heap_.join(one, *changed) : heap_.tainted(*changed, one.taint);
     content = content.is_undefined() ? one : heap_.join(content, one);

@@ -39,9 +39,25 @@ Module* Host::layer_of(const Value& code, Language language, Site site) {
   return entry->second = &module;
 }
 
+// Some unknown lines of one of the package's own source files can do no more than the whole file.
+std::optional<Value> Host::evaluate_source_of(const Value& text, Language language, const Evaluation& how) {
+  const Taint sources = heap_.taints.only(text.taint, label::kSourceFile);
+  if (sources == 0 || sources != heap_.taints.data(text.taint) || !text.is_text() ||
+      trim(text.text()) != hole::kUnknown)
+    return std::nullopt;
+  std::optional<Value> result;
+  for (const Mark& mark : heap_.taints.marks(sources)) {
+    const File* file = package.find(mark.detail);
+    if (file == nullptr || !file->held() || language_of(*file) != language) return std::nullopt;
+    result = evaluator_.fork(0, [&] { return evaluate(Heap::literal(file->content), language, how); });
+  }
+  return Value::unknown(result->taint);
+}
+
 Value Host::evaluate(const Value& code, Language language, const Evaluation& how) {
   if (code.is_callable()) return evaluator_.call(code, {.site = how.site});
   const Value texts = evaluator_.text_of(code);
+  if (const auto result = evaluate_source_of(texts, language, how)) return *result;
   // A command line with an unknown argument is no more than the command, which is recorded when it runs.
   const bool is_command_line =
       family_of(language) == Family::kShell && how.path.is_undefined() &&

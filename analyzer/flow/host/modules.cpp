@@ -123,7 +123,7 @@ Value Host::import_file(const File& file, Language fallback, Site site) {
       entry->second = parse_json(heap_, without_bom(file.content), Family::kJavaScript).value_or(Value::unknown());
     return entry->second;
   }
-  if (evaluator_.may_skip && evaluator_.may_skip(file)) return Value::unknown();
+
   Module& module = module_of(file, fallback);
   if (module.scope == nullptr) {
     module.scope = open_scope(module, false);
@@ -283,9 +283,19 @@ void Host::report_gaps() {
   for (Module& module : modules_) {
     const std::vector<ir::Gap>& gaps = module.unit->gaps();
     if (module.reported_gaps == gaps.size() || module.partial) continue;
-    const ir::Gap gap = gaps[std::exchange(module.reported_gaps, gaps.size())];
+    const auto fresh = std::span(gaps).subspan(std::exchange(module.reported_gaps, gaps.size()));
+    // A token that the grammar does not know, with no way to a sink named around it, hides nothing.
+    const auto may_hide = [&](const ir::Gap& gap) {
+      constexpr uint32_t kAround = 64;
+      return module.layer_depth != 0 || gap.kind != ir::Gap::Kind::kSyntaxError || gap.end - gap.begin > kAround ||
+             any_in(evaluator_.relevance.survey_of(*module.file, module.family).sinks,
+                    gap.begin - std::min(gap.begin, kAround), gap.end + kAround);
+    };
+    const auto hiding = std::ranges::find_if(fresh, may_hide);
+    const bool is_inert = hiding == fresh.end();
+    const ir::Gap gap = is_inert ? fresh[0] : *hiding;
     const Value reason = Heap::literal(kReasons[static_cast<size_t>(gap.kind)], module.concealment);
-    const Value place = Heap::literal(module.layer_depth == 0 ? "file" : "text");
+    const Value place = Heap::literal(module.layer_depth != 0 ? "text" : is_inert ? "inert" : "file");
     evaluator_.emit("code.unread", {module.source, gap.begin}, {{"reason", reason}, {"detail", place}});
   }
 }

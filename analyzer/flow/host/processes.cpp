@@ -147,7 +147,8 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
   const std::span<const Value> arguments = std::span(words).subspan(1);
   const bool is_path = contains(program.text(), "/") || contains(program.text(), "\\") || hole::is_in(program.text());
   const Value path = absolute(program);
-  const File* file = is_path ? own_file(path.text()) : nullptr;
+  // Windows looks for a program in the working folder too.
+  const File* file = is_path || contains(program.text(), ".") ? own_file(path.text()) : nullptr;
   const Value* kept = written(path.text());
   const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
   const uint32_t id = command_node(evaluator_.apis, program.text());
