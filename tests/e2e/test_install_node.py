@@ -128,10 +128,14 @@ def test_the_draft_is_least_privilege(bare_host, registry):
 
 
 def test_a_grant_passes_a_variable_and_a_cache(host, registry):
-    registry.publish("cached", scripts={"install": "echo $FLAVOUR $OTHER > ~/.cache/cached/note"})
+    registry.publish(
+        "cached", scripts={"install": "mkdir -p ~/.cache/cached; echo $FLAVOUR $OTHER >~/.cache/cached/note"}
+    )
     registry.lock_all(host)
+    assert "pkgward grant npm:cached@1.0.0 --cache '~/.cache/cached'" in host("install")
+    assert not (host.home / ".cache/cached").exists()
     host("grant", "cached", "--env", "FLAVOUR", "--cache", "~/.cache/cached")
-    host("install", env={"FLAVOUR": "plain", "OTHER": "canary"})
+    assert "pkgward grant" not in host("install", env={"FLAVOUR": "plain", "OTHER": "canary"})
     assert (host.home / ".cache/cached/note").read_text() == "plain\n"
 
 

@@ -137,6 +137,19 @@ Grant grant_for(const Policy& policy, const LockedPackage& package, const Packag
   return grant;
 }
 
+std::vector<std::string> caches_filled_in(const std::filesystem::path& folder) {
+  constexpr size_t kMostCaches = 10;
+  std::vector<std::string> caches;
+  std::error_code unreadable;
+  for (const auto& item : std::filesystem::directory_iterator(folder, unreadable)) {
+    const std::string name = "~/.cache/" + item.path().filename().string();
+    const bool filled = is_directory(item.symlink_status()) && !std::filesystem::is_empty(item, unreadable);
+    if (filled && is_grantable_cache(name) && caches.size() < kMostCaches) caches.push_back(name);
+  }
+  std::ranges::sort(caches);
+  return caches;
+}
+
 Grant draft_grant(const Needs& needs, const Grant& held) {
   static const RE2 secret(R"((?i)token|secret|passw|credential|auth|key|session|cookie|dsn|database)");
   static const RE2 cache(R"(^\{home\}(/\.cache/[\w.-]+)(?:/|$))");

@@ -32,6 +32,9 @@ Grant grant_for(const Policy& policy, const LockedPackage& package, const Packag
 // The part of `needs` that is fit to offer and that `held` lacks: no local host, secret or folder outside ~/.cache.
 Grant draft_grant(const Needs& needs, const Grant& held = {});
 
+// The folders of a build's own ~/.cache that hold something and could be granted, as "~/.cache/NAME".
+std::vector<std::string> caches_filled_in(const std::filesystem::path& folder);
+
 // "npm:name@version" or "pypi:name==version", by the lock file where it says.
 std::string locked_id(const LockedPackage& package, const PackageReport& report);
 bool matches_locked(const PackagePattern& pattern, const LockedPackage& package, const PackageReport& report);

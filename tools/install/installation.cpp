@@ -10,6 +10,7 @@
 #include "analyzer/support/text.h"
 #include "tools/install/grant.h"
 #include "tools/sandbox/interrupt.h"
+#include "tools/sandbox/posix.h"
 
 namespace pkgward {
 namespace {
@@ -75,29 +76,41 @@ void Installation::run_tool(std::string_view name, Profile profile, const std::v
 bool Installation::run_build(const GatedPackage& package, std::string_view step, Profile profile,
                              const std::vector<std::string>& command) {
   const Grant grant = grant_for(policy_, package.locked, package.artifact.report);
+  // Empty like the rest of the home, but it can be looked into afterwards.
+  const ScratchFolder cache(std::filesystem::temp_directory_path());
+  std::filesystem::create_directory(cache.path() / "own");
+  profile.mounts.push_back(writable(cache.path() / "own", std::filesystem::path(kSandboxHome) / ".cache"));
   grant.add_to(profile);
   say(fmt::format("Building {}: {}{}", package.id(), shortened(step, 100), grant.empty() ? "" : " (with its grant)"));
   const Outcome outcome = run_shown(package.subject(), std::move(profile), command);
   if (!outcome.succeeded()) say(fmt::format("The build of {} {}.", package.id(), outcome.ending()));
-  advise(package, outcome);
+  advise(package, outcome, caches_filled_in(cache.path() / "own"));
   return outcome.succeeded();
 }
 
-void Installation::advise(const GatedPackage& package, const Outcome& outcome) const {
-  Grant wanted;
+void Installation::advise(const GatedPackage& package, const Outcome& outcome,
+                          std::vector<std::string> lost_caches) const {
+  const PackageReport& report = package.artifact.report;
+  const Grant held = grant_for(policy_, package.locked, report);
+  // A granted cache leaves its mount point behind.
+  std::erase_if(lost_caches, [&](const std::string& folder) {
+    return std::ranges::any_of(held.caches, [&](const std::string& granted) { return is_within(granted, folder); });
+  });
+  for (const std::string& folder : lost_caches) say(fmt::format("  Did not keep {}: it is not granted.", folder));
+  Grant wanted{.caches = std::move(lost_caches)};
   for (const Contact& contact : outcome.contacts) {
     if (!contact.refused() || wanted.network.size() + wanted.local_network.size() == kShownRefusals) continue;
     say(fmt::format("  Refused a connection to {}: {}.", contact.endpoint.text(), contact.reason()));
     (contact.local() ? wanted.local_network : wanted.network).push_back(contact.endpoint.text());
   }
-  if (outcome.succeeded()) return;
-  const PackageReport& report = package.artifact.report;
   const std::string command = "pkgward grant " + as_shell_word(package.id()) + options_.grant_flags;
+  // Also after a success: some scripts swallow a failed download.
   if (!wanted.empty()) say("  To allow that: " + command + wanted.flags());
+  if (outcome.succeeded()) return;
   if (contains(outcome.output, "EROFS") || contains(outcome.output, "Read-only file system")) {
     say("  Refused a write: a build may change only its own folder and the caches granted to it.");
   }
-  const Grant draft = draft_grant(report.needs, grant_for(policy_, package.locked, report));
+  const Grant draft = draft_grant(report.needs, held);
   if (draft.empty() || draft.flags() == wanted.flags()) return;
   say("  Its code asks for:" + draft.flags());
   say("  To accept that draft: " + command);

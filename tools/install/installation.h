@@ -57,7 +57,7 @@ class Installation {
 
  private:
   Outcome run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command);
-  void advise(const GatedPackage& package, const Outcome& outcome) const;
+  void advise(const GatedPackage& package, const Outcome& outcome, std::vector<std::string> lost_caches) const;
   void show_refused(const PackageReport& report);
 
   InstallOptions options_;
