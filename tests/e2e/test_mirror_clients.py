@@ -15,6 +15,7 @@ from bench import mirror_services as services
 
 NODE_CLIENTS = ["npm", "pnpm", "yarn", "berry"]
 PYTHON_CLIENTS = ["pip", "uv"]
+UV = Path(sys.executable).with_name("uv")
 
 
 @pytest.fixture(scope="module")
@@ -123,16 +124,28 @@ def test_npm_resolves_around_a_refused_version(mirror, node_project, pack):
     assert json.loads((node_project.folder / "node_modules/turned/package.json").read_text())["version"] == "1.0.0"
 
 
+def python_project(client, mirror, folder):
+    """Gives the project, and the command that installs into it."""
+    index = f"{mirror.url}/pypi/simple/"
+    settings = {"PIP_INDEX_URL": index, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_DEFAULT_INDEX": index}
+    settings |= {"UV_PYTHON": sys.executable, "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"}
+    install = [sys.executable, "-m", "pip", "install"] if client == "pip" else [UV, "pip", "install"]
+    return Project(folder, settings), install
+
+
+@pytest.mark.parametrize("client", PYTHON_CLIENTS)
+def test_python_clients_retry_while_a_scan_runs(client, start_mirror, mirror_upstream, tmp_path):
+    impatient = start_mirror(*mirror_upstream.flags, "--wait", 0)
+    mirror_upstream.publish(Packer(tmp_path).wheel({"slow.py": ""}, "slow"))
+    project, install = python_project(client, impatient, tmp_path)
+    project.run(*install, "--target", "site", "slow")
+    assert (project.folder / "site/slow.py").exists()
+    assert impatient.metric('pkgward_requests_total{route="/pypi/files/",status="503"}') >= 1
+
+
 @pytest.mark.parametrize("client", PYTHON_CLIENTS)
 def test_python_clients(client, mirror, pack, tmp_path):
-    index = f"{mirror.url}/pypi/simple/"
-    project = Project(
-        tmp_path,
-        {"PIP_INDEX_URL": index, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "UV_DEFAULT_INDEX": index}
-        | {"UV_PYTHON": sys.executable, "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"},
-    )
-    uv = Path(sys.executable).with_name("uv")
-    install = [sys.executable, "-m", "pip", "install"] if client == "pip" else [uv, "pip", "install"]
+    project, install = python_project(client, mirror, tmp_path)
     check = "import sys; sys.path.append(sys.argv[1]); import honest; print(honest.VALUE)"
     project.run(*install, "--target", "named", f"honest-{client}")
     assert project.run(sys.executable, "-c", check, "named") == "42"
@@ -145,8 +158,8 @@ def test_python_clients(client, mirror, pack, tmp_path):
     else:
         manifest = '[project]\nname = "app"\nversion = "1"\ndependencies = ["honest-uv"]\n'
         (project.folder / "pyproject.toml").write_text(manifest)
-        project.run(uv, "lock")
-        locked, site = [uv, "sync", "--frozen"], f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+        project.run(UV, "lock")
+        locked, site = [UV, "sync", "--frozen"], f".venv/lib/python3.{sys.version_info.minor}/site-packages"
     project.run(*locked)
     assert project.run(sys.executable, "-c", check, site) == "42"
 
