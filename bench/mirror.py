@@ -57,7 +57,7 @@ def backfill(program: Path, archives: Sequence[Path], store: str, journal: Path)
     command = [sys.executable, str(ROOT / "tools/backfill/backfill.py"), str(archives[0].parent), "--batch", "25"]
     command += ["--store", store, "--journal", str(journal), "--pkgward", str(program)]
     start, cpu = time.perf_counter(), children_cpu()
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start, children_cpu() - cpu
 
 

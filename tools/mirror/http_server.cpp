@@ -164,10 +164,10 @@ struct HttpServer::State {
 
 HttpServer::HttpServer(const std::string& listen, unsigned connections, std::function<Reply(IncomingRequest&)> handle)
     : state_(new State{std::move(handle)}) {
-  static const RE2 address(R"(([\w.-]+|\[[\da-fA-F:.]+\]):(\d{1,5}))");
+  static const RE2 address(R"(([\w.-]+):(\d{1,5}))");
   unsigned port = 0;
   if (!RE2::FullMatch(listen, address, &state_->host, &port) || port > UINT16_MAX) {
-    throw Error("--listen: '{}' is not HOST:PORT", listen);
+    throw Error("--listen: '{}' is not HOST:PORT with a name or an IPv4 address", listen);
   }
   if (lowercase(state_->host) == "localhost") state_->host = "127.0.0.1";
   const std::vector<std::pair<const char*, std::string>> settings = {
@@ -188,7 +188,7 @@ HttpServer::HttpServer(const std::string& listen, unsigned connections, std::fun
                                  if (complaint.empty()) complaint = message;
                                  return 1;
                                }};
-  mg_init_library(MG_FEATURES_IPV6);
+  mg_init_library(0);
   state_->context.reset(mg_start(&callbacks, state_.get(), options.data()));
   if (!state_->context) throw Error("cannot listen on {}: {}", listen, complaint);
 }
