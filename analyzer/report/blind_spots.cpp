@@ -18,12 +18,19 @@ struct Remedy {
 constexpr Remedy kRemedies[] = {
     {"probe.host", "Run it under a host name like a developer's, and again under any name that it looks for."},
     {"probe.user", "Run it as an ordinary user with a lived-in home, and again as any user that it looks for."},
+    {"probe.path", "Give the home and working folders everyday names, and try any name that it looks for."},
+    {"probe.network", "Give it the MAC address and network of a real machine, and try any that it looks for."},
+    {"probe.registry", "Run it with the public registry configured, and again with a private one."},
+    {"probe.uptime", "Let the machine run for some hours first, or report a long uptime."},
+    {"probe.container", "Run it in a virtual machine or on a real one, and not in a container."},
+    {"probe.timing", "Run it at full speed, with an unaltered clock."},
+    {"probe.country", "Give it an address in the country that it tests for, and in another."},
     {"probe.ci", "Run it twice, with and without the variables that CI systems set."},
-    {"probe.hardware", "Give it the processors, memory, disk and uptime of a developer's machine."},
-    {"probe.vm", "Hide the marks of the virtual machine or container, or use a real machine."},
+    {"probe.hardware", "Give it the processors, memory and disk of a developer's machine."},
+    {"probe.vm", "Hide the marks of the virtual machine, or use a real machine."},
     {"probe.debugger", "Watch it from outside, with no debugger or tracer attached."},
     {"probe.process", "Keep analysis tools out of the process list."},
-    {"probe.locale", "Try the language, time zone and country that it tests for, and another."},
+    {"probe.locale", "Try the language and time zone that it tests for, and another."},
     {"probe.date", "Set the clock to each side of the date that it tests for."},
     {"probe.delay", "Let it run past the delay, or speed up its clock."},
     {"probe.prompt", "Give it a terminal, and answer the prompt."},
@@ -57,11 +64,15 @@ BlindSpot spot_of(Phase phase) {
 }
 
 BlindSpot spot_of(const TraceStep& step) {
+  std::string_view outcome;
   if (step.role == StepRole::kGuard) {
-    return {fmt::format("It {}, and may then do nothing.", step.note), std::string(remedy_for(step.label))};
+    outcome = step.label == "probe.delay" ? "so a short run ends too soon" : "and may then do nothing";
+  } else if (step.role == StepRole::kSource && !step.label.starts_with("probe")) {
+    outcome = step.label.starts_with("network") ? "which fails offline" : "and a bare sandbox has nothing to take";
+  } else {
+    return {};
   }
-  if (step.role != StepRole::kSource || step.label.starts_with("probe")) return {};
-  return {fmt::format("It {}, which a bare sandbox lacks.", step.note), std::string(remedy_for(step.label))};
+  return {fmt::format("It {}, {}.", step.note, outcome), std::string(remedy_for(step.label))};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "analyzer/report/diff.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -48,7 +49,11 @@ std::string entry_key(const Entry& entry, const PackageReport& report) {
 }
 
 std::string behaviour_key(const Behaviour& behaviour, const PackageReport& report) {
-  return behaviour.kind + " " + unversioned(behaviour.subject, report);
+  // The evaluator numbers a temporary file by where it is made, which any edit moves.
+  static const RE2 numbered(R"((\{tmp\}/tmp)\d+(\{\?\}))", RE2::Latin1);
+  std::string subject = unversioned(behaviour.subject, report);
+  RE2::GlobalReplace(&subject, numbered, R"(\1\2)");
+  return behaviour.kind + " " + subject;
 }
 
 // Its own files are followed, so what they do counts and their names do not.
@@ -124,7 +129,7 @@ class Comparison {
       if (entry.phase == Phase::kUnreached || known.contains(entry_key(entry, now_))) continue;
       add({.kind = ChangeKind::kEntry,
            .phase = entry.phase,
-           .text = fmt::format("{} runs {} ({})", entry.name, entry.runs, when(entry.phase))});
+           .text = fmt::format("{} ({})", phrase_of(entry), when(entry.phase))});
     }
   }
 
@@ -157,10 +162,10 @@ class Comparison {
     const std::string guards = join(missing_from(seen.guards, behaviour.guards), ", ");
     if (new_host || behaviour.phase < seen.phase) {
       report(new_host ? ChangeKind::kHost : ChangeKind::kBehaviour,
-             (data.empty() ? "" : ", with " + data) + (guards.empty() ? "" : ", depending on " + guards));
+             (data.empty() ? "" : ", carrying " + data) + (guards.empty() ? "" : ", depending on " + guards));
       return;
     }
-    if (!data.empty()) report(ChangeKind::kData, ", now with " + data);
+    if (!data.empty()) report(ChangeKind::kData, ", now carrying " + data);
     if (!guards.empty()) report(ChangeKind::kGuard, ", now depending on " + guards);
   }
 

@@ -8,14 +8,13 @@
 #include "analyzer/report/escape.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/package_text.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
 #include "analyzer/verdict/decide.h"
 
 namespace pkgward {
 namespace {
-
-constexpr size_t kNewChainsShown = 3;
 
 std::string change_place(const Change& change) {
   return change.file.empty() ? "" : fmt::format("{}:{}", change.file, change.line);
@@ -35,9 +34,9 @@ std::string outcome_of(const Diff& diff) {
 }
 
 std::string new_chains_text(const Diff& diff, const Palette& paint) {
-  PackageReport added = additions_of(diff);
+  PackageReport added = tidied(additions_of(diff));
   std::erase_if(added.findings, [](const Finding& finding) { return !is_notable(finding); });
-  return findings_text(added, paint, kNewChainsShown);
+  return findings_text(added, paint, Detail::kScreen);
 }
 
 }  // namespace

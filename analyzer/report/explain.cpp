@@ -9,6 +9,7 @@
 #include "analyzer/report/json.h"
 #include "analyzer/report/package_text.h"
 #include "analyzer/report/story.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -55,7 +56,8 @@ std::string layer_title(const Layer& layer, size_t number, const Palette& paint)
   return paint(Tone::kBold, fmt::format("Layer {}: ", number)) + for_terminal(title);
 }
 
-std::string explain_text(const PackageReport& report, const Palette& paint) {
+std::string explain_text(const PackageReport& full, const Palette& paint) {
+  const PackageReport report = tidied(full);
   std::string text = heading_text(report, paint);
   if (!report.error.empty()) return text;
   const Indicators indicators = indicators_of(report);
@@ -70,7 +72,7 @@ std::string explain_text(const PackageReport& report, const Palette& paint) {
   std::string story;
   for (const std::string& paragraph : story_of(report)) story += "\n  " + prose(paragraph, 2);
   section("What it does", story);
-  section("Evidence", findings_text(with_defanged_words(report, indicators.hosts), paint, report.findings.size()));
+  section("Evidence", findings_text(with_defanged_words(report, indicators.hosts), paint, Detail::kWhole));
 
   std::string spots;
   for (const BlindSpot& spot : blind_spots_of(report))
@@ -92,7 +94,8 @@ std::string explain_text(const PackageReport& report, const Palette& paint) {
   return text;
 }
 
-std::string explain_json(const PackageReport& report) {
+std::string explain_json(const PackageReport& full) {
+  const PackageReport report = tidied(full);
   const auto texts = [](std::vector<std::string> items) {
     for (std::string& item : items) item = valid_utf8(item);
     return items;

@@ -9,6 +9,7 @@
 #include "analyzer/report/indicators.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/story.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/embedded_file.h"
 #include "analyzer/support/text.h"
@@ -123,7 +124,7 @@ class HtmlWriter : public ReportWriter {
 
   void add(const PackageReport& report) override {
     open();
-    out_ << separator_ << script_safe(page_data(report));
+    out_ << separator_ << script_safe(page_data(tidied(report)));
     separator_ = ",\n";
   }
 

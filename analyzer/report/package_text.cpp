@@ -7,6 +7,7 @@
 
 #include "analyzer/report/escape.h"
 #include "analyzer/report/excerpt.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
 
@@ -26,7 +27,7 @@ Tone tone_of(StepRole role) {
   return kTones[static_cast<size_t>(role)];
 }
 
-std::string step_text(const TraceStep& step, const Palette& paint) {
+std::string step_text(const TraceStep& step, const Palette& paint, bool quoted) {
   const std::string margin(kMessageMargin, ' ');
   const Tone tone = tone_of(step.role);
   const std::string place = place_of(step) + (step.layer == 0 ? "" : fmt::format(", in layer {}", step.layer));
@@ -34,7 +35,7 @@ std::string step_text(const TraceStep& step, const Palette& paint) {
                                        with_place(step.note, place, kMessageMargin, paint));
 
   const Excerpt excerpt = excerpt_of(step, kTerminalColumns - kMessageMargin - 4);
-  if (excerpt.empty()) return text + '\n';
+  if (!quoted || excerpt.empty()) return text + '\n';
   const std::string bar = margin + paint(Tone::kDim, "│ ");
   const std::string carets(std::max<size_t>(display_width(excerpt.target), 1), '^');
   return fmt::format("{}\n{}{}{}{}\n{}{}{}\n", text, bar, excerpt.before, paint(Tone::kBold, excerpt.target),
@@ -67,6 +68,38 @@ std::string changes_text(const Origin& origin, const Palette& paint) {
          fmt::format("    and {} more; `pkgward diff` lists them all\n", origin.changes.size() - kMostChangesShown);
 }
 
+using ShownSource = std::set<std::pair<std::string, std::string>>;
+
+// Source that is in `shown` is not quoted again, nor is the first line of a file that runs whole.
+std::string chain_text(const Finding& finding, const Palette& paint, const ShownSource& shown) {
+  std::string text;
+  for (TraceStep step : finding.trace) {
+    if (step.note == finding.message) step.note = "here";
+    const bool whole_file = step.role == StepRole::kEntry && step.line == 1 && step.column == 1;
+    text += step_text(step, paint, !whole_file && !shown.contains({place_of(step), step.excerpt}));
+  }
+  return finding_head(finding, paint, true) + text;
+}
+
+std::string briefs_text(std::vector<const Finding*> findings, const Palette& paint, size_t most) {
+  std::ranges::stable_sort(findings, std::greater<>(), [](const Finding* finding) {
+    return std::pair(finding->verdict >= Verdict::kReview, finding->severity);
+  });
+  std::string text;
+  std::set<std::string> said;
+  size_t left_out = 0;
+  for (const Finding* finding : findings) {
+    const std::string head = finding_head(*finding, paint, false);
+    if (!said.insert(head).second) continue;
+    if (said.size() <= most || !finding->waived.empty()) {
+      text += head;
+    } else {
+      ++left_out;
+    }
+  }
+  return left_out == 0 ? text : text + fmt::format("  and {} more; `pkgward explain` lists them all\n", left_out);
+}
+
 }  // namespace
 
 std::string heading_text(const PackageReport& report, const Palette& paint) {
@@ -93,40 +126,34 @@ std::string heading_text(const PackageReport& report, const Palette& paint) {
   return text;
 }
 
-std::string chain_text(const Finding& finding, const Palette& paint) {
-  std::string text = finding_head(finding, paint, true);
-  for (TraceStep step : finding.trace) {
-    if (step.note == finding.message) step.note = "here";
-    text += step_text(step, paint);
-  }
-  return text;
-}
-
-std::string findings_text(const PackageReport& report, const Palette& paint, size_t most_chains) {
-  const size_t most_brief = std::max(kMostBriefFindings, most_chains);
-  std::string chains;
-  std::string briefs;
-  size_t chain_count = 0;
-  size_t brief_count = 0;
-  size_t left_out = 0;
-  // The parts of one chain are findings too. Source that an earlier chain showed is not shown again.
-  std::set<std::pair<std::string, std::string>> shown;
+std::string findings_text(const PackageReport& report, const Palette& paint, Detail detail) {
+  const bool whole = detail == Detail::kWhole;
+  std::string text;
+  size_t chains = 0;
+  std::vector<const Finding*> briefs;
+  std::set<std::string> chain_rules;
+  std::set<std::string> further_rules;
+  ShownSource shown;
   const auto is_shown = [&](const TraceStep& step) { return shown.contains({place_of(step), step.excerpt}); };
   for (const Finding& finding : report.findings) {
+    // The parts of one chain are findings too.
     const bool repeats = !finding.trace.empty() && std::ranges::all_of(finding.trace, is_shown);
-    if (is_notable(finding) && !repeats && chain_count < most_chains) {
-      ++chain_count;
-      chains += '\n' + chain_text(finding, paint);
+    if (is_notable(finding) && !repeats && (whole || chains < kChainsOnScreen)) {
+      ++chains;
+      text += '\n' + chain_text(finding, paint, shown);
+      chain_rules.insert(finding.rule);
       for (const TraceStep& step : finding.trace) shown.emplace(place_of(step), step.excerpt);
-    } else if (brief_count < most_brief || !finding.waived.empty()) {
-      ++brief_count;
-      briefs += finding_head(finding, paint, false);
+    } else if (repeats && !whole && finding.waived.empty() && !chain_rules.contains(finding.rule)) {
+      further_rules.insert(finding.rule);
     } else {
-      ++left_out;
+      briefs.push_back(&finding);
     }
   }
-  if (left_out != 0) briefs += fmt::format("  and {} more; `pkgward explain` lists them all\n", left_out);
-  return briefs.empty() ? chains : chains + '\n' + briefs;
+  if (!further_rules.empty()) {
+    text += fmt::format(
+        "\n  {}\n", paint(Tone::kDim, wrapped("The same lines match " + for_terminal(join(further_rules, ", ")), 2)));
+  }
+  return briefs.empty() ? text : text + '\n' + briefs_text(briefs, paint, whole ? briefs.size() : kMostBriefFindings);
 }
 
 std::string needs_text(const Needs& needs, const Palette& paint) {
@@ -139,8 +166,8 @@ std::string needs_text(const Needs& needs, const Palette& paint) {
 }
 
 std::string package_text(const PackageReport& report, const Palette& paint) {
-  std::string text =
-      heading_text(report, paint) + changes_text(report.origin, paint) + findings_text(report, paint, kChainsOnScreen);
+  std::string text = heading_text(report, paint) + changes_text(report.origin, paint) +
+                     findings_text(tidied(report), paint, Detail::kScreen);
   // Needs draft a grant, and a blocked package gets none.
   if (report.verdict != Verdict::kBlock) text += needs_text(report.needs, paint);
   if (!report.approve.empty()) {

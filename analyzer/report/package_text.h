@@ -11,10 +11,9 @@ namespace pkgward {
 
 // The verdict, and which bytes it is about.
 std::string heading_text(const PackageReport& report, const Palette& paint);
-// A finding and its trace as annotated source.
-std::string chain_text(const Finding& finding, const Palette& paint);
-// The gravest `most_chains` findings as chains, and the others on a line each.
-std::string findings_text(const PackageReport& report, const Palette& paint, size_t most_chains);
+enum class Detail : uint8_t { kScreen, kWhole };
+// The notable findings of a tidied report as annotated source, and the others in brief.
+std::string findings_text(const PackageReport& report, const Palette& paint, Detail detail);
 std::string needs_text(const Needs& needs, const Palette& paint);
 // All of these, kept to about a screen.
 std::string package_text(const PackageReport& report, const Palette& paint);

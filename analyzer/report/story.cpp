@@ -29,6 +29,22 @@ void add_once(std::vector<std::string>& phrases, const std::string& phrase) {
   if (std::ranges::find(phrases, phrase) == phrases.end()) phrases.push_back(phrase);
 }
 
+// "contacts a" and "contacts b" become "contacts a and b".
+std::vector<std::string> sharing_verbs(const std::vector<std::string>& phrases) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> clauses;
+  for (const std::string& phrase : phrases) {
+    const size_t space = phrase.find(' ');
+    const std::string verb = phrase.substr(0, space + 1);
+    const bool shares = verb == "contacts " || verb == "checks " || verb == "reads " || verb == "writes ";
+    if (!shares || clauses.empty() || clauses.back().first != verb) clauses.push_back({verb, {}});
+    clauses.back().second.push_back(phrase.substr(space + 1));
+  }
+  std::vector<std::string> joined;
+  joined.reserve(clauses.size());
+  for (const auto& [verb, objects] : clauses) joined.push_back(verb + in_words(objects));
+  return joined;
+}
+
 std::string sentence(std::string_view opening, std::vector<std::string> phrases) {
   if (phrases.empty()) return "";
   if (phrases.size() > kMostPhrases + 1) {
@@ -36,7 +52,7 @@ std::string sentence(std::string_view opening, std::vector<std::string> phrases)
     phrases.resize(kMostPhrases);
     phrases.push_back(fmt::format("does {} more such things", more));
   }
-  return fmt::format(" {} {}.", opening, in_words(phrases));
+  return fmt::format(" {} {}.", opening, in_words(sharing_verbs(phrases)));
 }
 
 bool starts_at_entry(const Finding& finding) {
@@ -46,25 +62,38 @@ bool starts_at_entry(const Finding& finding) {
 // What the notable findings behind one entry point do, in the order in which it happens.
 class Chapter {
  public:
-  void add(const Finding& finding) {
-    const bool guarded = std::ranges::count(finding.trace, StepRole::kGuard, &TraceStep::role) != 0;
+  void add(const Finding& finding, const std::vector<Layer>& layers) {
+    bool guarded = false;
     for (const TraceStep& step : finding.trace) {
       if (step.role == StepRole::kDecode) add_once(disguises_, step.note);
-      if (step.role == StepRole::kGuard) add_once(checks_, step.note);
+      if (step.role != StepRole::kGuard) continue;
+      guarded = true;
+      add_once(checks_, step.note);
+      only_waits_ = only_waits_ && step.label == "probe.delay";
     }
     // The parts of a chain are findings too, and the gravest has told them.
     const auto site = [](const TraceStep& step) { return place_of(step) + step.excerpt; };
-    if (!told_.insert(site(finding.trace.back())).second) return;
-    std::vector<std::string>& deeds = guarded ? guarded_deeds_ : deeds_;
+    const TraceStep& sink = finding.trace.back();
+    if (!told_.insert(site(sink)).second) return;
     for (const TraceStep& step : finding.trace) {
       if (step.role == StepRole::kSource) told_.insert(site(step));
     }
-    add_once(deeds, finding.message);
+    const bool opens_layer = std::ranges::any_of(layers, [&](const Layer& layer) {
+      return layer.parent == sink.layer && layer.file == sink.file && layer.line == sink.line &&
+             !layer.encodings.empty();
+    });
+    if (opens_layer && finding.category == "obfuscation") {
+      runs_decoded_ = true;
+    } else {
+      add_once(guarded ? guarded_deeds_ : deeds_, finding.message);
+    }
   }
 
   std::string text() const {
-    return sentence("It", disguises_) + sentence(disguises_.empty() ? "It" : "Then it", deeds_) +
-           sentence("It", checks_) + sentence("Depending on the answer, it", guarded_deeds_);
+    std::vector<std::string> unpacking = disguises_;
+    if (runs_decoded_) unpacking.emplace_back(unpacking.empty() ? "runs hidden code" : "runs the result");
+    return sentence("It", unpacking) + sentence(unpacking.empty() ? "It" : "Then it", deeds_) +
+           sentence("It", checks_) + sentence(only_waits_ ? "Then it" : "Depending on the answer, it", guarded_deeds_);
   }
 
  private:
@@ -73,17 +102,38 @@ class Chapter {
   std::vector<std::string> deeds_;
   std::vector<std::string> guarded_deeds_;
   std::set<std::string> told_;
+  bool runs_decoded_ = false;
+  bool only_waits_ = true;
 };
 
-// The ordinary things that happen in a phase, the most telling first.
+// A hook's own command line has been told. So has what plain inline code does, and what an earlier phase did.
+bool is_no_news(const Behaviour& does, const PackageReport& report) {
+  const auto unquoted = [](std::string_view line) { return replace_all(replace_all(line, "\"", ""), "'", ""); };
+  const auto is_hook = [&](const Entry& entry) {
+    return entry.phase == Phase::kInstall && unquoted(entry.runs) == unquoted(does.subject);
+  };
+  if (does.kind == "process.run" && std::ranges::any_of(report.entries, is_hook)) return true;
+  const auto is_read = [&](const Layer& layer) {
+    return layer.encodings.empty() && layer.line == does.line && layer.file == does.file;
+  };
+  if (does.kind == "code.eval" && does.carries.empty() && std::ranges::any_of(report.layers, is_read)) return true;
+  return std::ranges::any_of(report.behaviours, [&](const Behaviour& earlier) {
+    if (earlier.phase >= does.phase || earlier.kind != does.kind) return false;
+    return earlier.subject == does.subject ||
+           (does.subject == "{?}" && earlier.line == does.line && earlier.file == does.file);
+  });
+}
+
+// The ordinary things that first happen in a phase, the most telling first.
 std::vector<std::string> doings(const PackageReport& report, Phase phase) {
   std::vector<std::string> phrases;
   for (const std::string_view kind :
-       {"network.", "process.", "code.", "file.write", "file.delete", "secret.", "file.read"}) {
-    for (const Behaviour& behaviour : report.behaviours) {
-      if (behaviour.phase != phase || !behaviour.kind.starts_with(kind)) continue;
-      if (kind == "file.read" && is_own_path(behaviour.subject)) continue;
-      add_once(phrases, shortened(phrase_of(behaviour), kPhraseBytes));
+       {"network.", "file.write", "process.", "code.", "file.delete", "secret.", "file.read"}) {
+    for (const Behaviour& does : report.behaviours) {
+      if (does.phase != phase || !does.kind.starts_with(kind)) continue;
+      if (is_no_news(does, report)) continue;
+      if (kind == "file.read" && is_own_path(does.subject)) continue;
+      add_once(phrases, shortened(phrase_of(does), kPhraseBytes));
     }
   }
   return phrases;
@@ -93,12 +143,16 @@ std::string routine_paragraph(const PackageReport& report, Phase phase) {
   std::vector<std::string> starts;
   for (const Entry& entry : report.entries) {
     if (entry.phase == phase && phase <= Phase::kStartup && starts.size() < kMostPhrases) {
-      add_once(starts, fmt::format("{} runs {}", entry.name, shortened(entry.runs, kPhraseBytes)));
+      add_once(starts, shortened(phrase_of(entry), kPhraseBytes * 2));
     }
   }
   const std::string opening = capitalised(when(phase)) + ",";
   if (!starts.empty()) return fmt::format("{} {}.{}", opening, in_words(starts), sentence("It", doings(report, phase)));
   if (phase == Phase::kInstall && report.verdict == Verdict::kAllow) return "Nothing of it runs at install.";
+  if (phase == Phase::kInstall && report.verdict == Verdict::kSandbox) {
+    const auto cause = std::ranges::find(report.findings, Verdict::kSandbox, &Finding::verdict);
+    if (cause != report.findings.end() && cause->phase == phase) return capitalised(cause->message) + ".";
+  }
   return std::string(trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase))));
 }
 
@@ -114,7 +168,7 @@ std::vector<std::string> story_of(const PackageReport& report) {
       if (remarks.size() < kMostChainsTold) add_once(remarks, fmt::format("Note: {}.", finding.message));
     } else if (const std::pair key(finding.phase, finding.trace[0].note);
                chapters.size() < kMostChainsTold || chapters.contains(key)) {
-      chapters[key].add(finding);
+      chapters[key].add(finding, report.layers);
     }
   }
   std::vector<std::string> paragraphs;
@@ -122,7 +176,10 @@ std::vector<std::string> story_of(const PackageReport& report) {
     const size_t before = paragraphs.size();
     for (const auto& [key, chapter] : chapters) {
       if (key.first != phase) continue;
-      paragraphs.push_back(fmt::format("{}, {}.{}", capitalised(when(phase)), key.second, chapter.text()));
+      // These entry points say themselves when they run.
+      const bool timed = key.second.starts_with("every start") || key.second.starts_with("a caller");
+      const std::string opening = timed ? key.second : fmt::format("{}, {}", when(phase), key.second);
+      paragraphs.push_back(capitalised(opening) + "." + chapter.text());
     }
     if (paragraphs.size() == before && phase != Phase::kUnreached)
       paragraphs.push_back(routine_paragraph(report, phase));

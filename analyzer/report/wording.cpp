@@ -74,7 +74,13 @@ std::string listed(const std::vector<std::string>& items, size_t most) {
 
 std::string in_words(const std::vector<std::string>& phrases) {
   if (phrases.size() < 2) return join(phrases, "");
-  return join(std::span(phrases).first(phrases.size() - 1), ", ") + " and " + phrases.back();
+  const bool compound = std::ranges::any_of(
+      phrases, [](const std::string& phrase) { return contains(phrase, ", ") || contains(phrase, " and "); });
+  return join(std::span(phrases).first(phrases.size() - 1), ", ") + (compound ? ", and " : " and ") + phrases.back();
+}
+
+std::string phrase_of(const Entry& entry) {
+  return entry.name == entry.runs ? entry.name + " runs" : entry.name + " runs " + entry.runs;
 }
 
 std::string phrase_of(const Behaviour& behaviour) {

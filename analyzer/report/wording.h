@@ -27,6 +27,8 @@ std::string counted(size_t count, std::string_view noun);
 std::string listed(const std::vector<std::string>& items, size_t most);
 // "a, b and c".
 std::string in_words(const std::vector<std::string>& phrases);
+// "postinstall runs node setup.js".
+std::string phrase_of(const Entry& entry);
 // A phrase that continues "it ...": "runs node-gyp rebuild".
 std::string phrase_of(const Behaviour& behaviour);
 // Who brings the package into the lock file: "required by a@1 > b@2". Empty if that is not known.

@@ -85,6 +85,6 @@ def test_a_raised_limit_lets_the_package_through(pkgward, pack):
 
 def test_the_manual_lists_every_limit_with_its_default(pkgward):
     manual = (Path(__file__).parent.parent.parent / "docs/security.md").read_text()
-    limits = re.findall(r"(--max-[a-z-]+) \w+=(\w+)", pkgward("scan", "--help").stdout)
+    limits = re.findall(r"(--max-[a-z-]+) [^(]+\(default:\s+(\w+)", pkgward("scan", "--help").stdout)
     assert limits
     assert sorted(limits) == sorted(re.findall(r"^\| `(--max-[a-z-]+)` \| (\w+) \|", manual, flags=re.MULTILINE))

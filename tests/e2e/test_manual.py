@@ -12,7 +12,7 @@ def run(*command, input=None):
 
 @pytest.fixture
 def commands(pkgward):
-    listing = pkgward("--help", status=0).stdout.split("Subcommands:")[1].split("\n\n")[0]
+    listing = pkgward("--help", status=0).stdout
     names = re.findall(r"^  ([a-z]+)\b", listing, re.MULTILINE)
     assert "scan" in names
     return names
@@ -54,3 +54,9 @@ def test_zsh_gets_the_flags_of_the_command(pkgward):
 
 def test_an_unknown_shell_is_refused(pkgward):
     assert "bash" in pkgward("completions", "csh", status=2).stderr
+
+
+def test_wrong_usage_says_where_to_look(pkgward):
+    assert "Gate a project:" in pkgward(status=2).stderr
+    assert "there is no command 'scna'" in pkgward("scna", status=2).stderr
+    assert "pkgward diff --help" in pkgward("diff", "one.tgz", status=2).stderr

@@ -25,6 +25,12 @@ PackageReport release(const std::string& version, std::vector<Behaviour> behavio
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+TEST(Diff, ATemporaryFileThatIsMadeOnAnotherLineIsNoChange) {
+  EXPECT_THAT(changes_between(release("1.0.0", {{"file.write", Phase::kCall, "{tmp}/tmp120{?}"}}),
+                              release("1.0.1", {{"file.write", Phase::kCall, "{tmp}/tmp134{?}"}})),
+              IsEmpty());
+}
+
 TEST(Diff, AVersionBumpAndARebuildShowNothing) {
   const auto built = [](const std::string& version, const std::string& chunk, uint32_t line) {
     PackageReport report = release(
@@ -48,10 +54,11 @@ TEST(Diff, APlantedChainComesFirstAndFails) {
   const PackageReport now = stealer_report();
   EXPECT_THAT(
       changes_between(old, now),
-      ElementsAre("finding: sends ~/.npmrc to https://collect.example/x (at install)",
-                  "host: contacts https://collect.example/x, with credential.npm, depending on probe.host (at install)",
-                  "entry: postinstall runs node setup.js (at install)",
-                  "behaviour: reads {home}/.npmrc, depending on probe.host (at install)"));
+      ElementsAre(
+          "finding: sends ~/.npmrc to https://collect.example/x (at install)",
+          "host: contacts https://collect.example/x, carrying credential.npm, depending on probe.host (at install)",
+          "entry: postinstall runs node setup.js (at install)",
+          "behaviour: reads {home}/.npmrc, depending on probe.host (at install)"));
   EXPECT_EQ(additions_of({old, now, diff_reports(old, now)}).verdict, Verdict::kBlock);
   EXPECT_EQ(additions_of({now, now, diff_reports(now, now)}).verdict, Verdict::kAllow);
   EXPECT_THAT(changes_between(now, old), IsEmpty());
@@ -74,7 +81,7 @@ TEST(Diff, ShowsNewDataGuardsAndEarlierPhasesOfAKnownEffect) {
   EXPECT_THAT(
       changes_between(
           old, release("1.0.1", {{"network.send", Phase::kImport, "api.example", {"environment"}, {"probe.ci"}}})),
-      ElementsAre("data: contacts api.example, now with environment (on import)",
+      ElementsAre("data: contacts api.example, now carrying environment (on import)",
                   "guard: contacts api.example, now depending on probe.ci (on import)"));
   EXPECT_THAT(changes_between(old, release("1.0.1", {{"network.send", Phase::kInstall, "api.example"}})),
               ElementsAre("behaviour: contacts api.example (at install)"));

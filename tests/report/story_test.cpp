@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "analyzer/report/indicators.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/support/digest.h"
 #include "tests/report/sample.h"
 
@@ -29,6 +30,27 @@ TEST(Story, TellsWhatAnHonestPackageDoes) {
   EXPECT_THAT(story_of(report),
               ElementsAre("Nothing of it runs at install.",
                           "When called, its code contacts https://api.example and runs a computed command."));
+}
+
+TEST(Story, TellsAnEffectOnlyInItsEarliestPhase) {
+  PackageReport report = quiet_report();
+  report.entries = {{"install", Phase::kInstall, "node get.js"}};
+  report.behaviours = {{"process.run", Phase::kInstall, "node get.js"},
+                       {"network.send", Phase::kInstall, "https://a.example"},
+                       {"network.send", Phase::kInstall, "https://b.example"},
+                       {"network.send", Phase::kCall, "https://a.example"}};
+  EXPECT_THAT(
+      story_of(report),
+      ElementsAre("At install, install runs node get.js. It contacts https://a.example and https://b.example."));
+}
+
+TEST(Tidy, AHooksCommandLineIsNoLayerAndNoStep) {
+  PackageReport report = stealer_report();
+  report.layers.insert(report.layers.begin(), {Language::kShell, "package.json", 3, 0, {}, "node setup.js"});
+  std::vector<TraceStep>& trace = report.findings[0].trace;
+  trace.back().layer = 2;
+  trace.insert(trace.begin() + 1, {.role = StepRole::kCall, .note = "runs setup.js", .layer = 1});
+  EXPECT_EQ(render("json", {tidied(report)}), render("json", {stealer_report()}));
 }
 
 TEST(Story, SaysHowToSetASandboxUp) {

@@ -35,6 +35,16 @@ TEST(Text, GivesTheVerdictThenTheChainAsAnnotatedSource) {
 )");
 }
 
+TEST(Text, NamesFurtherRulesOnTheSameLinesButKeepsAnotherDestination) {
+  PackageReport report = stealer_report();
+  report.findings.resize(3, report.findings[0]);
+  report.findings[1].message = "sends ~/.npmrc to https://second.example";
+  report.findings[2].rule = "credential.taken";
+  const std::string text = render("text", {report});
+  EXPECT_THAT(text, HasSubstr("The same lines match credential.taken\n"));
+  EXPECT_THAT(text, HasSubstr("second.example"));
+}
+
 TEST(Text, ShowsAWindowAroundTheColumnOfAMinifiedLine) {
   const Excerpt excerpt =
       excerpt_of({.excerpt = std::string(5000, ';') + "eval(x)" + std::string(5000, ';'), .excerpt_offset = 5000}, 90);

@@ -48,14 +48,16 @@ void AnalysisFlags::add_rules_to(Command& command) {
 }
 
 void AnalysisFlags::add_to(Command& command) {
-  command.option("-j,--jobs", "N", jobs_, "Packages to scan at once; 0 is one for each processor")
+  Command analysis = command.section("Analysis");
+  Command limits = command.section("Limits");
+  analysis.option("-j,--jobs", "N", jobs_, "Packages to scan at once; by default one for each processor")
       .flag("--thorough", thorough_, "Parse and evaluate everything, with no shortcut");
-  add_rules_to(command);
+  add_rules_to(analysis);
   for (size_t i = 0; i < kLimitFlags.size(); ++i) {
     const LimitFlag& row = kLimitFlags[i];
     const uint64_t usual = Limits().*row.limit;
     limits_[i] = row.in_bytes ? replace_all(size_text(usual), " ", "") : std::to_string(usual);
-    command.option(std::string(row.flag), row.in_bytes ? "SIZE" : "N", limits_[i], std::string(row.bounds));
+    limits.option(std::string(row.flag), row.in_bytes ? "SIZE" : "N", limits_[i], std::string(row.bounds));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "analyzer/pipeline/analyzer.h"
 #include "analyzer/report/escape.h"
+#include "analyzer/report/terminal.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -42,28 +43,66 @@ Usage usage_of_app(const CLI::App& app) {
   return usage;
 }
 
+constexpr size_t kHelpColumn = 30;
+
+// Shows an option as the manual page does, and not in CLI11's notation for types.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const Usage::Option usage = usage_of_option(*option);
+    if (!usage.choices.empty()) return " " + join(usage.choices, "|");
+    return usage.flags.empty() || usage.placeholder.empty() ? "" : " " + usage.placeholder;
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    const Usage::Option usage = usage_of_option(*option);
+    std::string help = usage.help;
+    if (!usage.default_value.empty()) help += " (default: " + usage.default_value + ")";
+    if (usage.required && !usage.flags.empty()) help += " (required)";
+    // CLI11 indents the further lines itself.
+    return replace_all(wrapped(help, kHelpColumn), "\n" + std::string(kHelpColumn, ' '), "\n");
+  }
+};
+
+std::string usage_error(const CLI::App* app, const CLI::Error& error) {
+  const std::vector<CLI::App*> chosen = app->get_subcommands();
+  const std::vector<std::string> unknown = app->remaining();
+  if (chosen.empty() && unknown.empty()) return app->help();
+  if (chosen.empty()) {
+    return "pkgward: there is no command '" + for_terminal(unknown[0]) + "'; `pkgward --help` lists them\n";
+  }
+  return "pkgward: " + for_terminal(error.what()) + "\nSee `pkgward " + chosen[0]->get_name() + " --help`.\n";
+}
+
 }  // namespace
 
 Usage Command::usage() const { return usage_of_app(*app_); }
 
 Command Command::subcommand(const std::string& name, const std::string& summary) {
-  return {*app_->add_subcommand(name, summary), *status_};
+  return {*app_->add_subcommand(name, summary)->group(heading_), *status_};
+}
+
+Command Command::section(const std::string& heading) const {
+  Command same = *this;
+  same.heading_ = heading;
+  return same;
 }
 
 Command& Command::flag(const std::string& name, bool& value, const std::string& help) {
-  app_->add_flag(name, value, help);
+  app_->add_flag(name, value, help)->group(heading_);
   return *this;
 }
 
 Command& Command::option(const std::string& name, const std::string& placeholder, std::string& value,
                          const std::string& help) {
-  app_->add_option(name, value, help)->type_name(placeholder)->capture_default_str();
+  app_->add_option(name, value, help)->group(heading_)->type_name(placeholder)->capture_default_str();
   return *this;
 }
 
 Command& Command::option(const std::string& name, const std::string& placeholder, uint64_t& value,
                          const std::string& help) {
   app_->add_option(name, value, help)
+      ->group(heading_)
       ->type_name(placeholder)
       ->capture_default_str()
       ->check(CLI::Validator(CLI::NonNegativeNumber).description(""));
@@ -73,13 +112,20 @@ Command& Command::option(const std::string& name, const std::string& placeholder
 Command& Command::option(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
                          const std::string& help) {
   // A repeatable flag takes one value each time, or it would swallow the targets after it.
-  app_->add_option(name, values, help)->type_name(placeholder)->allow_extra_args(!name.starts_with('-'));
+  app_->add_option(name, values, help)
+      ->group(heading_)
+      ->type_name(placeholder)
+      ->allow_extra_args(!name.starts_with('-'));
   return *this;
 }
 
 Command& Command::choice(const std::string& name, const std::vector<std::string>& choices, std::string& value,
                          const std::string& help) {
-  app_->add_option(name, value, help)->type_name("")->capture_default_str()->check(CLI::IsMember(choices));
+  app_->add_option(name, value, help)
+      ->group(heading_)
+      ->type_name("")
+      ->capture_default_str()
+      ->check(CLI::IsMember(choices));
   return *this;
 }
 
@@ -100,12 +146,18 @@ void Command::run(std::function<int()> action) {
 int run_program(int argc, char** argv, const std::function<void(Command&)>& add_commands) {
   int status = kExitError;
   CLI::App app("Decides whether an npm or PyPI package may run, without running any of it.", "pkgward");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.failure_message(usage_error);
   app.require_subcommand(1);
   app.set_version_flag("--version", [] {
     return "pkgward " + std::string(version()) + " (rules " + Analyzer().rules_digest().substr(0, 12) + ")";
   });
   Command root(app, status);
   add_commands(root);
+  // Set last, or every subcommand would inherit it.
+  app.footer("Start with `pkgward scan` in a project's folder. `pkgward COMMAND --help` describes a command.");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -22,6 +22,8 @@ class Command {
   Command(CLI::App& app, int& status) : app_(&app), status_(&status) {}
 
   Command subcommand(const std::string& name, const std::string& summary);
+  // The same command, but --help lists the options or subcommands that are added through it under this heading.
+  Command section(const std::string& heading) const;
   Command& flag(const std::string& name, bool& value, const std::string& help);
   Command& option(const std::string& name, const std::string& placeholder, std::string& value, const std::string& help);
   Command& option(const std::string& name, const std::string& placeholder, uint64_t& value, const std::string& help);
@@ -40,6 +42,7 @@ class Command {
  private:
   CLI::App* app_;
   int* status_;
+  std::string heading_ = "Options";
 };
 
 int run_program(int argc, char** argv, const std::function<void(Command&)>& add_commands);

@@ -12,12 +12,13 @@ void GateFlags::add_to(Command& command) {
   command.option("--policy", "FILE", policy_, "The policy; by default pkgward.toml in the current folder")
       .choice("--fail-on", {"sandbox", "review", "block", "never"}, fail_on_,
               "The mildest verdict that fails; by default the policy's, or review")
+      .option("--osv", "PATH", osv_, "A folder or zip of OSV records of malicious packages; may be repeated");
+  command.section("Fetching and caching")
       .flag("--no-cache", options_.no_cache, "Neither read nor write stored verdicts and archives")
       .option("--store", "PATH|URL", options_.store,
               "Keep verdicts in this SQLite file or PostgreSQL, and not in the user's cache folder")
       .flag("--offline", options_.offline, "Use only what is cached; anything else is an error")
       .flag("--all-files", options_.all_files, "Scan the Python wheels of every platform")
-      .option("--osv", "PATH", osv_, "A folder or zip of OSV records of malicious packages; may be repeated")
       .option("--npm-registry", "URL", options_.registries.npm_registry, "Use this registry, and not npm's")
       .option("--pypi-index", "URL", options_.registries.pypi_index, "Use this simple index, and not pip's")
       .option("--python", "PROGRAM", options_.python, "The interpreter whose wheels and pip count; by default python3")

@@ -3,20 +3,25 @@
 int main(int argc, char** argv) {
   using namespace pkgward;
   return run_program(argc, argv, [](Command& root) {
-    add_scan_command(root);
-    add_approve_command(root);
-    add_scripts_command(root);
-    add_eval_command(root);
-    add_explain_command(root);
-    add_show_command(root);
-    add_diff_command(root);
-    add_rules_command(root);
-    add_run_command(root);
-    add_doctor_command(root);
-    add_manual_commands(root);
-    add_install_command(root);
-    add_grant_command(root);
-    add_serve_command(root);
-    add_preview_command(root);
+    Command gate = root.section("Gate a project");
+    add_scan_command(gate);
+    add_approve_command(gate);
+    add_scripts_command(gate);
+    Command sandbox = root.section("Install and run in a sandbox");
+    add_install_command(sandbox);
+    add_grant_command(sandbox);
+    add_run_command(sandbox);
+    add_doctor_command(sandbox);
+    Command analysis = root.section("Examine a package");
+    add_explain_command(analysis);
+    add_show_command(analysis);
+    add_diff_command(analysis);
+    Command mirror = root.section("Guard a mirror");
+    add_serve_command(mirror);
+    add_preview_command(mirror);
+    Command about = root.section("About pkgward");
+    add_rules_command(about);
+    add_eval_command(about);
+    add_manual_commands(about);
   });
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/escape.h"
 #include "analyzer/report/explain.h"
+#include "analyzer/report/tidy.h"
 #include "analyzer/report/wording.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
@@ -68,10 +69,10 @@ int run_show(const ShowFlags& flags) {
   const Package package =
       read_job({.path = inspected.path, .ecosystem = inspected.report.ecosystem}, inspector.limits());
   if (flags.file.empty()) {
-    write_output(flags.decoded ? decoded_text(inspected.report, "") : file_list(package));
+    write_output(flags.decoded ? decoded_text(tidied(inspected.report), "") : file_list(package));
   } else {
     const File& file = file_called(package, flags);
-    write_output(flags.decoded ? decoded_text(inspected.report, file.path) : file_text(file));
+    write_output(flags.decoded ? decoded_text(tidied(inspected.report), file.path) : file_text(file));
   }
   return kExitPassed;
 }
