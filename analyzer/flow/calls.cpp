@@ -12,6 +12,12 @@ namespace {
 using ir::Op;
 
 constexpr uint32_t kDeepestIndirection = 2000;
+constexpr size_t kMostOptions = 16;
+
+// `isBuffer(f)` looks at its argument and does not call it.
+bool is_question(std::string_view name) {
+  return name.size() > 2 && name.starts_with("is") && (name[2] == '_' || (name[2] >= 'A' && name[2] <= 'Z'));
+}
 
 }  // namespace
 
@@ -39,7 +45,7 @@ void Evaluator::eval_arguments(const ir::Node& node, Call& call) {
 
 Value Evaluator::eval_call(const ir::Node& node) {
   const ir::Node& target = node[0];
-  Call arguments{.site = site_of(node), .constructs = node.op == Op::kNew};
+  Call arguments{.site = site_of(node), .constructs = node.op == Op::kNew, .decorates = node.has(ir::kDecorating)};
   const bool is_method = target.op == Op::kMember || target.op == Op::kIndex;
   if ((is_method ? target[0] : target).op == Op::kSuper) return call_super(node, arguments);
   if (!is_method) {
@@ -165,6 +171,9 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
 }
 
 void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Taint guard) {
+  // On import, a Python function that is decorated or given by keyword is being registered, for a user to set off.
+  const bool registers = phase_ == Phase::kImport && family() == Family::kPython;
+  if ((registers && arguments.decorates) || (arguments.method != nullptr && is_question(*arguments.method))) return;
   const auto run = [&](const Value& candidate) {
     for (const Value& choice : candidate.alternatives()) {
       const bool is_function = choice.is_callable() && choice.object->type != Object::Type::kClass;
@@ -177,17 +186,29 @@ void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Tain
       }
     }
   };
-  const auto run_with_options = [&](const Value& candidate) {
-    run(candidate);
-    constexpr size_t kMostOptions = 16;
-    if (!candidate.is_object() || candidate.object->type != Object::Type::kRecord ||
-        candidate.object->parent != nullptr)
+  const auto run_options = [&](const Value& options) {
+    if (!options.is_object() || options.object->type != Object::Type::kRecord || options.object->parent != nullptr)
       return;
-    if (candidate.object->properties.size() > kMostOptions || !arguments.self.is_api()) return;
-    for (size_t i = 0; i < candidate.object->properties.size(); ++i) run(Value(candidate.object->properties[i].value));
+    for (size_t i = 0; i < options.object->properties.size() && options.object->properties.size() <= kMostOptions;
+         ++i) {
+      run(Value(options.object->properties[i].value));
+    }
   };
-  std::ranges::for_each(arguments.args, run_with_options);
-  for (const auto& [name, candidate] : arguments.keywords) run(candidate);
+  const auto run_tasks = [&](const Value& tasks) {
+    for (size_t i = 0; tasks.is_list() && i < std::min(tasks.object->items.size(), kMostOptions); ++i) {
+      const Value task = tasks.object->items[i];
+      run(task);
+      run_options(task);
+    }
+  };
+  for (const Value& candidate : arguments.args) {
+    run(candidate);
+    if (arguments.self.is_api() || phase_ == Phase::kInstall) run_options(candidate);
+    if (phase_ == Phase::kInstall) std::ranges::for_each(candidate.alternatives(), run_tasks);
+  }
+  for (const auto& [name, candidate] : arguments.keywords) {
+    if (!registers || *name == "target") run(candidate);
+  }
 }
 
 Value Evaluator::call_back(const Value& callee, Call arguments, Taint guard, bool later) {
@@ -204,8 +225,14 @@ Value Evaluator::call_back(const Value& callee, Call arguments, Taint guard, boo
 
 void Evaluator::run_deferred() {
   while (!frame_->deferred.empty()) {
-    for (Deferred& deferred : std::exchange(frame_->deferred, {}))
+    for (Deferred& deferred : std::exchange(frame_->deferred, {})) {
+      // No module is current between entry points, and the language of a call is its module's.
+      std::optional<FrameScope> entered;
+      const Object* function = deferred.callee.is_object() ? deferred.callee.object : nullptr;
+      if (frame_->module == nullptr && function != nullptr && function->module != nullptr)
+        entered.emplace(*this, function->module, function->parent, deferred.call.site);
       call_back(deferred.callee, std::move(deferred.call), deferred.guard);
+    }
   }
 }
 

@@ -31,8 +31,7 @@ Value Evaluator::eval_class(const ir::Node& node) {
       heap.store(frame_->scope, node.name, Value::of(type));
       frame_->self = Value::of(type);
     }
-    for (Object* scope = frame_->scope; scope != nullptr && !scope->captured; scope = scope->parent)
-      scope->captured = true;
+    frame_->scope->capture();
     type->parent = frame_->scope;
     type->captured = true;
     frame_->scope = type;

@@ -123,9 +123,15 @@ void Evaluator::note_branch(const ir::Node& taken, const ir::Node& not_taken) {
   if (frame_->callee != nullptr && phase_ > Phase::kStartup) return;
   if (!taken.operands.empty()) branch_taken_[&taken] = true;
   if (not_taken.operands.empty() || !branch_taken_.try_emplace(&not_taken, false).second) return;
-  for (Object* scope = frame_->scope; scope != nullptr && !scope->captured; scope = scope->parent)
-    scope->captured = true;
+  frame_->scope->capture();
   skipped.push_back({&not_taken, frame_->module, frame_->scope});
+}
+
+// The evaluator does not know everything that can throw, so a handler that it did not need is read once afterwards.
+void Evaluator::note_handler(const ir::Node& handler) {
+  if (handler.operands.empty() || !runs_by_itself(phase_) || !branch_taken_.try_emplace(&handler, false).second) return;
+  frame_->scope->capture();
+  unneeded_handlers.push_back({&handler, frame_->module, frame_->scope});
 }
 
 Value Evaluator::eval_if(const ir::Node& node) {
@@ -210,7 +216,7 @@ Value Evaluator::eval_try(const ir::Node& node) {
     if (ended == Flow::kReturn && frame_->result) frame_->result = heap.tainted(*frame_->result, guard);
     fork(guard, handle, go_on);
   } else {
-    if (has_handler) note_branch(node[3], node[2]);
+    if (has_handler) note_handler(node[2]);
     go_on();
   }
   if (node[4].op != Op::kNone) {

@@ -65,6 +65,11 @@ std::string_view Evaluator::start(Phase phase, Hop entry, uint64_t steps, const 
   try {
     body();
     run_deferred();
+    for (; !unneeded_handlers.empty(); run_deferred()) {
+      const Skipped handler = unneeded_handlers.front();
+      unneeded_handlers.pop_front();
+      run_skipped(handler);
+    }
     return {};
   } catch (const BudgetExceeded& exceeded) {
     heap.abandon_branches();
@@ -96,11 +101,15 @@ Value Evaluator::run_top_level(Module& module, Object* scope, Hop hop) {
   return entered.frame.result.value_or(last);
 }
 
+// What it stores is dropped, since it is not known to run.
 void Evaluator::run_skipped(const Skipped& branch) {
   if (std::exchange(branch_taken_[branch.branch], true)) return;
   const FrameScope entered(*this, branch.module, branch.scope, {branch.module->source, branch.branch->offset});
-  fork(0, [&] { return eval(*branch.branch); });
+  const Heap::Branch outer = heap.begin_branch(0);
+  eval(*branch.branch);
+  flow_ = Flow::kNormal;
   run_deferred();
+  heap.end_branch(outer);
 }
 
 void Evaluator::run_child(const std::function<void()>& body) {
@@ -123,6 +132,14 @@ Taint Evaluator::mark(const std::vector<const Label*>& labels, Site site, std::s
   probed_ = heap.taints.merge(probed_, heap.taints.controls(taint));
   answered_ = heap.taints.merge(answered_, heap.taints.only(taint, label::kResponse));
   return taint;
+}
+
+Taint Evaluator::quote(Taint taint) {
+  return heap.taints.relabel(taint, label::kResponse, models.vocabulary().label(label::kQuoted));
+}
+
+Taint Evaluator::unquote(Taint taint) {
+  return heap.taints.relabel(taint, label::kQuoted, models.vocabulary().label(label::kResponse));
 }
 
 void Evaluator::emit(std::string_view kind, Site site, std::span<const RoleValue> roles) {

@@ -42,6 +42,7 @@ class Evaluator {
     Object* scope;
   };
   std::deque<Skipped> skipped;
+  std::deque<Skipped> unneeded_handlers;
   // How many calls in a row are followed through functions that show no sign of mattering, in code that waits to be
   // called. Each is parsed and evaluated for the chance that it passes on a constant.
   uint32_t cold_calls = 0;
@@ -112,6 +113,9 @@ class Evaluator {
     emit(kind, site, std::span(roles));
   }
   void emit(std::string_view kind, Site site, std::span<const RoleValue> roles);
+  // A download that was written as a literal is no code, until something reads the literal.
+  Taint quote(Taint taint);
+  Taint unquote(Taint taint);
   void note_uncertainty() { ++uncertainty_; }
 
   Symbol symbol(std::string_view name) { return heap.symbols.intern(name); }
@@ -163,6 +167,7 @@ class Evaluator {
     Taint result = 0;
     std::optional<Relevance::Heat> heat;
     uint32_t heat_round = 0;
+    bool postponed = false;
     std::unordered_map<uint64_t, Value> results;
   };
 
@@ -194,6 +199,7 @@ class Evaluator {
   Value eval_try(const ir::Node& node);
   void leave(const ir::Node& node);
   void note_branch(const ir::Node& taken, const ir::Node& not_taken);
+  void note_handler(const ir::Node& handler);
   Taint guard_of(const Value& condition);
 
   // loops.cpp

@@ -38,7 +38,7 @@ uint64_t identity_of(const Value& value) {
 Value Evaluator::make_function(const ir::Node& node) {
   Object* scope = frame_->scope;
   while (scope->type == Object::Type::kClass) scope = scope->parent;
-  for (Object* outer = scope; outer != nullptr && !outer->captured; outer = outer->parent) outer->captured = true;
+  scope->capture();
   Object* function = heap.make(Object::Type::kFunction, scope);
   function->function = node.function;
   function->module = frame_->module;
@@ -109,9 +109,11 @@ bool Evaluator::is_worth_following(const Object& function, const Call& call, Pro
 Value Evaluator::call_function(Object* function, Call& call) {
   Profile& profile = profiles_[function->function];
   if (depth_ > kDeepestEvaluation) {
-    // A function that is already being evaluated has been read.
-    if (profile.active == 0 && profile.cost == 0)
-      emit("code.unread", call.site, {{"reason", Heap::literal("call-depth")}});
+    // Its effects are found later from an empty stack. One that is being evaluated has been read already.
+    if (profile.active == 0 && !std::exchange(profile.postponed, true)) {
+      function->parent->capture();
+      root_.deferred.push_back({Value::of(function), call, guards()});
+    }
     ++uncertainty_;
     return Value::unknown(argument_taint(call));
   }

@@ -37,6 +37,7 @@ struct Call {
   Value self;
   Value rest;  // stands for arguments past the known ones; undefined when there are none
   bool constructs = false;
+  bool decorates = false;
   Symbol method = nullptr;
   // Set on the way into a model.
   const ApiModel* model = nullptr;

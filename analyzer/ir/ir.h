@@ -126,7 +126,8 @@ enum Flag : uint16_t {
   kTopLevel = 1 << 6,
   kBodyFirst = 1 << 7,
   kAsFile = 1 << 8,
-  kFloat = 1 << 9,  // on a Python kNumber that is no integer literal
+  kFloat = 1 << 9,        // on a Python kNumber that is no integer literal
+  kDecorating = 1 << 10,  // on a kCall that a Python decorator stands for
 };
 
 constexpr std::string_view kMemberPrefix = ".";

@@ -92,6 +92,13 @@ Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {
   return intern(std::move(set));
 }
 
+Taint Taints::relabel(Taint taint, std::string_view prefix, const Label* label) {
+  if (!has(taint, prefix)) return taint;
+  Taint changed = without(taint, prefix);
+  for (const Mark& old : marks(only(taint, prefix))) changed = merge(changed, mark(label, old.site, old.detail));
+  return changed;
+}
+
 bool Taints::has(Taint taint, std::string_view prefix) const {
   return taint != 0 && std::ranges::any_of(*sets_[taint], [&](uint32_t id) { return marks_[id].label->is(prefix); });
 }

@@ -28,6 +28,8 @@ class Taints {
   uint64_t kinds(Taint taint) const;
   Taint only(Taint taint, std::string_view prefix) { return filter(taint, prefix, true); }
   Taint without(Taint taint, std::string_view prefix) { return filter(taint, prefix, false); }
+  // Gives the marks below `prefix` another label.
+  Taint relabel(Taint taint, std::string_view prefix, const Label* label);
   bool has(Taint taint, std::string_view prefix) const;
   // Notes on each controlling mark that it was compared with `constant`.
   Taint compared(Taint taint, std::string_view constant);

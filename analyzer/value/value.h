@@ -124,6 +124,11 @@ struct Object {
   const ir::Function* function = nullptr;
   Module* module = nullptr;
 
+  // Of a scope: keeps it, and those around it, beyond their calls.
+  void capture() {
+    for (Object* scope = this; scope != nullptr && !scope->captured; scope = scope->parent) scope->captured = true;
+  }
+
   Property* find(Symbol key) {
     if (index) {
       const auto found = index->find(key);

@@ -50,6 +50,9 @@ void note_replacement(Evaluator& evaluator, const Value& pattern, const Value& r
 Outcome regex_split(Evaluator& evaluator, const Value& regex, const Value& subject);
 inline bool is_regex(const Value& value) { return value.is_object() && value.object->type == Object::Type::kRegex; }
 
+// The labels that decoding gives. What the package has just encoded itself was in plain sight.
+Taint concealment_of(Evaluator& evaluator, Taint data, std::string_view encoding, Site site);
+
 constexpr size_t kMostDecodedBytes = 32 * kMiB;
 
 // Bytes from text in a named encoding, and back. Nothing for an unknown name or faulty data.

@@ -30,7 +30,7 @@ Value decoded_value(Evaluator& evaluator, const Call& call, const Value& data, s
     return data.is_text() && is_plain ? data : Value::unknown(taint);
   }
   heap.step(bytes->size() / 32);
-  taint = heap.taints.merge(taint, evaluator.host.name_labels(Channel::kEncoding, encoding, call.site));
+  taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
   if (data.is_list() && bytes->size() > 3)
     taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
   const auto decoded = decode_as(encoding, *bytes, kMostDecodedBytes);
@@ -94,6 +94,8 @@ Outcome encode_to_text(Evaluator& evaluator, const Call& call) {
   if (text && (encoding.starts_with("rot") || encoding.starts_with("unicode"))) {
     taint = evaluator.heap.taints.merge(taint, evaluator.host.name_labels(Channel::kEncoding, encoding, call.site));
   }
+  if (text && encoding.starts_with("base64"))
+    taint = evaluator.heap.taints.merge(taint, evaluator.mark(label::kEncoded, {}));
   return text ? evaluator.heap.text(*text, taint) : Value::unknown(taint);
 }
 
@@ -115,6 +117,12 @@ Outcome join_buffers(Evaluator& evaluator, const Call& call) {
 }
 
 }  // namespace
+
+Taint concealment_of(Evaluator& evaluator, Taint data, std::string_view encoding, Site site) {
+  return evaluator.heap.taints.has(data, label::kEncoded) && encoding.starts_with("base64")
+             ? 0
+             : evaluator.host.name_labels(Channel::kEncoding, encoding, site);
+}
 
 std::span<const NamedBuiltin> codec_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {

@@ -193,7 +193,8 @@ Outcome interpret_line(Evaluator& evaluator, const Call& call) {
     if (words.size() < 2) continue;
     if (language == Language::kPowerShell && (abbreviates("encodedcommand") || option == "ec")) {
       const Taint taint = evaluator.heap.taints.merge(
-          words[1].taint, words[1].is_known_string() ? evaluator.mark(label::kBase64, call.site) : 0);
+          words[1].taint,
+          words[1].is_known_string() ? concealment_of(evaluator, words[1].taint, "base64", call.site) : 0);
       const auto script =
           words[1].is_known_string() ? encode_as("utf16le", from_base64(words[1].text())) : std::nullopt;
       return evaluator.host.run_line(script ? evaluator.heap.text(*script, taint) : Value::unknown(taint), *call.launch,

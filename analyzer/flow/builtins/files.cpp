@@ -161,7 +161,8 @@ Outcome write_content(Evaluator& evaluator, const Call& call) {
 Outcome copy_files(Evaluator& evaluator, const Call& call) {
   Heap& heap = evaluator.heap;
   std::vector<Value> sources = role_values(evaluator, call, "source");
-  Value target = role_of(evaluator, call, "target");
+  const std::vector<Value> targets = role_values(evaluator, call, "target");
+  Value target = targets.empty() ? Value() : targets[0];
   if (call.model->with == "last" && target.is_undefined() && sources.size() > 1) {
     target = sources.back();
     sources.pop_back();

@@ -227,13 +227,15 @@ Outcome make_type(Evaluator& evaluator, const Call& call) {
 
 Outcome read_json(Evaluator& evaluator, const Call& call) {
   const Value text = call[0].is_api() ? evaluator.invoke(call[0], "read", {.site = call.site}) : call[0];
-  if (!text.is_known_string()) return Value::unknown(evaluator.heap.deep_taint(text));
+  if (!text.is_known_string()) return Value::unknown(evaluator.unquote(evaluator.heap.deep_taint(text)));
   return evaluator.heap.tainted(parse_json(evaluator.heap, text.text(), evaluator.family()).value_or(Value::unknown()),
                                 text.taint);
 }
 
 Outcome write_json(Evaluator& evaluator, const Call& call) {
-  return json_text(evaluator.heap, call[0], evaluator.family());
+  Value text = json_text(evaluator.heap, call[0], evaluator.family());
+  text.taint = evaluator.quote(text.taint);
+  return text;
 }
 
 }  // namespace

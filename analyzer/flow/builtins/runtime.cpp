@@ -21,6 +21,9 @@ Outcome evaluate_code(Evaluator& evaluator, const Call& call) {
   const Value code = role_of(evaluator, call, "code");
   const Value variables = role_of(evaluator, call, "variables");
   const bool python = evaluator.family() == Family::kPython;
+  if (evaluator.heap.taints.has(role_of(evaluator, call, "bytecode").taint, label::kDataFile)) {
+    evaluator.emit("code.unread", call.site, {{"reason", Heap::literal("bytecode")}});
+  }
   const bool is_guest = call.model->with == "context";
   Object* scope = call.model->with == "module" ? nullptr : evaluator.scope();
   const bool has_own_variables = variables.is_object() && variables.object->type != Object::Type::kScope;
@@ -95,7 +98,7 @@ Outcome global_variables(Evaluator& evaluator, const Call& call) {
   if (!call.args.empty()) return call[0];
   Object* scope = call.model->with == "local" ? evaluator.scope() : module_scope(evaluator);
   if (scope == nullptr) return Value::unknown();
-  for (Object* outer = scope; outer != nullptr; outer = outer->parent) outer->captured = true;
+  scope->capture();
   return Value::of(scope);
 }
 

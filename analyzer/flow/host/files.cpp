@@ -71,6 +71,9 @@ Value Host::read_file(const Value& path, Site site) {
   for (const Value& choice : paths.alternatives()) {
     const File* file = own_file(choice.text());
     Value one = Value::unknown(file == nullptr ? name_labels(Channel::kPath, choice.text(), site) : 0);
+    if (choice.text().ends_with(hole::kUnknown)) {
+      one.taint = heap_.taints.merge(one.taint, heap_.taints.only(paths.taint, label::kConcealed));
+    }
     if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
     if (file != nullptr)
       one.taint = evaluator_.mark(language_of(*file) ? label::kSourceFile : label::kDataFile, site, file->path);

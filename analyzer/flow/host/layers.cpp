@@ -10,6 +10,16 @@ namespace {
 
 constexpr uint64_t kStepsToParseAByte = 2;
 
+// Encoded data has long runs without a blank, or bytes that are no text.
+bool is_readable(std::string_view content) {
+  constexpr size_t kLongestWord = 56;
+  size_t run = 0;
+  return std::ranges::all_of(content, [&](char c) {
+    run = c == ' ' ? 0 : run + 1;
+    return run <= kLongestWord && (c >= ' ' || c == '\n' || c == '\r' || c == '\t');
+  });
+}
+
 }  // namespace
 
 Module* Host::layer_of(const Value& code, Language language, Site site) {
@@ -34,21 +44,23 @@ Module* Host::layer_of(const Value& code, Language language, Site site) {
                                                 .layer_depth = layer_depth_ + 1,
                                                 .partial = hole::is_in(text),
                                                 .concealment = concealment,
-                                                .holes = code.taint});
+                                                .holes = evaluator_.unquote(code.taint)});
   sources.push_back(std::move(source));
   return entry->second = &module;
 }
 
-// Some unknown lines of one of the package's own source files can do no more than the whole file.
+// Some unknown lines of one of the package's own files, if people can read it, can do no more than the whole file.
 std::optional<Value> Host::evaluate_source_of(const Value& text, Language language, const Evaluation& how) {
-  const Taint sources = heap_.taints.only(text.taint, label::kSourceFile);
+  const Taint sources = heap_.taints.merge(heap_.taints.only(text.taint, label::kSourceFile),
+                                           heap_.taints.only(text.taint, label::kDataFile));
   if (sources == 0 || sources != heap_.taints.data(text.taint) || !text.is_text() ||
       trim(text.text()) != hole::kUnknown)
     return std::nullopt;
   std::optional<Value> result;
   for (const Mark& mark : heap_.taints.marks(sources)) {
     const File* file = package.find(mark.detail);
-    if (file == nullptr || !file->held() || language_of(*file) != language) return std::nullopt;
+    if (file == nullptr || !file->held() || (language_of(*file) != language && !is_readable(file->content)))
+      return std::nullopt;
     result = evaluator_.fork(0, [&] { return evaluate(Heap::literal(file->content), language, how); });
   }
   return Value::unknown(result->taint);
@@ -56,7 +68,10 @@ std::optional<Value> Host::evaluate_source_of(const Value& text, Language langua
 
 Value Host::evaluate(const Value& code, Language language, const Evaluation& how) {
   if (code.is_callable()) return evaluator_.call(code, {.site = how.site});
-  const Value texts = evaluator_.text_of(code);
+  Value texts = evaluator_.text_of(code);
+  // A shell has other quotes, and text that is nothing but the literal may have been cut out of it.
+  const bool is_bare = texts.is_text() && trim(texts.text()) == hole::kUnknown;
+  if (family_of(language) == Family::kShell || is_bare) texts.taint = evaluator_.unquote(texts.taint);
   if (const auto result = evaluate_source_of(texts, language, how)) return *result;
   // A command line with an unknown argument is no more than the command, which is recorded when it runs.
   const bool is_command_line =

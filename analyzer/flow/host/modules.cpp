@@ -149,6 +149,7 @@ std::vector<const File*> Host::resolve_files(std::string_view specifier) {
 }
 
 Value Host::resolve_module(const Value& specifier) {
+  evaluator_.note_uncertainty();
   if (!specifier.is_text()) return Value::unknown(specifier.taint);
   const std::vector<const File*> files = resolve_files(specifier.text());
   if (!files.empty()) return path_of(*files[0]);
@@ -207,8 +208,9 @@ Value Host::require(const Value& specifier, Site site) {
   }
   if (name.starts_with("http:") || name.starts_with("https:")) {
     evaluator_.emit("network.send", site, {{"destination", specifier}, {"payload", Value::unknown(specifier.taint)}});
-    return evaluate(Value::unknown(evaluator_.mark(label::kResponse, site, name)), Language::kJavaScript,
-                    {.site = site});
+    const Value content = Value::unknown(evaluator_.mark(label::kResponse, site, name));
+    evaluator_.emit("module.load", site, {{"path", specifier}, {"content", content}});
+    return Value::unknown();
   }
   const bool is_path = is_path_specifier(name);
   if (is_path && !written_.empty()) {
@@ -244,6 +246,8 @@ Value Host::import_module(const Value& specifier, Site site, bool top_level) {
     if (one.is_api()) one = heap_.tainted(one, heap_.taints.only(name.taint, label::kConcealed));
     module = module.is_undefined() ? one : heap_.join(module, one);
   }
+  // A module from outside may be missing.
+  if (!module.is_object()) evaluator_.note_uncertainty();
   return module;
 }
 

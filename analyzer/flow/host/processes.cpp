@@ -153,7 +153,7 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
   const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
   const uint32_t id = command_node(evaluator_.apis, program.text());
   const ApiModel* model = file == nullptr && content.is_undefined() ? evaluator_.apis[id].model : nullptr;
-  if (model == nullptr && !is_path) file = resolver.command(program.text());
+  if (model == nullptr && !is_path && file == nullptr) file = resolver.command(program.text());
   const auto language = file != nullptr ? language_of(*file) : std::nullopt;
   const bool is_script =
       language || (file != nullptr && file->held() && !contains(file->content, std::string_view("", 1)));

@@ -56,7 +56,10 @@ Value Host::import_python(std::string_view dotted_name, Site site, bool top_leve
       if (!found || found->file == nullptr) found = resolver.python_module(root, parts[0]);
     }
     next = 1;
-    if (!found && !written_.empty()) load_path(heap_.text(std::string(parts[0]) + ".py"), site);
+    if (!found && !written_.empty()) {
+      const Value path = absolute(heap_.text(std::string(parts[0]) + ".py"));
+      if (written_.contains(path.text())) load_path(path, site);
+    }
   }
 
   Value own;

@@ -54,7 +54,9 @@ Lowering::Ir Lowering::definition(Syntax node) {
   const Symbol name = symbol(defined->child(grammar_.name));
   Ir value = kind(*defined) == Kind::kClass ? class_value(*defined, name) : function(*defined, name);
   for (const SyntaxNode* decorator : std::views::reverse(decorators)) {
-    value = make(Op::kCall, *decorator, {lower(decorator->first_named()), value});
+    ir::Node* call = make(Op::kCall, *decorator, {lower(decorator->first_named()), value});
+    call->flags |= ir::kDecorating;
+    value = call;
   }
   Ir assigned = make(Op::kAssign, node, {bind(*defined, name), value});
   const SyntaxNode* body = defined->child(grammar_.body);
