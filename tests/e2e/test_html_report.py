@@ -141,7 +141,7 @@ def test_markup_in_a_package_does_nothing(open_report, pack, tmp_path):
     file = "<b class=planted>\u202e.js"
     archive = pack.npm({file: STEALER.replace(";\n", f"; // {markup}\n")}, name=markup.replace("/", ""), main=file)
     page = open_report(archive.rename(tmp_path / "<i class=planted>.tgz"), pack.npm())
-    page.press("hhhnn")
+    page.press("hhhlnn")
     page.press("pp")
     shown = page.one("main").text
     assert markup.replace("/", "") in page.one("h2").text
