@@ -1,6 +1,7 @@
 """How the gate gets its bytes from a registry on loopback that is slow, broken or private."""
 
 import base64
+import contextlib
 import hashlib
 import shutil
 import sqlite3
@@ -214,3 +215,10 @@ def test_a_damaged_store_changes_no_verdict(project, locked):
     for path in (project.home / ".cache/pkgward").glob("*.*"):
         path.write_text("not a database" * 100)
     assert "going on without it" in project("scan")
+
+
+def test_a_store_of_a_newer_schema_is_left_alone(project, locked):
+    project("scan", "--store", "named.db")
+    with contextlib.closing(sqlite3.connect(project.project / "named.db")) as store:
+        store.execute("pragma user_version = 999")
+    assert "from a newer pkgward" in project("scan", "--store", "named.db", status=2)

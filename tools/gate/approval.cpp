@@ -13,11 +13,7 @@ namespace {
 constexpr std::string_view kPlainInShell = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-";
 constexpr size_t kShownDigestDigits = 32;
 
-std::string shell_word(const std::string& text) {
-  const std::string word = text.starts_with('-') ? "./" + text : text;
-  return word.find_first_not_of(kPlainInShell) == std::string::npos ? word
-                                                                    : "'" + replace_all(word, "'", R"('\'')") + "'";
-}
+std::string shell_operand(const std::string& text) { return as_shell_word(text.starts_with('-') ? "./" + text : text); }
 
 bool still_fails(const Finding& finding) { return finding.verdict >= Verdict::kReview && finding.waived.empty(); }
 
@@ -32,13 +28,18 @@ std::string literal_pattern(std::string id) {
 
 }  // namespace
 
+std::string as_shell_word(std::string_view text) {
+  const bool plain = !text.empty() && text.find_first_not_of(kPlainInShell) == std::string_view::npos;
+  return plain ? std::string(text) : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
 std::string approve_command(const PackageReport& report, const Policy& policy, const std::string& target) {
   if (!policy.fails(report) || (report.verdict != Verdict::kReview && report.verdict != Verdict::kBlock)) return "";
   if (std::ranges::count(report.findings, kDeniedRule, &Finding::rule) != 0) return "";
-  std::string command = "pkgward approve " + shell_word(target.empty() ? package_id(report) : target);
-  if (!report.origin.file.empty()) command += " --lock " + shell_word(report.origin.file);
+  std::string command = "pkgward approve " + shell_operand(target.empty() ? package_id(report) : target);
+  if (!report.origin.file.empty()) command += " --lock " + shell_operand(report.origin.file);
   if (!report.sha256.empty()) command += " --sha256 " + report.sha256.substr(0, kShownDigestDigits);
-  if (!policy.path.empty() && policy.path != kPolicyFileName) command += " --policy " + shell_word(policy.path);
+  if (!policy.path.empty() && policy.path != kPolicyFileName) command += " --policy " + shell_operand(policy.path);
   return command + " --reason 'WHY'";
 }
 

@@ -7,6 +7,9 @@
 
 namespace pkgward {
 
+// For a command that the user is to paste.
+std::string as_shell_word(std::string_view text);
+
 // The shell command that would let a failing package pass. Empty if none would, as for an error or a denial.
 // `target` is what `approve` should scan: a path, or nothing for a package that is known by name.
 std::string approve_command(const PackageReport& report, const Policy& policy, const std::string& target);

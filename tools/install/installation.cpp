@@ -29,14 +29,6 @@ void show_output(std::string_view output, size_t most_lines) {
 
 void say(std::string_view line) { fmt::print(stderr, "{}\n", for_terminal(line)); }
 
-std::string as_shell_word(std::string_view text) {
-  const bool plain = std::all_of(text.begin(), text.end(), [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("@:=/._+-").find(static_cast<char>(letter)) != std::string_view::npos;
-  });
-  return plain && !text.empty() ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
-}
-
 std::string GatedPackage::id() const { return locked_id(locked, artifact.report); }
 
 void Installation::show_refused(const PackageReport& report) {

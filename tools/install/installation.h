@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/gate/approval.h"
 #include "tools/gate/gate.h"
 #include "tools/sandbox/audit_log.h"
 
@@ -68,7 +69,5 @@ class Installation {
 
 // One line of progress on standard error. It may hold package text.
 void say(std::string_view line);
-// Quotes text as one word of a shell command, if it needs it.
-std::string as_shell_word(std::string_view text);
 
 }  // namespace pkgward
