@@ -22,7 +22,7 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
          engine TEXT NOT NULL, context TEXT NOT NULL, outcome TEXT NOT NULL,
          seen BIGINT NOT NULL DEFAULT ({now}));
        CREATE INDEX sightings_by_package ON sightings (ecosystem, name);
-       CREATE INDEX sightings_by_digest ON sightings (sha256);
+       CREATE INDEX sightings_by_digest ON sightings (sha256, seen, place);
        CREATE INDEX sightings_by_outcome ON sightings (outcome, place);
        CREATE TABLE decisions (
          sha256 TEXT PRIMARY KEY, action TEXT NOT NULL, reason TEXT NOT NULL, author TEXT NOT NULL,
