@@ -7,6 +7,7 @@
 #include "analyzer/flow/model_call.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/support/text.h"
+#include "analyzer/value/operators.h"
 
 namespace pkgward {
 namespace {
@@ -420,7 +421,7 @@ Value Evaluator::items_of(const Value& iterable, bool keys) {
                                             : substring(heap, iterable, i, i + 1, Family::kPython));
     }
   } else if (is_keyed_object) {
-    for (const Property& property : iterable.object->properties) {
+    for (const Property& property : ordered_properties(heap, *iterable.object, family())) {
       if (property.value.is_undefined()) continue;
       const bool gives_pairs = !keys && family() == Family::kJavaScript;
       items.push_back(gives_pairs ? heap.list({key_value(property.key), property.value}) : key_value(property.key));

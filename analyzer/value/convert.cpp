@@ -21,6 +21,7 @@ bool is_bytewise(const Value& string) { return string.is_bytes() || string.has(V
 Value list_text(Heap& heap, const Value& list) {
   Value text = Heap::literal("", list.taint);
   bool first = true;
+  heap.step(list.object->items.size());
   for (const Value& item : list.object->items) {
     if (!item.is_constant()) return Heap::literal(hole::kUnknown, heap.deep_taint(list));
     if (!std::exchange(first, false)) text = heap.concat(text, Heap::literal(","));
@@ -64,8 +65,25 @@ std::optional<bool> truth_of(const Value& value, Family family) {
 std::string number_text(double number, bool python_float) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
-  if (number == std::trunc(number) && std::abs(number) < 1e21) {
+  if (!python_float && std::abs(number) >= 1e16 && std::abs(number) < 1e21) {
+    // The shortest digits that give the number back, then zeros.
+    const std::string text = fmt::format("{}", number);
+    std::string digits = replace_all(text.substr(0, text.find('e')), ".", "");
+    digits.resize(std::stoi(text.substr(text.find('e') + 1)) + (number < 0 ? 2 : 1), '0');
+    return digits;
+  }
+  if (number == std::trunc(number) && std::abs(number) < 1e16) {
     return fmt::format("{:.0f}{}", number == 0 ? 0.0 : number, python_float ? ".0" : "");
+  }
+  if (!python_float && std::abs(number) < 1e-4) {
+    // JavaScript turns to exponents later than fmt does, and does not pad them.
+    const std::string text = fmt::format("{}", std::abs(number));
+    const size_t mark = text.find('e');
+    const int exponent = std::stoi(text.substr(mark + 2));
+    const std::string digits = text.substr(0, mark);
+    return (number < 0 ? "-" : "") + (exponent > 6
+                                          ? fmt::format("{}e-{}", digits, exponent)
+                                          : "0." + std::string(exponent - 1, '0') + replace_all(digits, ".", ""));
   }
   return fmt::format("{}", number);
 }
@@ -139,12 +157,18 @@ std::optional<double> to_number(const Value& value) {
   if (value.kind == Kind::kNumber || value.kind == Kind::kBool) return value.number;
   if (value.is_nullish()) return value.is_undefined() ? NAN : 0.0;
   if (!value.is_text() || value.has(Value::kPartial)) return std::nullopt;
+  // No step is counted here, so the work must be small.
+  constexpr size_t kLongestNumber = 64;
+  if (value.size > kLongestNumber) return std::nullopt;
   std::string_view digits = trim(value.text());
   if (digits.empty()) return 0.0;
   const char* end = digits.data() + digits.size();
-  if (digits.starts_with("0x") || digits.starts_with("0X")) {
+  if (digits.size() > 2 && digits[0] == '0' && contains("xXoObB", digits.substr(1, 1))) {
+    const int base = (digits[1] | 32) == 'x' ? 16 : (digits[1] | 32) == 'o' ? 8 : 2;
     uint64_t whole = 0;
-    return std::from_chars(digits.data() + 2, end, whole, 16).ptr == end ? static_cast<double>(whole) : NAN;
+    const auto [stop, fault] = std::from_chars(digits.data() + 2, end, whole, base);
+    if (fault == std::errc::result_out_of_range) return std::nullopt;
+    return stop == end ? static_cast<double>(whole) : NAN;
   }
   if (digits[0] == '+') digits.remove_prefix(1);
   double number = NAN;
@@ -208,6 +232,7 @@ Value text_from_units(Heap& heap, std::u32string_view units, Taint taint) {
 Symbol key_of(Heap& heap, const Value& key, Family family) {
   constexpr size_t kLongestKey = 4096;
   if (!key.is_constant() || key.is_undefined() || (key.is_string() && key.size > kLongestKey)) return nullptr;
+  heap.step(key.size / 64);
   if (key.is_string()) return heap.symbols.intern(key.text());
   if (!key.is_number()) return heap.symbols.intern(to_text(heap, key, family).text());
   const std::string digits = number_text(key.number);

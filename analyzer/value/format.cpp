@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/value/operators.h"
 
 namespace pkgward {
 namespace {
@@ -49,7 +50,8 @@ Value percent_format(Heap& heap, const Value& format, const Value& arguments) {
     result = append_text(heap, result, Heap::literal(rest.substr(0, at)));
     rest.remove_prefix(at + 1);
     Value argument = arguments;
-    if (const size_t close = rest.find(')'); rest[0] == '(' && close != std::string_view::npos) {
+    if (const size_t close = rest[0] == '(' ? find_part(heap, rest, ")") : std::string_view::npos;
+        close != std::string_view::npos) {
       const Property* named =
           arguments.is_object() ? arguments.object->find(heap.symbols.intern(rest.substr(1, close - 1))) : nullptr;
       argument = named != nullptr ? named->value : unknown;

@@ -1,7 +1,9 @@
 #include "analyzer/value/operators.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "analyzer/support/text.h"
 #include "analyzer/value/format.h"
@@ -90,11 +92,12 @@ bool is_ordered(Operator oper, const Operand& a, const Operand& b) {
 }
 
 std::optional<bool> is_member(Heap& heap, const Value& item, const Value& container, Family family) {
-  if (container.is_known_string() && item.is_known_string()) return contains(container.text(), item.text());
+  if (container.is_known_string() && item.is_known_string())
+    return find_part(heap, container.text(), item.text()) != std::string_view::npos;
   if (!container.is_object() || container.object->open) return std::nullopt;
   if (container.is_list() && family == Family::kPython) {
     std::optional<bool> found = false;
-    heap.step(container.object->items.size() / 4);
+    heap.step(container.object->items.size() * (1 + item.size / 256) / 4);
     for (const Value& other : container.object->items) {
       const auto equal = are_equal(item, other, family);
       if (equal == true) return true;
@@ -114,6 +117,7 @@ std::optional<bool> is_member(Heap& heap, const Value& item, const Value& contai
 
 std::optional<bool> compare(Heap& heap, Operator oper, const Value& left, const Value& right, Family family) {
   if (oper == Operator::kIn) return is_member(heap, left, right, family);
+  if (left.is_string() && right.is_string()) heap.step(std::min(left.size, right.size) / 256);
   if (oper <= Operator::kLooseNotEqual) {
     std::optional<bool> equal = are_equal(left, right, family);
     const bool is_loose = oper >= Operator::kLooseEqual || family == Family::kShell;
@@ -141,6 +145,7 @@ Value repeat(Heap& heap, const Value& subject, int64_t count) {
   const size_t size = subject.is_list() ? subject.object->items.size() : subject.size;
   if (count > kMostRepeated || count * static_cast<int64_t>(size) > kMostRepeated)
     return Value::unknown(heap.deep_taint(subject));
+  heap.step(std::max<int64_t>(count, 0) / 4);
   std::vector<Value> items;
   std::string text;
   for (int64_t i = 0; i < count; ++i) {
@@ -245,6 +250,34 @@ std::optional<bool> are_equal(const Value& left, const Value& right, Family fami
   return left.is_nullish() || left.number == right.number;
 }
 
+std::vector<Property> ordered_properties(Heap& heap, const Object& object, Family family) {
+  heap.step(object.properties.size());
+  std::vector<Property> properties = object.properties;
+  if (family != Family::kJavaScript || object.type != Object::Type::kRecord) return properties;
+  const auto position = [](const Property& property) {
+    const std::string& key = *property.key;
+    uint32_t index = UINT32_MAX;
+    const bool is_plain = !key.empty() && key.size() <= 10 && (key[0] != '0' || key.size() == 1);
+    return is_plain && std::from_chars(key.data(), key.data() + key.size(), index).ptr == key.data() + key.size()
+               ? index
+               : UINT32_MAX;
+  };
+  if (!std::ranges::is_sorted(properties, {}, position)) {
+    heap.step(properties.size() * 16);
+    std::ranges::stable_sort(properties, {}, position);
+  }
+  return properties;
+}
+
+size_t find_part(Heap& heap, std::string_view text, std::string_view part, size_t from) {
+  if (part.empty() || text.empty()) return text.find(part, from);
+  const auto* found =
+      static_cast<const char*>(memmem(text.data() + from, text.size() - from, part.data(), part.size()));
+  const size_t at = found != nullptr ? found - text.data() : std::string_view::npos;
+  heap.step((std::min(at, text.size()) - from + part.size()) / (part.size() == 1 ? 256 : 8));
+  return at;
+}
+
 Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& right, Family family) {
   const Taint taint = heap.taints.merge(left.taint, right.taint);
   if (!is_comparison(oper) && (left.is_choice() || right.is_choice())) {
@@ -303,6 +336,7 @@ Value apply_slice(Heap& heap, const Value& subject, const Value& start, const Va
   const int64_t end = bound(stop, by < 0 ? -1 : size);
   if (subject.is_string() && by == 1) return substring(heap, subject, begin, end, family);
 
+  heap.step(std::abs(end - begin) / 4);
   std::vector<Value> items;
   std::u32string units;
   for (int64_t i = begin; by < 0 ? i > end : i < end; i += by) {

@@ -16,4 +16,9 @@ constexpr bool is_comparison(ir::Operator oper) {
   return oper >= ir::Operator::kEqual && oper <= ir::Operator::kMatches;
 }
 
+// JavaScript lists the whole-number keys of a record first, in ascending order.
+std::vector<Property> ordered_properties(Heap& heap, const Object& object, Family family);
+// Where `part` is in `text`, or npos. It takes linear time, and counts steps.
+size_t find_part(Heap& heap, std::string_view text, std::string_view part, size_t from = 0);
+
 }  // namespace pkgward

@@ -133,3 +133,32 @@ def test_padding_past_a_budget_gives_review(pkgward, pack, flag, padding):
     report = assert_stopped(pkgward, hooked(pack, {"a.js": padding}), flag)
     assert (report["verdict"], report["complete"]) == ("review", False)
     assert "coverage" in {finding["category"] for finding in report["findings"]}
+
+
+LONG_VALUES = {
+    "js": "const s = 'a'.repeat(2e5), t = 'a'.repeat(2e5), b = Buffer.from('AAAA', 'base64');\n",
+    "py": "s = 'a' * 200000\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("language", "work"),
+    [
+        ("js", "s == t"),
+        ("js", "s.split('ab')"),
+        ("js", "/(a|aa){50}b/.test(s)"),
+        ("js", "require('zlib').inflateSync(b)"),
+        ("py", "'ab' in s"),
+        ("py", "s.strip(s)"),
+        ("py", "'' * 200000"),
+        ("py", "__import__(s)"),
+    ],
+)
+def test_work_on_long_values_counts_as_steps(pkgward, pack, language, work):
+    def is_complete(times):
+        code = LONG_VALUES[language] + f"x = {work}\n" * times
+        package = hooked(pack, {"a.js": code}) if language == "js" else pack.sdist({"setup.py": code})
+        return pkgward.report("--max-steps=300000", package)["complete"]
+
+    assert is_complete(0)
+    assert not is_complete(1000)

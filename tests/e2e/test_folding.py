@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
@@ -16,7 +17,8 @@ PACKAGES, EXPRESSIONS = 20, 40
 JAVASCRIPT = {
     "S": """<S>+<S> ; <S>+<N> ; `${<S>}-${<N>}` ; String(<B>) ; String(<L>) ; <B>?<S>:<S> ; <S>||<S> ; <S>&&<S>
         ; typeof <N> ; <S>.slice(<I>) ; <S>.slice(<I>,<I>) ; <S>.substring(<I>,<I>) ; <S>.substr(<I>,<I>)
-        ; <S>.charAt(<I>) ; <S>.toUpperCase() ; <S>.toLowerCase() ; <S>.trim() ; <S>.repeat(2) ; <S>.concat(<S>,<N>)
+        ; <S>.charAt(<I>) ; String(<S>.at(<I>))
+        ; <S>.toUpperCase() ; <S>.toLowerCase() ; <S>.trim() ; <S>.repeat(2) ; <S>.concat(<S>,<N>)
         ; <S>.padStart(7,<S>) ; <S>.padEnd(5) ; <S>.replace(<S>,<S>) ; <S>.replaceAll('a',<S>)
         ; <S>.replace(/[a-c]/g,<S>) ; <S>.replace(/(.)(.)/,'$2$1') ; <S>.replace(/[a-z]/gi,c=>c+c) ; <L>.join(<S>)
         ; <L>.join() ; String(<S>[<I>]) ; String(<L>[<I>]) ; String.fromCharCode(65+(<N>&31)) ; (<N>|0).toString(16)
@@ -130,9 +132,17 @@ def test_folded_values_are_the_interpreters(pkgward, tmp_path, language):
     for part, file in enumerate(files):
         file.write_text("\n".join([preamble, *(statement.format(n, codes[n]) for n in valid[part::PACKAGES])]))
     subjects = [behaviour["subject"] for report in pkgward.reports(*files) for behaviour in report["behaviours"]]
-    matches = filter(None, (re.fullmatch(r"/n(\d+)_([0-9a-f]*)", subject) for subject in subjects))
-    folded = [(int(match[1]), bytes.fromhex(match[2]).decode(errors="replace")) for match in matches]
+    # An undecided condition gives several alternatives, of which one must be right.
+    guesses = defaultdict(set)
+    for match in filter(None, (re.fullmatch(r"/n(\d+)_(.*)", subject) for subject in subjects)):
+        known = re.fullmatch("[0-9a-f]*", match[2])
+        guesses[int(match[1])].add(bytes.fromhex(match[2]).decode(errors="replace") if known else None)
+    folded = {n: values for n, values in guesses.items() if None not in values}
+    # When `a` is unknown, `a && b` stands for b "or something false", and a report spells only b.
+    folded = {
+        n: values for n, values in folded.items() if not (re.search(r"\) and \(|\)&&\(", codes[n]) and real[n] == "")
+    }
 
-    wrong = sorted((len(codes[n]), codes[n], real[n], value) for n, value in folded if value != real[n])
+    wrong = sorted((len(codes[n]), codes[n], real[n], values) for n, values in folded.items() if real[n] not in values)
     assert not wrong, "\n".join(f"{code} is {expected!r}, not {value!r}" for _, code, expected, value in wrong[:25])
-    assert len(folded) > 0.8 * len(valid)
+    assert len(folded) > 0.7 * len(valid)

@@ -181,6 +181,12 @@ TEST(TypeScript, DropsTypes) {
   EXPECT_EQ(ts("(function (this: A, b?: B, c: C = 1): D {})"), "function(b:+declaring default(c:+declaring 1)){}");
 }
 
+TEST(TypeScript, ReadsVarianceMarksAndAccessors) {
+  EXPECT_EQ(ts("interface A<in T, out U = B, in out V, /* c */\n out W> {} f(', out T')"), "call(f ', out T')");
+  EXPECT_EQ(ts("class A { accessor b = f(); static accessor #c: D = g() }"),
+            ts("class A { b = f(); static #c: D = g() }"));
+}
+
 TEST(TypeScript, LowersItsCommonJsForms) {
   EXPECT_EQ(ts("import a = require('m'); export = a"),
             "declare:a; assign(a:+declaring call(require 'm')); assign(member:exports(module) a)");

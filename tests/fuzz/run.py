@@ -1,11 +1,13 @@
-"""Seeds the fuzz targets from the project's own corpus, and runs them one after another."""
+"""Seeds the fuzz targets from the project's own corpus, and runs them."""
 
 import argparse
+import os
 import re
-import resource
 import subprocess
 import sys
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent.parent
@@ -16,6 +18,7 @@ import odd_archives as odd  # noqa: E402
 from bench import txtar  # noqa: E402
 
 LONGEST_INPUT = 8192
+STALL_SECONDS = 120
 MANIFEST = re.compile(r"package\.json|shrinkwrap|\.gypi?$|\.toml$|\.cfg$|\.pth$|\.dist-info/|PKG-INFO|setup\.py")
 
 
@@ -91,11 +94,16 @@ def run(target, seconds):
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):
         (folder / f"seed-{number}").write_bytes(seed)
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", f"-artifact_prefix={folder}-", "-verbosity=0"]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    status = subprocess.call([ROOT / f"build-fuzz/tests/fuzz/fuzz_{target}", *flags, "-print_final_stats=1", folder])
-    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    print(f"{target}: {'FAULT' if status else 'clean'} after {used:.0f} s of processor time", flush=True)
+    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", f"-timeout={STALL_SECONDS}"]
+    flags += [f"-artifact_prefix={folder}-", "-print_final_stats=1"]
+    log = folder.with_suffix(".log")
+    began = time.monotonic()
+    with log.open("w") as output:
+        fuzzer = subprocess.Popen([ROOT / f"build-fuzz/tests/fuzz/fuzz_{target}", *flags, folder], stderr=output)
+        _, status, usage = os.wait4(fuzzer.pid, 0)
+    executions = "".join(re.findall(r"executed_units: (\d+)", log.read_text(errors="replace")))
+    times = f"{time.monotonic() - began:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of processor time"
+    print(f"{target}: {f'FAULT, see {log}' if status else 'clean'}; {executions} executions in {times}", flush=True)
     return status == 0
 
 
@@ -103,10 +111,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS) + "; all by default")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--jobs", type=int, default=len(SEEDS), help="targets that run side by side")
     args = parser.parse_args()
     if unknown := set(args.targets) - set(SEEDS):
         parser.error(f"no such target: {', '.join(sorted(unknown))}")
-    results = [run(target, args.seconds) for target in args.targets or SEEDS]
+    with ThreadPoolExecutor(args.jobs) as pool:
+        results = list(pool.map(lambda target: run(target, args.seconds), args.targets or SEEDS))
     sys.exit(0 if all(results) else 1)
 
 

@@ -45,6 +45,8 @@ inline bool is_closed_list(const Value& value) { return value.is_list() && !valu
 // The text of a match or a split; shared by text and regular expression methods.
 Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& subject, const Value& replacement,
                       Site site);
+// A JavaScript replacement with `$&`, `$1` and `$$` filled in. The first group is the whole match.
+Value with_references(Evaluator& evaluator, const Value& replacement, std::span<const Value> groups);
 // Records that a long constant is put into text that is not known.
 void note_replacement(Evaluator& evaluator, const Value& pattern, const Value& replacement, Site site);
 Outcome regex_split(Evaluator& evaluator, const Value& regex, const Value& subject);

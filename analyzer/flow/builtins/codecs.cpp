@@ -3,6 +3,7 @@
 #include "analyzer/flow/builtins/builtins.h"
 #include "analyzer/flow/labels.h"
 #include "analyzer/model/hole.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -20,20 +21,30 @@ Value data_of(Evaluator& evaluator, const Call& call) {
   return data.is_undefined() ? call.self : data;
 }
 
+bool is_compression(std::string_view encoding) {
+  return std::ranges::any_of(std::array{"bz2", "lzma", "brotli", "zlib", "zip"},
+                             [&](const char* name) { return contains(lowercase(encoding.substr(0, 32)), name); });
+}
+
 Value decoded_value(Evaluator& evaluator, const Call& call, const Value& data, std::string_view encoding) {
   Heap& heap = evaluator.heap;
   Taint taint = heap.deep_taint(data);
-  const auto bytes = to_bytes(data);
+  auto bytes = to_bytes(data);
   if (!bytes) {
     evaluator.note_uncertainty();
     const bool is_plain = encoding.empty() || encoding.starts_with("utf");
     return data.is_text() && is_plain ? data : Value::unknown(taint);
   }
-  heap.step(bytes->size() / 32);
+  heap.step(bytes->size() / 4);
+  // Node stops at a blank, where Python goes on.
+  if (encoding == "hex" && evaluator.family() == Family::kJavaScript)
+    bytes->resize(std::min(bytes->find_first_of("= \t\r\n\v\f"), bytes->size()));
   taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
   if (data.is_list() && bytes->size() > 3)
     taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
   const auto decoded = decode_as(encoding, *bytes, kMostDecodedBytes);
+  // A decompression that fails may have done as much work as any.
+  heap.step((decoded ? decoded->size() : is_compression(encoding) ? kMostDecodedBytes : 0) / 16);
   return decoded ? heap.bytes(*decoded, taint) : Value::unknown(taint);
 }
 
@@ -89,6 +100,7 @@ Outcome encode_to_text(Evaluator& evaluator, const Call& call) {
   const std::string_view encoding = encoding_of(evaluator, call);
   const auto bytes = to_bytes(data);
   if (!bytes && data.is_text() && encode_as(encoding, "a") == "a") return data;
+  evaluator.heap.step(bytes ? bytes->size() / 8 : 0);
   const auto text = bytes ? encode_as(encoding, *bytes) : std::nullopt;
   Taint taint = evaluator.heap.deep_taint(data);
   if (text && (encoding.starts_with("rot") || encoding.starts_with("unicode"))) {

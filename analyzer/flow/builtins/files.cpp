@@ -23,9 +23,9 @@ Value each_text(Evaluator& evaluator, const Value& value, Change change) {
 }
 
 bool is_rooted(const Value& text) {
-  return text.is_text() &&
-         (text.text().starts_with('/') || (hole::find(text.text()) == 0 && !text.text().starts_with(hole::kUnknown) &&
-                                           !text.text().starts_with(hole::kPlatform)));
+  return text.is_text() && (text.text().starts_with('/') ||
+                            (hole::is_in(text.text().substr(0, hole::kSize)) &&
+                             !text.text().starts_with(hole::kUnknown) && !text.text().starts_with(hole::kPlatform)));
 }
 
 // With "restart", an absolute part drops those before it; with "resolve", the result is absolute too.

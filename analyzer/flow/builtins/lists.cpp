@@ -24,9 +24,21 @@ void extend_list(Evaluator& evaluator, Object* list, const Value& iterable) {
   list->taint = evaluator.heap.taints.merge(list->taint, items.object->taint);
 }
 
+// Does nothing unless all the items are known texts.
+bool sort_texts(Heap& heap, std::vector<Value>& items) {
+  constexpr size_t kLongest = 1024;
+  const auto is_plain = [](const Value& item) { return item.is_known_string() && item.size <= kLongest; };
+  if (!std::ranges::all_of(items, is_plain)) return false;
+  heap.step(items.size() * 16);
+  std::ranges::stable_sort(items, {}, &Value::text);
+  return true;
+}
+
 Outcome copy_list(Evaluator& evaluator, const Call& call) {
   const Value list = evaluator.heap.list({});
   if (!call.self.is_nullish()) extend_list(evaluator, list.object, call.self);
+  if (call.model->with == "sorted" && !(call.keywords.empty() && sort_texts(evaluator.heap, list.object->items)))
+    list.object->open = true;
   if (call.model->with != "reversed") return list;
   std::ranges::reverse(list.object->items);
   return evaluator.heap.tainted(list, call.self.is_known_string() ? evaluator.mark(label::kReversed, call.site) : 0);
@@ -93,6 +105,19 @@ Outcome take_item(Evaluator& evaluator, const Call& call) {
   return evaluator.heap.tainted(item, call.self.taint);
 }
 
+Value splice_items(Heap& heap, const Call& call) {
+  std::vector<Value>& items = call.self.object->items;
+  const auto size = static_cast<int64_t>(items.size());
+  const int64_t start = to_index(call[0]).value_or(0);
+  const int64_t begin = std::clamp<int64_t>(start < 0 ? start + size : start, 0, size);
+  const int64_t end = begin + std::clamp<int64_t>(to_index(call[1]).value_or(size), 0, size - begin);
+  const Value removed = heap.list({items.begin() + begin, items.begin() + end});
+  const auto added = std::span(call.args).subspan(std::min<size_t>(call.args.size(), 2));
+  heap.reserve(added.size_bytes());
+  items.insert(items.erase(items.begin() + begin, items.begin() + end), added.begin(), added.end());
+  return heap.tainted(removed, call.self.taint);
+}
+
 Outcome reorder_items(Evaluator& evaluator, const Call& call) {
   if (call.self.is_bytes() && call.model->with == "reverse") {
     return evaluator.heap.bytes(
@@ -108,6 +133,12 @@ Outcome reorder_items(Evaluator& evaluator, const Call& call) {
     std::ranges::reverse(items);
     const bool is_spelled = items.size() > 3 && items[0].is_text() && items[0].size == 1;
     if (is_spelled) return evaluator.heap.tainted(call.self, evaluator.mark(label::kReversed, call.site));
+  } else if (call.model->with == "sort" && call.args.empty() && call.keywords.empty() &&
+             is_exact_list(evaluator.heap, call.self) && sort_texts(evaluator.heap, items)) {
+    return call.self;
+  } else if (call.model->with == "splice" && to_index(call[0]) && (call.args.size() == 1 || to_index(call[1])) &&
+             call.rest.is_undefined() && is_exact_list(evaluator.heap, call.self)) {
+    return splice_items(evaluator.heap, call);
   } else {
     call.self.object->open = true;
     for (const Value& item : call.args) {

@@ -14,6 +14,7 @@ namespace {
 Outcome parse_integer(Evaluator& evaluator, const Call& call) {
   if (call[0].is_number()) return Value::of(std::trunc(call[0].number), call[0].taint);
   if (!call[0].is_known_string() || !call[1].is_constant()) return Value::unknown(evaluator.heap.deep_taint(call[0]));
+  evaluator.heap.step(call[0].size / 16);
   std::string_view digits = trim(call[0].text());
   const bool is_negative = digits.starts_with('-');
   if (is_negative || digits.starts_with('+')) digits.remove_prefix(1);
@@ -33,7 +34,12 @@ Outcome parse_integer(Evaluator& evaluator, const Call& call) {
 }
 
 Outcome convert_to_number(Evaluator& evaluator, const Call& call) {
-  const auto number = call[0].is_undefined() ? 0.0 : to_number(call[0]);
+  // `parseFloat` knows no other base, and takes nothing but digits for zero.
+  if (call.model->with == "decimal" && !call[0].is_number() &&
+      (trim(known_text(call[0]).substr(0, 64)).empty() ||
+       known_text(call[0]).substr(0, 64).find_first_of("xXoObB") != std::string_view::npos))
+    return Value::unknown(evaluator.heap.deep_taint(call[0]));
+  const auto number = call.args.empty() && call.rest.is_undefined() ? 0.0 : to_number(call[0]);
   if (!number || std::isnan(*number)) return Value::unknown(evaluator.heap.deep_taint(call[0]));
   Value result = Value::of(*number, call[0].taint);
   if (evaluator.family() == Family::kPython) result.flags = Value::kFloat;
@@ -54,6 +60,7 @@ Outcome calculate(Evaluator& evaluator, const Call& call) {
   const std::string& name = call.model->with;
   double result = operands[0].number;
   for (const Value& next : std::span(operands).subspan(1)) {
+    if (std::isnan(next.number)) return std::nullopt;
     if (name == "min") result = std::min(result, next.number);
     if (name == "max") result = std::max(result, next.number);
     if (name == "sum") result += next.number;
@@ -65,7 +72,7 @@ Outcome calculate(Evaluator& evaluator, const Call& call) {
   if (name == "floor") result = std::floor(result);
   if (name == "ceil") result = std::ceil(result);
   if (name == "trunc") result = std::trunc(result);
-  if (name == "round") result = std::floor(result + 0.5);
+  if (name == "round") result = std::copysign(std::floor(result + 0.5), result);
   if (name == "abs") result = std::abs(result);
   return Value::of(result, evaluator.argument_taint(call));
 }

@@ -3,7 +3,9 @@
 #include <re2/re2.h>
 
 #include "analyzer/flow/builtins/builtins.h"
+#include "analyzer/model/hole.h"
 #include "analyzer/support/text.h"
+#include "analyzer/value/operators.h"
 
 namespace pkgward {
 namespace {
@@ -37,15 +39,19 @@ bool is_global(const Value& regex) { return !is_regex(regex) || contains(known_t
 template <typename Visit>
 void each_match(Evaluator& evaluator, const RE2& regex, std::string_view text, bool all, Visit visit) {
   Groups groups(regex.NumberOfCapturingGroups() + 1);
+  // At worst, each byte visits the whole program. One pass is paid for before it runs.
+  const uint64_t cost = regex.ProgramSize();
+  evaluator.heap.step(text.size() * cost / 16);
   for (size_t at = 0; at <= text.size() && regex.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(),
                                                        static_cast<int>(groups.size()));) {
     const size_t begin = groups[0].data() - text.data();
-    evaluator.heap.step(8 + (begin - at) / 16);
+    evaluator.heap.step(8 + (begin + groups[0].size() - at) * cost / 16);
     visit(groups, begin);
     if (!all) return;
-    at = begin + std::max<size_t>(groups[0].size(), 1);
+    at = begin + groups[0].size();
+    if (groups[0].empty() && at == text.size()) return;
+    if (groups[0].empty()) next_code_point(text, at);
   }
-  evaluator.heap.step(text.size() / 16);
 }
 
 std::vector<Value> group_values(const Groups& groups, Taint taint) {
@@ -113,9 +119,29 @@ void note_replacement(Evaluator& evaluator, const Value& pattern, const Value& r
                  {{"content", replacement}, {"pattern", is_regex(pattern) ? pattern.object->self : pattern}});
 }
 
+Value with_references(Evaluator& evaluator, const Value& replacement, std::span<const Value> groups) {
+  if (!replacement.is_text() || evaluator.family() != Family::kJavaScript) return replacement;
+  Heap& heap = evaluator.heap;
+  Value result = Heap::literal("", replacement.taint);
+  std::string_view rest = replacement.text();
+  for (size_t at = find_part(heap, rest, "$"); at < rest.size() - 1 && !rest.empty(); at = find_part(heap, rest, "$")) {
+    heap.step();
+    const char sign = rest[at + 1];
+    const size_t group = sign == '&' ? 0 : sign >= '1' && sign <= '9' ? sign - '0' : SIZE_MAX;
+    // The text around a match, named groups and two-digit numbers are not followed.
+    const bool is_rare = contains("`'<0", {&sign, 1}) || (group != SIZE_MAX && groups.size() > 10);
+    Value part = Heap::literal(is_rare ? hole::kUnknown : rest.substr(at, sign == '$' ? 1 : 2));
+    if (!is_rare && group < groups.size()) part = groups[group].is_text() ? groups[group] : Heap::literal("");
+    result = heap.concat(heap.concat(result, Heap::literal(rest.substr(0, at))), part);
+    rest.remove_prefix(at + 2);
+  }
+  return heap.concat(result, Heap::literal(rest));
+}
+
 Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& subject, const Value& replacement,
                       Site site) {
-  const bool refers = replacement.is_text() && replacement.text().find_first_of("$\\") != std::string_view::npos;
+  const bool refers = evaluator.family() != Family::kJavaScript && replacement.is_text() &&
+                      replacement.text().find_first_of("$\\") != std::string_view::npos;
   const RE2* compiled = subject.is_text() && !refers && !(is_regex(regex) && regex.object->open)
                             ? compiled_regex(evaluator, regex)
                             : nullptr;
@@ -124,9 +150,9 @@ Outcome regex_replace(Evaluator& evaluator, const Value& regex, const Value& sub
   Value result = Heap::literal("", subject.taint);
   size_t done = 0;
   each_match(evaluator, *compiled, subject.text(), is_global(regex), [&](const Groups& groups, size_t begin) {
-    Value with = replacement;
+    Call call{.site = site, .args = group_values(groups, subject.taint)};
+    Value with = with_references(evaluator, replacement, call.args);
     if (replacement.is_callable()) {
-      Call call{.site = site, .args = group_values(groups, subject.taint)};
       call.args.push_back(Value::of(static_cast<double>(begin)));
       with = evaluator.call(replacement, std::move(call));
     }

@@ -1,5 +1,7 @@
 // Methods of text and bytes, in both languages.
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -17,8 +19,12 @@ int64_t index_or_zero(const Value& value) {
   return value.is_undefined() ? 0 : to_index(Value::of(to_number(value).value_or(NAN))).value_or(-1);
 }
 
+bool is_beyond_ascii(const Value& string) { return string.is_text() && !string.has(Value::kAscii); }
+
 Outcome convert_to_text(Evaluator& evaluator, const Call& call) {
-  const Value& subject = call.self;
+  const bool takes_argument = call.model->with == "argument";
+  if (takes_argument && call.args.empty() && call.rest.is_undefined()) return Heap::literal("");
+  const Value subject = takes_argument ? call[0] : call.self;
   if (subject.is_object() && !subject.is_list()) {
     const bool is_function =
         subject.object->type == Object::Type::kFunction && evaluator.family() == Family::kJavaScript;
@@ -26,11 +32,31 @@ Outcome convert_to_text(Evaluator& evaluator, const Call& call) {
     const ir::Function& code = *subject.object->function;
     return Heap::literal(subject.object->module->unit->text().substr(code.begin, code.end - code.begin));
   }
-  if (const auto base = to_index(call[0]); base && to_index(subject) && *base >= 2 && *base <= 36) {
+  if (const auto base = to_index(call[0]); base && to_index(call.self) && *base >= 2 && *base <= 36 && *base != 10 &&
+                                           !takes_argument && !call.model->unbound) {
+    if (subject.number != std::trunc(subject.number)) return std::nullopt;
     return evaluator.heap.text(digits_in_base(*to_index(subject), *base), subject.taint);
   }
   if (subject.is_undefined() && call.model->unbound) return Heap::literal("");
   return evaluator.text_of(subject);
+}
+
+// `with` lists the marks that stay as they are. Text with unknown pieces is kept readable.
+Outcome percent_encode(Evaluator& evaluator, const Call& call) {
+  const Value text = evaluator.text_of(call[0]);
+  if (!text.is_known_string()) return text;
+  // `escape` alone keeps a plus sign but no tilde, and works on UTF-16 units.
+  const bool by_units = !contains(call.model->with, "~");
+  std::string encoded;
+  evaluator.heap.step(text.size / 2);
+  const Value subject = by_units ? text : Heap::literal_bytes(text.text());
+  for (size_t i = 0, size = length_of(evaluator.heap, subject, Family::kJavaScript); i < size; ++i) {
+    const uint32_t unit = unit_at(evaluator.heap, subject, i, Family::kJavaScript);
+    const std::string character(1, static_cast<char>(unit));
+    const bool stays = unit < 128 && (std::isalnum(character[0]) != 0 || contains(call.model->with, character));
+    encoded += stays ? character : unit > 0xFF ? fmt::format("%u{:04X}", unit) : fmt::format("%{:02X}", unit);
+  }
+  return evaluator.heap.text(encoded, text.taint);
 }
 
 Outcome unit_of_text(Evaluator& evaluator, const Call& call) {
@@ -38,10 +64,11 @@ Outcome unit_of_text(Evaluator& evaluator, const Call& call) {
   Heap& heap = evaluator.heap;
   const Family family = evaluator.family();
   const auto size = static_cast<int64_t>(length_of(heap, call.self, family));
-  const int64_t at = index_or_zero(call[0]);
   const std::string& form = call.model->with;
+  const int64_t given = index_or_zero(call[0]);
+  const int64_t at = form == "relative" && given < 0 ? given + size : given;
   if (at < 0 || at >= size) return form == "character" ? Heap::literal("") : form == "unit" ? Value::of(NAN) : Value();
-  if (form == "character") return substring(heap, call.self, at, at + 1, family);
+  if (form == "character" || form == "relative") return substring(heap, call.self, at, at + 1, family);
   char32_t unit = unit_at(heap, call.self, at, family);
   if (form == "point" && unit >> 10 == 0x36 && at + 1 < size)
     unit = ((unit - 0xD7C0) << 10) + (unit_at(heap, call.self, at + 1, family) & 0x3FF);
@@ -76,6 +103,7 @@ Outcome cut_part(Evaluator& evaluator, const Call& call) {
     if (stop.is_number() && stop.number < start.number) std::swap(start, stop);
   }
   if (call.model->with == "counted" && !stop.is_undefined()) {
+    if (stop.is_number()) stop.number = std::max(stop.number, 0.0);
     const Value tail = apply_slice(evaluator.heap, call.self, start, {}, {}, evaluator.family());
     return apply_slice(evaluator.heap, tail, {}, stop, {}, evaluator.family());
   }
@@ -93,20 +121,23 @@ Outcome search_in(Evaluator& evaluator, const Call& call) {
   const bool gives_position = form == "first" || form == "last";
   if (subject.is_known_string() && wanted.is_known_string() && call[1].is_constant() &&
       (subject.has(Value::kAscii) || subject.is_bytes() || !gives_position)) {
-    heap.step(subject.size / 256);
     const std::string_view text = subject.text();
     const auto from = static_cast<size_t>(std::clamp<int64_t>(index_or_zero(call[1]), 0, subject.size));
     const Taint taint = heap.taints.merge(subject.taint, wanted.taint);
-    const size_t at = form == "last" ? text.rfind(wanted.text(), call[1].is_undefined() ? std::string_view::npos : from)
-                                     : text.find(wanted.text(), from);
+    const size_t until = call[1].is_undefined() ? text.size() : from;
+    heap.step(wanted.size / 256);
+    if (form == "start") return Value::boolean(text.substr(from).starts_with(wanted.text()), taint);
+    if (form == "end") {
+      const bool python = evaluator.family() == Family::kPython;
+      return Value::boolean((python ? text.substr(from) : text.substr(0, until)).ends_with(wanted.text()), taint);
+    }
+    if (form == "last") heap.step(uint64_t{subject.size} * (1 + wanted.size / 64) / 8);
+    const size_t at = form == "last" ? text.rfind(wanted.text(), until) : find_part(heap, text, wanted.text(), from);
     if (gives_position) return Value::of(at == std::string_view::npos ? -1.0 : static_cast<double>(at), taint);
-    return Value::boolean(form == "end"     ? text.ends_with(wanted.text())
-                          : form == "start" ? at == from
-                                            : at != std::string_view::npos,
-                          taint);
+    return Value::boolean(at != std::string_view::npos, taint);
   }
   if (is_closed_list(subject) && form != "last" && call[1].is_undefined()) {
-    heap.step(subject.object->items.size() / 4);
+    heap.step(subject.object->items.size() * (1 + wanted.size / 256) / 4);
     std::optional<bool> equal = false;
     size_t at = 0;
     for (; at < subject.object->items.size() && equal == false; ++at)
@@ -119,22 +150,52 @@ Outcome search_in(Evaluator& evaluator, const Call& call) {
 
 Outcome change_case(Evaluator& evaluator, const Call& call) {
   if (!call.self.is_string()) return call.self.is_unknown() ? Outcome(call.self) : std::nullopt;
-  std::string text(call.self.text());
-  for (char& c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool lowers = call.model->with == "lower" || (call.model->with == "swap" && std::isupper(byte) != 0);
-    c = static_cast<char>(lowers ? std::tolower(byte) : std::toupper(byte));
+  const bool swaps = call.model->with == "swap";
+  const bool lowers_all = call.model->with == "lower";
+  evaluator.heap.step(call.self.size / 4);
+  std::string text;
+  for (size_t at = 0; at < call.self.size;) {
+    const auto byte = static_cast<unsigned char>(call.self.data[at]);
+    if (byte < 0x80 || call.self.is_bytes()) {
+      text +=
+          static_cast<char>(lowers_all || (swaps && std::isupper(byte) != 0) ? std::tolower(byte) : std::toupper(byte));
+      ++at;
+      continue;
+    }
+    const auto letter = static_cast<utf8proc_int32_t>(next_code_point(call.self.text(), at));
+    const bool lowers = lowers_all || (swaps && utf8proc_isupper(letter) != 0);
+    const utf8proc_int32_t changed = lowers ? utf8proc_tolower(letter) : utf8proc_toupper(letter);
+    // Some letters become several, as ligatures do, or depend on their neighbours.
+    const bool is_special =
+        lowers ? letter == U'İ' || letter == U'Σ'
+               : letter == U'ß' || (changed == letter && utf8proc_category(letter) == UTF8PROC_CATEGORY_LL);
+    if (is_special) {
+      text += hole::kUnknown;
+    } else {
+      append_utf8(text, changed);
+    }
   }
   return string_like(evaluator.heap, call.self, text);
 }
 
+template <typename View>
+View stripped(View text, View unwanted, std::string_view side) {
+  if (side != "end") text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
+  return side == "start" ? text : text.substr(0, text.find_last_not_of(unwanted) + 1);
+}
+
 Outcome strip_ends(Evaluator& evaluator, const Call& call) {
   if (!call.self.is_string() || !(call[0].is_nullish() || call[0].is_known_string())) return std::nullopt;
+  evaluator.heap.step(uint64_t{call.self.size} * (1 + call[0].size / 64) / 8);
+  if (is_beyond_ascii(call.self) && is_beyond_ascii(call[0])) {
+    const std::u32string unwanted = evaluator.heap.units(call[0], false);
+    std::u32string_view units = evaluator.heap.units(call.self, false);
+    evaluator.heap.step(units.size() * unwanted.size() / 8);
+    return text_from_units(evaluator.heap, stripped(units, std::u32string_view(unwanted), call.model->with),
+                           call.self.taint);
+  }
   const std::string_view blanks = call[0].is_string() ? call[0].text() : " \t\r\n\v\f";
-  std::string_view text = call.self.text();
-  if (call.model->with != "end") text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  if (call.model->with != "start") text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  return string_like(evaluator.heap, call.self, text);
+  return string_like(evaluator.heap, call.self, stripped(call.self.text(), blanks, call.model->with));
 }
 
 Outcome split_text(Evaluator& evaluator, const Call& call) {
@@ -149,6 +210,7 @@ Outcome split_text(Evaluator& evaluator, const Call& call) {
       !call.keywords.empty())
     return std::nullopt;
   const std::string_view separator = call.model->with == "lines" ? "\n" : known_text(call[0]);
+  heap.step(subject.size / (at_blanks ? 2 : 64));
   if (separator.empty() && !at_blanks)
     return subject.has(Value::kPartial) ? std::nullopt : Outcome(evaluator.items_of(subject));
   const auto most = static_cast<size_t>(to_index(call[1]).value_or(-1));
@@ -158,7 +220,7 @@ Outcome split_text(Evaluator& evaluator, const Call& call) {
     if (rest.empty() && (at_blanks || call.model->with == "lines")) break;
     const size_t at = python && parts.object->items.size() == most ? std::string_view::npos
                       : at_blanks                                  ? rest.find_first_of(" \t\r\n")
-                                                                   : rest.find(separator);
+                                                                   : find_part(heap, rest, separator);
     heap.push(parts.object, subject.is_text() ? Heap::literal(rest.substr(0, at), subject.taint)
                                               : Heap::literal_bytes(rest.substr(0, at), subject.taint));
     if (at == std::string_view::npos) break;
@@ -178,10 +240,12 @@ Outcome replace_text(Evaluator& evaluator, const Call& call) {
   int64_t left = call.model->with == "all" ? to_index(call[2]).value_or(-1) : 1;
   std::string_view rest = subject.text();
   Value result = Heap::literal("", subject.taint);
-  for (size_t at = rest.find(call[0].text()); at != std::string_view::npos && left-- != 0;
-       at = rest.find(call[0].text())) {
+  for (size_t at = find_part(heap, rest, call[0].text()); at != std::string_view::npos && left-- != 0;
+       at = find_part(heap, rest, call[0].text())) {
     heap.step();
-    result = append_text(heap, append_text(heap, result, Heap::literal(rest.substr(0, at))), replacement);
+    const Value match = Heap::literal(rest.substr(at, call[0].size));
+    result = append_text(heap, append_text(heap, result, Heap::literal(rest.substr(0, at))),
+                         with_references(evaluator, replacement, {&match, 1}));
     rest.remove_prefix(at + call[0].size);
   }
   result = append_text(heap, result, Heap::literal(rest));
@@ -215,12 +279,18 @@ Outcome pad_text(Evaluator& evaluator, const Call& call) {
   if (!call.self.is_known_string() || !count || *count > kWidest || !call[1].is_constant()) return std::nullopt;
   if (call.model->with == "repeat")
     return apply_binary(evaluator.heap, ir::Operator::kMultiply, call.self, call[0], Family::kPython);
-  const std::string_view filler = call[1].is_string() ? call[1].text() : call.model->with == "zeros" ? "0" : " ";
-  std::string padding;
-  const int64_t missing = *count - static_cast<int64_t>(length_of(evaluator.heap, call.self, evaluator.family()));
-  for (int64_t i = 0; i < missing && !filler.empty(); ++i) padding += filler[i % filler.size()];
-  const std::string text(call.self.text());
-  return string_like(evaluator.heap, call.self, call.model->with == "end" ? text + padding : padding + text);
+  Heap& heap = evaluator.heap;
+  const bool zeros = call.model->with == "zeros";
+  const Value filler = call[1].is_undefined() ? Heap::literal(zeros ? "0" : " ") : evaluator.text_of(call[1]);
+  const int64_t missing = *count - static_cast<int64_t>(length_of(heap, call.self, evaluator.family()));
+  const std::u32string& units = heap.units(filler, evaluator.family() == Family::kJavaScript);
+  std::u32string padding;
+  for (int64_t i = 0; i < missing && !units.empty(); ++i) padding += units[i % units.size()];
+  heap.step(padding.size() / 4);
+  std::string text(call.self.text());
+  const size_t sign = zeros && (text.starts_with('-') || text.starts_with('+')) ? 1 : 0;
+  text.insert(call.model->with == "end" ? text.size() : sign, text_from_units(heap, padding, 0).text());
+  return heap.tainted(string_like(heap, call.self, text), filler.taint);
 }
 
 Outcome format_text(Evaluator& evaluator, const Call& call) {
@@ -235,6 +305,7 @@ Outcome format_text(Evaluator& evaluator, const Call& call) {
 
 Outcome make_table(Evaluator& evaluator, const Call& call) {
   if (!call[0].is_known_string() || !call[1].is_known_string() || call[0].size != call[1].size) return std::nullopt;
+  evaluator.heap.step(call[0].size);
   const Value table = Value::of(evaluator.heap.make(Object::Type::kDict));
   for (size_t i = 0; i < call[0].size; ++i) {
     evaluator.store_index(table, Value::of(static_cast<unsigned char>(call[0].data[i])),
@@ -261,6 +332,7 @@ Outcome translate_text(Evaluator& evaluator, const Call& call) {
 std::span<const NamedBuiltin> text_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
       {"text", convert_to_text},
+      {"text.percent", percent_encode},
       {"text.at", unit_of_text},
       {"text.from-codes", text_from_codes},
       {"slice", cut_part},

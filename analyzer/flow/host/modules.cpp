@@ -237,10 +237,12 @@ Value Host::require(const Value& specifier, Site site) {
 }
 
 Value Host::import_module(const Value& specifier, Site site, bool top_level) {
+  constexpr uint64_t kStepsToResolve = 100;
   const Value names = evaluator_.text_of(specifier);
   Value module;
   for (const Value& choice : names.alternatives()) {
     const Value name = heap_.tainted(choice, names.taint);
+    heap_.step(kStepsToResolve + name.size);
     Value one =
         evaluator_.family() == Family::kPython ? import_python(name.text(), site, top_level) : require(name, site);
     if (one.is_api()) one = heap_.tainted(one, heap_.taints.only(name.taint, label::kConcealed));

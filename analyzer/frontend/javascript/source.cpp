@@ -1,5 +1,7 @@
 #include "analyzer/frontend/javascript/source.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/frontend/javascript/data_literal.h"
@@ -16,6 +18,20 @@ std::span<const SyntaxNode> nodes_at(const SyntaxTree& tree, uint32_t offset) {
 
 bool has_lone_return(std::string_view text) {
   return std::ranges::adjacent_find(text, [](char c, char next) { return c == '\r' && next != '\n'; }) != text.end();
+}
+
+// The TypeScript grammar lacks variance marks, as in `<in T, out U>`, and misreads `accessor`. Neither changes what
+// runs. Blanks keep every offset, and the contents of strings are read from the original.
+std::string without_modifiers(std::string_view text) {
+  static const RE2 modifier(R"((?:[<,]|\*/)\s*(in +out|in|out) +[A-Z_$]|[\s{;](accessor) +([#\w$]+))", RE2::Latin1);
+  std::string blanked(text);
+  re2::StringPiece rest(text.data(), text.size());
+  for (re2::StringPiece variance, accessor, name; RE2::FindAndConsume(&rest, modifier, &variance, &accessor, &name);) {
+    if (name == "as" || name == "in" || name == "instanceof" || name == "of" || name == "satisfies") continue;
+    const re2::StringPiece word = variance.empty() ? accessor : variance;
+    blanked.replace(word.data() - text.data(), word.size(), word.size(), ' ');
+  }
+  return blanked;
 }
 
 }  // namespace
@@ -43,6 +59,11 @@ const SyntaxNode& Source::program() {
 SyntaxTree Source::parse_whole() {
   SyntaxTree tree(grammar_.language, text_);
   const bool is_faulty = !tree.faults().empty();
+  if (const std::string blanked = is_faulty && !can_skim_ ? without_modifiers(text_) : "";
+      !blanked.empty() && blanked != text_) {
+    SyntaxTree repaired(grammar_.language, blanked);
+    if (repaired.faults().size() < tree.faults().size()) tree = std::move(repaired);
+  }
   const bool has_marker = contains(text_, "<!--") || contains(text_, "-->");
   if (std::optional<Outline> outline = can_skim_ && (is_faulty || has_marker) ? skim(text_) : std::nullopt) {
     outline_ = std::move(*outline);
