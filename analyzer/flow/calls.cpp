@@ -104,6 +104,8 @@ Value Evaluator::call(const Value& callee, Call arguments) {
     arguments.args.insert(arguments.args.begin(), object->items.begin(), object->items.end());
     if (!object->self.is_undefined()) arguments.self = object->self;
     result = call(object->extra, std::move(arguments));
+  } else if (object->type == Object::Type::kPostponed) {
+    result = call(finish_import(object), std::move(arguments));
   } else if (object->type == Object::Type::kResolver) {
     object->extra = heap.tainted(object->open ? heap.join(object->extra, arguments[0]) : arguments[0], guards());
     object->open = true;

@@ -45,8 +45,10 @@ Taint Evaluator::compare(const Value& left, const Value& right, Site site) {
   for (const auto& [probed, other] : {std::tie(left, right), std::tie(right, left)}) {
     Taint probes = heap.taints.controls(probed.is_list() ? heap.deep_taint(probed) : guard_of(probed));
     if (probes == 0) continue;
+    // Real libraries compare the time with numbers in thousands of places, and each would make a new set of marks.
     std::string constants;
-    gather_constants(other, constants);
+    if (!other.is_number() || frame_->callee == nullptr || phase_ <= Phase::kStartup || !postpones_imports)
+      gather_constants(other, constants);
     probes = heap.taints.compared(probes, constants);
     if (!constants.empty() && !other.is_number() && heap.taints.has(probes, label::kProbe)) {
       emit("probe.compare", site, {{"probe", Value::unknown(probes)}});

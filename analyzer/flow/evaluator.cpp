@@ -200,6 +200,7 @@ Value Evaluator::eval(const ir::Node& node) {
       value = eval_call(node);
       break;
     case Op::kAssign:
+      if (frame_->callee == nullptr && postpones_imports && !runs_by_itself(phase_) && postpone_import(node)) break;
       value = eval(node[1]);
       assign(node[0], value);
       break;

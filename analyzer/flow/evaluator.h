@@ -46,6 +46,7 @@ class Evaluator {
   // How many calls in a row are followed through functions that show no sign of mattering, in code that waits to be
   // called. Each is parsed and evaluated for the chance that it passes on a constant.
   uint32_t cold_calls = 0;
+  bool postpones_imports = false;
   // Counts requests, commands and evaluations.
   uint64_t sinks_reached = 0;
   // Grows when more functions may have become relevant.
@@ -190,6 +191,11 @@ class Evaluator {
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_fields(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);
+
+  // postponed_imports.cpp
+  bool postpone_import(const ir::Node& assignment);
+  bool is_postponable(const ir::Node& value, Symbol name);
+  Value finish_import(Object* postponed);
 
   // control.cpp
   Value eval_block(const ir::Node& node);

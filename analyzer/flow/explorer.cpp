@@ -31,6 +31,7 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
       exhaustive_(thorough || is_small(package)),
       evaluator_(package, resolver_, models, limits, !exhaustive_),
       steps_for_calls_(limits.steps) {
+  evaluator_.postpones_imports = !exhaustive_;
   evaluator_.cold_calls = exhaustive_ ? kColdCallsWhenExhaustive : 1;
 }
 

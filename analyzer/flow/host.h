@@ -61,6 +61,8 @@ class Host {
   Value import_module(const Value& specifier, Site site, bool top_level = false);
   Value import_name(const Value& module, Symbol name, Site site);
   void import_all(const Value& module, Site site);
+  // The package's own files that an import would load, with the submodule `name` if there is one.
+  std::vector<const File*> files_behind(std::string_view specifier, Symbol name);
   Value resolve_module(const Value& specifier);
   // Runs a file of the package, or one that was written, as a module.
   Value load_path(const Value& path, Site site);
@@ -107,6 +109,7 @@ class Host {
   Value require(const Value& specifier, Site site);
   Value load_matching(std::string_view pattern, Site site);
   std::vector<const File*> resolve_files(std::string_view specifier);
+  std::vector<Resolver::PythonModule> python_chain(std::string_view dotted_name);
   Value python_value(const Resolver::PythonModule& found, Site site);
   Module* layer_of(const Value& code, Language language, Site site);
   std::optional<Value> evaluate_source_of(const Value& text, Language language, const Evaluation& how);

@@ -116,6 +116,7 @@ Object* Evaluator::prototype_of(Object* function) {
 // What reading a property gives: a getter's result, a Python method with its `self`, or the value itself.
 Value Evaluator::bound(const Value& found, const Value& object, Site site) {
   const bool python = family() == Family::kPython;
+  if (found.is_postponed()) return finish_import(found.object);
   if (!found.is_callable()) return heap.tainted(found, object.taint);
   const bool is_instance = object.is_object() && object.object->type == Type::kRecord;
   if (found.has(Value::kGetter) && (is_instance || !python)) {
@@ -190,7 +191,7 @@ Value Evaluator::object_member(const Value& object, Symbol name, Site site) {
   Object* fields = object.object;
   if (fields->type != Type::kDict) {
     if (const Property* property = inherited(fields, name)) {
-      const Value found = property->value;
+      const Value found = property->value.is_postponed() ? finish_import(property->value.object) : property->value;
       const bool is_own = family() == Family::kPython && fields->type != Type::kClass && property == fields->find(name);
       return is_own ? heap.tainted(found, found.is_callable() ? 0 : object.taint) : bound(found, object, site);
     }

@@ -12,6 +12,7 @@ Value Evaluator::load(const ir::Node& name) {
   Object* outermost = nullptr;
   for (Object* scope = frame_->scope; scope != nullptr; scope = scope->parent) {
     if (const Property* variable = scope->find(name.name)) {
+      if (variable->value.is_postponed()) return finish_import(variable->value.object);
       // Python's `name = name` at the top of a class or module reads the outer one first.
       if (!variable->value.is_undefined() || family() != Family::kPython) return variable->value;
     }

@@ -89,6 +89,9 @@ uint8_t Relevance::kinds_of_words(const Object& function) {
     const std::string_view word = text.substr(begin, end - begin);
     if (begin > 0 && text[begin - 1] == '.') {
       kinds |= properties_.find(word);
+    } else if ((properties_.find(word) & kCallsSinking) != 0 &&
+               variable_in(function.parent, heap_.symbols.intern(word)).is_postponed()) {
+      kinds |= kCallsSinking;
     } else if (names != names_.end() && names->second.find(word) != 0) {
       size_t last = end + 1;
       while (last < text.size() && is_word_byte(text[last])) ++last;

@@ -49,7 +49,7 @@ class Surveyor::Pass {
       if (const uint16_t kinds = surveyor_.words_.find(word)) {
         note_word(kinds, begin, end);
       } else if (before(begin) == '\\' && escapes_letter(word) && is_in_name(begin, end)) {
-        note_sink(begin);
+        survey_.sinks.push_back(static_cast<uint32_t>(begin));
       }
       return true;
     });
@@ -69,15 +69,15 @@ class Surveyor::Pass {
     return text_.substr(begin, end - begin);
   }
 
-  // Comments are found only in a file that needs it.
-  bool in_comment(size_t offset) {
-    if (!comments_) comments_ = comment_ranges(language_, text_);
-    const auto next = std::ranges::upper_bound(*comments_, offset, {}, &std::pair<uint32_t, uint32_t>::first);
-    return next != comments_->begin() && offset < std::prev(next)->second;
+  // A string becomes code only through a sink outside it. Comments and strings are found only in a file that needs it.
+  bool is_inert(size_t offset) {
+    if (!inert_) inert_ = comment_ranges(language_, text_, true);
+    const auto next = std::ranges::upper_bound(*inert_, offset, {}, &std::pair<uint32_t, uint32_t>::first);
+    return next != inert_->begin() && offset < std::prev(next)->second;
   }
 
   void note_sink(size_t offset) {
-    if (!in_comment(offset)) survey_.sinks.push_back(static_cast<uint32_t>(offset));
+    if (!is_inert(offset)) survey_.sinks.push_back(static_cast<uint32_t>(offset));
   }
 
   // Of an escape: not alone, and no end of a range of characters.
@@ -124,8 +124,10 @@ class Surveyor::Pass {
       if ((kinds & kLoader) != 0) return note_sink(begin);
       return note_python_import(begin, end);
     }
-    const bool climbs = (kinds & kConstructor) != 0 && (text_.substr(end).starts_with(".constructor") ||
-                                                        (before(begin) == '.' && before(begin - 1) == ')'));
+    const bool climbs =
+        (kinds & kConstructor) != 0 && (text_.substr(end).starts_with(".constructor") ||
+                                        (before(begin) == '.' && text_.substr(0, begin - 1).ends_with("})")) ||
+                                        text_.substr(0, begin).ends_with("{}))."));
     const bool is_root = (kinds & (kGlobalObject | kBroadModule)) != 0 && !is_member(begin);
     const bool is_indexed = is_root && at(end) == '[';
     const bool is_aliased = is_root && (kinds & kBroadModule) != 0 && before_blanks(begin) == '=' &&
@@ -183,7 +185,7 @@ class Surveyor::Pass {
     });
     if (!leads_on) return;
     note_sink(begin);
-    survey_.imports_all = survey_.imports_all || (contains(line, "*") && !in_comment(begin));
+    survey_.imports_all = survey_.imports_all || (contains(line, "*") && !is_inert(begin));
   }
 
   void note_respelled_python() {
@@ -200,7 +202,7 @@ class Surveyor::Pass {
   const Surveyor& surveyor_;
   std::string_view text_;
   Language language_;
-  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> comments_;
+  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> inert_;
   Survey survey_;
 };
 

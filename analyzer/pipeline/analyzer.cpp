@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "analyzer/flow/builtins/builtins.h"
 #include "analyzer/flow/explorer.h"
 #include "analyzer/match/findings.h"
 #include "analyzer/match/summary.h"
@@ -23,6 +24,15 @@ std::vector<EmbeddedFile> all_rule_files(const std::vector<RuleFile>& user_rules
   std::vector<EmbeddedFile> files(embedded_rules().begin(), embedded_rules().end());
   for (const RuleFile& file : user_rules) files.push_back({file.path, file.content});
   return files;
+}
+
+void check_operations(const Models& models) {
+  for (const Family family : {Family::kJavaScript, Family::kPython, Family::kShell}) {
+    for (const ApiModel& model : models.apis(family).all()) {
+      if (model.op.empty() || model.op.starts_with("keyed.") || find_builtin(model.op) != nullptr) continue;
+      throw Error("{}: unknown op '{}'", model.origin, model.op);
+    }
+  }
 }
 
 void add_observations(const std::vector<Observation>& observations, const Package& package, Facts& facts) {
@@ -67,6 +77,7 @@ struct Analyzer::State {
     Knowledge(const std::vector<EmbeddedFile>& files, bool check)
         : models(files, check), rules(load_rules(files, models.vocabulary())) {
       for (const Rule& rule : rules) infos.push_back(rule.info);
+      if (check) check_operations(models);
     }
 
     Models models;

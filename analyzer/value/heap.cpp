@@ -140,7 +140,8 @@ void Heap::gather_taint(const Value& value, int depth, Taint& taint) {
   Object& object = *value.object;
   // Code is not data: a function does not carry the labels of all that it could reach.
   const bool is_code = object.type == Object::Type::kScope || object.type == Object::Type::kFunction ||
-                       object.type == Object::Type::kClass || object.type == Object::Type::kBound;
+                       object.type == Object::Type::kClass || object.type == Object::Type::kBound ||
+                       object.type == Object::Type::kPostponed;
   if (is_code || object.visited == visit_) return;
   object.visited = visit_;
   step(1 + (object.properties.size() + object.items.size()) / 4);

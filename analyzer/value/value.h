@@ -81,6 +81,7 @@ struct Value {
   bool is_constant() const { return kind <= Kind::kBytes && !has(kPartial); }
   inline bool is_list() const;
   inline bool is_callable() const;
+  inline bool is_postponed() const;
 
   std::string_view text() const { return {data, size}; }
   // The value itself, unless it is a choice. It must outlive the span.
@@ -95,16 +96,18 @@ struct Property {
 
 struct Object {
   enum class Type : uint8_t {
-    kRecord,    // parent: its prototype or class. self: a base from outside the package
-    kDict,      // keys are not attributes: Python's dict, JavaScript's Map
-    kList,      // items
-    kScope,     // parent: the enclosing scope. Also a Python module
-    kState,     // of an API instance: the roles that it was made with, and what was stored on it
-    kRegex,     // self: the pattern. extra: the flags
-    kFunction,  // function, module, parent: its scope. self: an arrow's `this`
-    kClass,     // items: its bases
-    kBound,     // extra: what is called. self and items: its receiver and first arguments
-    kResolver,  // a promise's resolve; extra gathers what it is given
+    kRecord,     // parent: its prototype or class. self: a base from outside the package
+    kDict,       // keys are not attributes: Python's dict, JavaScript's Map
+    kList,       // items
+    kScope,      // parent: the enclosing scope. Also a Python module
+    kState,      // of an API instance: the roles that it was made with, and what was stored on it
+    kRegex,      // self: the pattern. extra: the flags
+    kFunction,   // function, module, parent: its scope. self: an arrow's `this`
+    kClass,      // items: its bases
+    kBound,      // extra: what is called. self and items: its receiver and first arguments
+    kPostponed,  // an import that waits for its first use. node, module, parent: its scope. self: a key. extra: its
+                 // value
+    kResolver,   // a promise's resolve; extra gathers what it is given
   };
 
   Type type = Type::kRecord;
@@ -122,6 +125,7 @@ struct Object {
   Object* parent = nullptr;
   Object* owner = nullptr;  // of a function: the class or record that it was first stored in
   const ir::Function* function = nullptr;
+  const ir::Node* node = nullptr;
   Module* module = nullptr;
 
   // Of a scope: keeps it, and those around it, beyond their calls.
@@ -142,6 +146,7 @@ struct Object {
 };
 
 bool Value::is_list() const { return is_object() && object->type == Object::Type::kList; }
+bool Value::is_postponed() const { return is_object() && object->type == Object::Type::kPostponed; }
 bool Value::is_callable() const { return is_object() && object->type >= Object::Type::kFunction; }
 
 }  // namespace pkgward

@@ -14,3 +14,9 @@ target_link_libraries(pkgward PRIVATE
   pkgward_scan
 )
 set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Parsing spends much of its time in malloc. The sanitizers bring an allocator of their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(pkgward PRIVATE mimalloc)
+endif()

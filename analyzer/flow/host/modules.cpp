@@ -148,6 +148,16 @@ std::vector<const File*> Host::resolve_files(std::string_view specifier) {
   return files;
 }
 
+std::vector<const File*> Host::files_behind(std::string_view specifier, Symbol name) {
+  if (evaluator_.family() == Family::kJavaScript)
+    return specifier.starts_with('.') ? resolve_files(specifier) : std::vector<const File*>();
+  const std::vector<Resolver::PythonModule> chain = python_chain(specifier);
+  if (chain.empty()) return {};
+  const auto submodule = name != nullptr ? resolver.python_module(chain.back().stem, *name) : std::nullopt;
+  const File* file = submodule ? submodule->file : chain.back().file;
+  return file != nullptr ? std::vector{file} : std::vector<const File*>();
+}
+
 Value Host::resolve_module(const Value& specifier) {
   evaluator_.note_uncertainty();
   if (!specifier.is_text()) return Value::unknown(specifier.taint);

@@ -6,6 +6,19 @@
 #include "analyzer/support/text.h"
 
 namespace pkgward {
+namespace {
+
+size_t leading_dots(std::string_view dotted_name) {
+  return std::min(dotted_name.find_first_not_of('.'), dotted_name.size());
+}
+
+std::vector<std::string_view> name_parts(std::string_view dotted_name) {
+  std::vector<std::string_view> parts = split(dotted_name, '.');
+  std::erase(parts, "");
+  return parts;
+}
+
+}  // namespace
 
 Value Host::python_value(const Resolver::PythonModule& found, Site site) {
   if (found.file != nullptr) return import_file(*found.file, Language::kPython, site);
@@ -32,14 +45,12 @@ Value Host::python_submodule(const Value& package_module, Symbol name, Site site
   return {};
 }
 
-Value Host::import_python(std::string_view dotted_name, Site site, bool top_level) {
-  if (hole::is_in(dotted_name)) return Value::unknown();
-  const size_t dots = std::min(dotted_name.find_first_not_of('.'), dotted_name.size());
-  std::vector<std::string_view> parts = split(dotted_name.substr(dots), '.');
-  std::erase(parts, "");
+// The package's own modules along a dotted name, as far as it has them.
+std::vector<Resolver::PythonModule> Host::python_chain(std::string_view dotted_name) {
+  const size_t dots = leading_dots(dotted_name);
+  const std::vector<std::string_view> parts = name_parts(dotted_name);
   const File* importer = evaluator_.module() != nullptr ? evaluator_.module()->file : nullptr;
   std::optional<Resolver::PythonModule> found;
-  size_t next = 0;
   if (dots > 0) {
     std::string_view folder = importer != nullptr ? folder_of(importer->path) : "";
     for (size_t i = 1; i < dots; ++i) folder = folder_of(folder);
@@ -53,24 +64,33 @@ Value Host::import_python(std::string_view dotted_name, Site site, bool top_leve
       roots.emplace_back(folder_of(importer->path));
     }
     for (const std::string& root : roots) {
-      if (!found || found->file == nullptr) found = resolver.python_module(root, parts[0]);
-    }
-    next = 1;
-    if (!found && !written_.empty()) {
-      const Value path = absolute(heap_.text(std::string(parts[0]) + ".py"));
-      if (written_.contains(path.text())) load_path(path, site);
+      if (found && found->file != nullptr) break;
+      if (auto module = resolver.python_module(root, parts[0])) found = std::move(module);
     }
   }
+  std::vector<Resolver::PythonModule> chain;
+  for (size_t next = dots > 0 ? 0 : 1; found; ++next) {
+    chain.push_back(*found);
+    found = next < parts.size() ? resolver.python_module(found->stem, parts[next]) : std::nullopt;
+  }
+  return chain;
+}
 
-  Value own;
-  if (found) {
-    Value last = own = python_value(*found, site);
-    for (; next < parts.size() && found; ++next) {
-      found = resolver.python_module(found->stem, parts[next]);
-      last = found ? python_value(*found, site) : Value::unknown();
-    }
-    if (!top_level) own = last;
+Value Host::import_python(std::string_view dotted_name, Site site, bool top_level) {
+  if (hole::is_in(dotted_name)) return Value::unknown();
+  const size_t dots = leading_dots(dotted_name);
+  const std::vector<std::string_view> parts = name_parts(dotted_name);
+  const std::vector<Resolver::PythonModule> chain = python_chain(dotted_name);
+  if (chain.empty() && !parts.empty() && !written_.empty()) {
+    const Value path = absolute(heap_.text(std::string(parts[0]) + ".py"));
+    if (written_.contains(path.text())) load_path(path, site);
   }
+  Value own;
+  for (const Resolver::PythonModule& module : chain) {
+    const Value value = python_value(module, site);
+    if (!top_level || own.is_undefined()) own = value;
+  }
+  if (!top_level && !chain.empty() && chain.size() < parts.size() + (dots > 0 ? 1 : 0)) own = Value::unknown();
   if (dots > 0 || parts.empty()) return own.is_undefined() ? Value::unknown() : own;
 
   uint32_t id = evaluator_.apis.at(Family::kPython, parts[0]);

@@ -318,10 +318,15 @@ class Skimmer {
 
 std::optional<Outline> skim(std::string_view text) { return Skimmer(text, nullptr).run(); }
 
-std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text) {
+std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text, bool with_texts) {
   std::vector<std::pair<uint32_t, uint32_t>> comments;
   const std::optional<Outline> outline = Skimmer(text, &comments).run();
-  if (!outline || !outline->guesses.empty()) comments.clear();
+  if (!outline || !outline->guesses.empty()) return {};
+  const auto count = static_cast<ptrdiff_t>(comments.size());
+  for (const Cut& cut : outline->cuts) {
+    if (with_texts && cut.type == Cut::Type::kText) comments.emplace_back(cut.begin, cut.end);
+  }
+  std::ranges::inplace_merge(comments, comments.begin() + count);
   return comments;
 }
 

@@ -41,6 +41,6 @@ struct Outline {
 // One pass over the tokens of JavaScript. Nothing for JSX, or for text whose tokens or brackets do not close.
 std::optional<Outline> skim(std::string_view text);
 // Empty unless the text can be skimmed without a guess.
-std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text);
+std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text, bool with_texts);
 
 }  // namespace pkgward::frontend::js

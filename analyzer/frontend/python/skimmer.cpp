@@ -283,14 +283,16 @@ std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool c
   return Skimmer(text, begin, cuts_bodies).run();
 }
 
-std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source) {
+std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source, bool with_texts) {
   // Another encoding, or a lone CR, can end a comment where no line feed is.
   const DecodedSource decoded = decode_source(source);
   if (decoded.text || decoded.undecodable) return {};
   const bool reads_docstrings = contains(source, "__doc__");
   std::vector<std::pair<uint32_t, uint32_t>> ranges;
   for (const Cut& cut : skim(source, source.size() - without_bom(source).size(), false).value_or(std::vector<Cut>())) {
-    if (cut.kind == Cut::Kind::kComment || (cut.kind == Cut::Kind::kDocstring && !reads_docstrings)) {
+    const bool is_text = cut.kind == Cut::Kind::kContent || cut.kind == Cut::Kind::kDocstring;
+    if (cut.kind == Cut::Kind::kComment || (with_texts && is_text) ||
+        (cut.kind == Cut::Kind::kDocstring && !reads_docstrings)) {
       ranges.emplace_back(cut.begin, cut.end);
     }
   }

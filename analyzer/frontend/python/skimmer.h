@@ -30,7 +30,7 @@ struct Cut {
 std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies);
 
 // For comment_ranges().
-std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source);
+std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source, bool with_texts);
 
 // The string literal that a block starts with, if it is no f-string; else empty.
 std::string_view leading_literal(std::string_view block);

@@ -1,0 +1,1 @@
+pkgward_test(flow pkgward_pipeline pkgward_txtar)
