@@ -87,6 +87,14 @@ def test_diff_shows_a_new_destination_without_failing(pkgward, pack):
     assert "contacts https://status.example/" in pkgward("diff", old, newer, status=0).stdout
 
 
+def test_diff_sees_a_harmless_read_in_a_large_package(pkgward, pack):
+    filler = {f"lib/{i}.js": f"exports.text = '{'x' * 100_000}';\n" for i in range(20)}
+    index = "".join(f"require('./{name}');\n" for name in filler) + "exports.proxy = () => "
+    old = pack.npm({**filler, "index.js": index + "null;\n"})
+    newer = pack.npm({**filler, "index.js": index + "process.env.HTTP_PROXY;\n"}, version="1.0.1")
+    assert "reads the variable HTTP_PROXY" in pkgward("diff", old, newer, status=0).stdout
+
+
 def test_sarif_fits_the_published_schema(pkgward, pack, stealer, node_tools, tmp_path):
     schema = json.loads((node_tools("sarif") / "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json").read_text())
     locked = {"version": "1.0.0", "resolved": f"file:archives/{stealer.name}"}

@@ -50,8 +50,8 @@ void AnalysisFlags::add_rules_to(Command& command) {
 void AnalysisFlags::add_to(Command& command) {
   Command analysis = command.section("Analysis");
   Command limits = command.section("Limits");
-  analysis.option("-j,--jobs", "N", jobs_, "Packages to scan at once; by default one for each processor")
-      .flag("--thorough", thorough_, "Parse and evaluate everything, with no shortcut");
+  analysis.option("-j,--jobs", "N", jobs_, "Packages to scan at once; by default one for each processor");
+  if (!thorough_) analysis.flag("--thorough", thorough_, "Parse and evaluate everything, with no shortcut");
   add_rules_to(analysis);
   for (size_t i = 0; i < kLimitFlags.size(); ++i) {
     const LimitFlag& row = kLimitFlags[i];

@@ -73,6 +73,8 @@ void add_diff_command(Command& root) {
       .option("-o,--output", "FILE", flags->output, "Write the report to this file")
 
       .footer("The exit status is 1 when NEW adds behaviour that fails the gate.");
+  // A shortcut may skip harmless code in one version and not in the other, which would show as a change.
+  flags->inspector.analysis.always_thorough();
   flags->inspector.add_to(command);
   command.run([flags] { return run_diff(*flags); });
 }
