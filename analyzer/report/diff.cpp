@@ -31,7 +31,9 @@ std::string unversioned(std::string_view text, const PackageReport& report) {
 std::string finding_key(const Finding& finding, const PackageReport& report) {
   std::set<std::string> parts = {finding.message};
   for (const TraceStep& step : finding.trace) {
-    if (step.role >= StepRole::kGuard) parts.insert(step.note);
+    // Each release pins other checksums. They count only where a person had to approve the download.
+    const bool routine = step.label == "check.digest" && finding.verdict < Verdict::kReview;
+    if (step.role >= StepRole::kGuard) parts.insert(routine ? step.label : step.note);
   }
   return finding.rule + " " + unversioned(replace_all(join(parts, " "), finding.file, "{file}"), report);
 }

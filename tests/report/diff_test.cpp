@@ -25,6 +25,20 @@ PackageReport release(const std::string& version, std::vector<Behaviour> behavio
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+TEST(Diff, AnotherChecksumCountsOnlyInAFindingThatFails) {
+  const auto pinning = [](const std::string& digest, Verdict verdict) {
+    PackageReport report = release(digest, {});
+    report.findings = {{.verdict = verdict,
+                        .file = "get.js",
+                        .message = "runs a download",
+                        .trace = {{.role = StepRole::kGuard, .note = "checks " + digest, .label = "check.digest"}}}};
+    return report;
+  };
+  EXPECT_THAT(changes_between(pinning("aa", Verdict::kSandbox), pinning("bb", Verdict::kSandbox)), IsEmpty());
+  EXPECT_THAT(changes_between(pinning("aa", Verdict::kReview), pinning("bb", Verdict::kReview)),
+              ElementsAre("finding: runs a download (at install)"));
+}
+
 TEST(Diff, ATemporaryFileThatIsMadeOnAnotherLineIsNoChange) {
   EXPECT_THAT(changes_between(release("1.0.0", {{"file.write", Phase::kCall, "{tmp}/tmp120{?}"}}),
                               release("1.0.1", {{"file.write", Phase::kCall, "{tmp}/tmp134{?}"}})),
