@@ -57,7 +57,10 @@ struct TarPass {
     try {
       LibArchive reader(LibArchive::Format::kTar, [this] { return next_chunk(); });
       while (std::optional<ArchiveEntry> entry = reader.next_entry()) {
-        budget.hold(entry->file.path.size() + entry->link.size());
+        // libarchive converts names a character at a time, so long ones cost far more than their size.
+        constexpr size_t kUsualName = 256, kCostOfLongName = 32;
+        const size_t name_bytes = entry->file.path.size() + entry->link.size();
+        budget.hold(name_bytes * (name_bytes > kUsualName ? kCostOfLongName : 1));
         if (entry->type == EntryType::kFile) reader.read_content(entry->file, budget, source.size());
         listed.push_back(std::move(*entry));
         budget.check_entries(listed.size());

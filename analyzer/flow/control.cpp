@@ -155,6 +155,7 @@ Value Evaluator::eval_switch(const ir::Node& node) {
   for (size_t i = 1; i < count && !start; ++i) {
     if (node[i][0].op == Op::kNone) continue;
     const Value test = eval(node[i][0]);
+    heap.step(test.is_string() ? test.size / 256 : 0);
     const auto equal = are_equal(subject, test, family());
     if (equal == true) start = i;
     if (equal != false) possible.push_back(i);

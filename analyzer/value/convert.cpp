@@ -21,7 +21,7 @@ bool is_bytewise(const Value& string) { return string.is_bytes() || string.has(V
 Value list_text(Heap& heap, const Value& list) {
   Value text = Heap::literal("", list.taint);
   bool first = true;
-  heap.step(list.object->items.size());
+  heap.step(list.object->items.size() * 4);
   for (const Value& item : list.object->items) {
     if (!item.is_constant()) return Heap::literal(hole::kUnknown, heap.deep_taint(list));
     if (!std::exchange(first, false)) text = heap.concat(text, Heap::literal(","));

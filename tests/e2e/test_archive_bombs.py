@@ -52,7 +52,7 @@ BOMBS = {
     "endless gzip members": (lambda: repeated(MANIFEST, b"", 1000000), "entries"),
     "long names": (
         lambda: repeated(MANIFEST, odd.long_name("package/" + "a" * 999999) + odd.A, 4000),
-        "(held|expansion)",
+        "held",
     ),
     "zip of zeros": (lambda: zip_stating(4000 * MIB), "expansion"),
     "doubling links": (doubling_links, "entries"),

@@ -17,7 +17,16 @@ CASES = [(kind, name) for kind, (cases, _, _) in KINDS.items() for name in cases
 READABLE = [(kind, name) for kind, name in CASES if KINDS[kind][0][name].rule(kind) != "error"]
 # Installers give up on these, in all versions or in some.
 MAY_BE_REFUSED = {
-    "sdist": {"climbing", "uncompressed", "gzip-leftover", "link-out", "link-cycle", "named-pipe", "garbage-after-end"},
+    "sdist": {
+        "climbing",
+        "uncompressed",
+        "gzip-leftover",
+        "link-out",
+        "link-cycle",
+        "named-pipe",
+        "unknown-type",
+        "garbage-after-end",
+    },
     "wheel": {"names-differ", "climbing"},
 }
 INSTALLERS_OWN = (".dist-info/RECORD", ".dist-info/INSTALLER", ".dist-info/REQUESTED", ".dist-info/direct_url.json")

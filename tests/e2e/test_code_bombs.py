@@ -44,9 +44,10 @@ JAVASCRIPT = {
     "deep value": "let a = []; for (let i = 0; i < 1e6; i++) a = [a]; fetch(JSON.stringify(a) + a);",
     "cyclic value": "const a = [], o = {a}; a.push(a, o); o.__proto__ = o; fetch(JSON.stringify(o) + a + o.b);",
     "huge results": "'a'.repeat(5e8); ''.padStart(5e8); Buffer.alloc(4e9); new Array(4e9).fill(1); [][4e9] = 1;",
-    "many large results": "const a = []; for (let i = 0; i < 1e5; i++) a.push('a'.repeat(1e6) + i);",
-    "slow steps": "const s = 'a'.repeat(1e6); for (let i = 0; i < 1e6; i++) s.indexOf('b' + i);",
+    "many large results": "const a = []; for (let i = 0; i < 1e5; i++) a.push('abcd'.repeat(6e4) + i);",
+    "slow steps": "const s = 'aaaa'.repeat(6e4); for (let i = 0; i < 1e6; i++) s.indexOf('b' + i);",
     "backtracking": "'a'.repeat(9999).replace(/(a+)+b/, '');",
+    "reading ahead": "'aaaa'.repeat(6e4).replace(/a.*b|a/g, '');",
     "endless decoder": "const t = ['a', 'b']; while (parseInt(t[0]) !== 7) t.push(t.shift());",
     "nested loops": nested("for (let i = 0; i < 99; i++) {", "x = i;", "}", 12),
     "recursion": "function f(n) { return f(n + 1) + f(n + 2); } f(0);",
@@ -136,7 +137,7 @@ def test_padding_past_a_budget_gives_review(pkgward, pack, flag, padding):
 
 
 LONG_VALUES = {
-    "js": "const s = 'a'.repeat(2e5), t = 'a'.repeat(2e5), b = Buffer.from('AAAA', 'base64');\n",
+    "js": "const s = 'aaaa'.repeat(5e4), t = 'aaaa'.repeat(5e4), b = Buffer.from('AAAA', 'base64');\n",
     "py": "s = 'a' * 200000\n",
 }
 

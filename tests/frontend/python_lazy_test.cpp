@@ -2,6 +2,7 @@
 
 #include "analyzer/frontend/python/skimmer.h"
 #include "analyzer/frontend/skim.h"
+#include "analyzer/support/text.h"
 #include "tests/frontend/outline.h"
 
 namespace pkgward {
@@ -11,7 +12,8 @@ using testing::ElementsAre;
 
 std::vector<std::string_view> skipped_python_bodies(std::string_view source) {
   std::vector<std::string_view> bodies;
-  for (const auto& cut : frontend::python::skim(source, 0, true).value_or(std::vector<frontend::python::Cut>())) {
+  for (const auto& cut : frontend::python::skim(source, source.size() - without_bom(source).size(), true)
+                             .value_or(std::vector<frontend::python::Cut>())) {
     if (cut.kind == frontend::python::Cut::Kind::kBody) bodies.push_back(source.substr(cut.begin, cut.end - cut.begin));
   }
   return bodies;

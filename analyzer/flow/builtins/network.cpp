@@ -116,6 +116,7 @@ Outcome parse_url(Evaluator& evaluator, const Call& call) {
   }
   const Value url = result_of(evaluator, call, text.taint);
   url.object->self = text;
+  evaluator.heap.step(text.size / 32);
   if (text.is_text() && contains(text.text(), "://")) {
     const std::string_view rest = text.text().substr(text.text().find("://") + 3);
     const size_t slash = std::min(rest.find('/'), rest.size());

@@ -42,10 +42,14 @@ void each_match(Evaluator& evaluator, const RE2& regex, std::string_view text, b
   // At worst, each byte visits the whole program. One pass is paid for before it runs.
   const uint64_t cost = regex.ProgramSize();
   evaluator.heap.step(text.size() * cost / 16);
+  // One like `a.*b|a` may read to the end for each match, however short.
+  static const RE2 reads_ahead(R"([*+}].*(\||\)[?*{]))");
+  const bool may_read_ahead = all && RE2::PartialMatch(regex.pattern(), reads_ahead);
   for (size_t at = 0; at <= text.size() && regex.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(),
                                                        static_cast<int>(groups.size()));) {
     const size_t begin = groups[0].data() - text.data();
     evaluator.heap.step(8 + (begin + groups[0].size() - at) * cost / 16);
+    if (may_read_ahead) evaluator.heap.step((text.size() - begin) / 16);
     visit(groups, begin);
     if (!all) return;
     at = begin + groups[0].size();

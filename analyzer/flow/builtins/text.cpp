@@ -261,7 +261,7 @@ Outcome join_items(Evaluator& evaluator, const Call& call) {
                           : call[0].is_undefined() ? Heap::literal(",")
                                                    : evaluator.text_of(call[0]);
   Value text = Heap::literal("", heap.taints.merge(items.taint, items.object->taint));
-  heap.step(items.object->items.size());
+  heap.step(items.object->items.size() * 4);
   for (const Value& item : items.object->items) {
     if (&item != items.object->items.data()) text = append_text(heap, text, separator);
     if (!item.is_nullish()) text = append_text(heap, text, evaluator.text_of(item));
