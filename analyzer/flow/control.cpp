@@ -45,9 +45,10 @@ Taint Evaluator::compare(const Value& left, const Value& right, Site site) {
   for (const auto& [probed, other] : {std::tie(left, right), std::tie(right, left)}) {
     Taint probes = heap.taints.controls(probed.is_list() ? heap.deep_taint(probed) : guard_of(probed));
     if (probes == 0) continue;
-    // Real libraries compare the time with numbers in thousands of places, and each would make a new set of marks.
+    // The time leaks into much of a large library, and each comparison with it would make a new set of marks.
+    const bool is_in_library = postpones_imports && frame_->callee != nullptr && phase_ > Phase::kStartup;
     std::string constants;
-    if (!other.is_number() || frame_->callee == nullptr || phase_ <= Phase::kStartup || !postpones_imports)
+    if (!is_in_library || (!other.is_number() && heap.taints.without(probes, "probe.date") != 0))
       gather_constants(other, constants);
     probes = heap.taints.compared(probes, constants);
     if (!constants.empty() && !other.is_number() && heap.taints.has(probes, label::kProbe)) {

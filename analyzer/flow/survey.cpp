@@ -12,6 +12,7 @@ constexpr uint16_t kImportKeyword = 1 << 8;
 constexpr uint16_t kScheme = 1 << 9;
 constexpr uint16_t kConstructor = 1 << 10;
 constexpr size_t kLongestSpecifier = 512;
+constexpr size_t kLongestImport = 8192;
 constexpr std::string_view kQuotes = "\"'`";
 
 // `\x65` or `\u0065` for a letter, which no honest writer needs.
@@ -94,7 +95,9 @@ class Surveyor::Pass {
   bool is_used(size_t begin, size_t end) const {
     if (at(end) == ':' && (before_blanks(begin) == '{' || before_blanks(begin) == ',')) return false;
     if (is_quote(before(begin)) && is_quote(at(end))) return false;
-    if (text_.substr(end).starts_with(".prototype") && !text_.substr(end).starts_with(".prototype.constructor"))
+    const std::string_view rest = text_.substr(end);
+    if ((rest.starts_with(".prototype") && !rest.starts_with(".prototype.constructor")) ||
+        rest.starts_with(".toString"))
       return false;
     if (before(begin) != ' ' || !is_word_byte(before(begin - 1)) || surveyor_.family_ == Family::kShell) return true;
     const std::string_view previous = word_ending_at(begin - 1);
@@ -107,7 +110,9 @@ class Surveyor::Pass {
   bool is_member_of(AnchorKind kind, size_t begin) const {
     if (!is_member(begin)) return false;
     const std::string_view receiver = word_ending_at(begin - (before(begin - 1) == '?' ? 2 : 1));
-    return receiver.empty() || (surveyor_.words_.find(receiver) & kind) != 0;
+    if (!receiver.empty()) return (surveyor_.words_.find(receiver) & kind) != 0;
+    return before_blanks(begin - 1) == ')' || before_blanks(begin - 1) == ']' || before(begin - 1) != ' ' ||
+           surveyor_.family_ != Family::kPython;
   }
 
   void note_word(uint16_t kinds, size_t begin, size_t end) {
@@ -165,23 +170,36 @@ class Surveyor::Pass {
     }
   }
 
+  // Up to the end of its line, or of its brackets.
+  std::string_view import_statement(size_t start) const {
+    const std::string_view rest = text_.substr(start, kLongestImport);
+    size_t cut = rest.find('\n');
+    while (cut != std::string_view::npos && trim(rest.substr(0, cut)).ends_with('\\')) cut = rest.find('\n', cut + 1);
+    return rest.substr(0, contains(rest.substr(0, cut), "(") ? rest.find(')', cut) : cut);
+  }
+
   void note_python_import(size_t begin, size_t end) {
-    std::string_view line = text_.substr(end, kLongestSpecifier);
-    for (size_t cut = line.find('\n'); cut != std::string_view::npos; cut = line.find('\n', cut + 1)) {
-      if (!trim(line.substr(0, cut)).ends_with('\\')) line = line.substr(0, cut);
-    }
     const bool is_from = text_[begin] == 'f';
-    bool leads_on = line.size() == kLongestSpecifier;
+    if (!is_from && begin < from_ends_at_) return;
+    const std::string_view line = import_statement(end);
+    const ApiModels& models = surveyor_.models_;
+    bool leads_on = line.size() == kLongestImport;
+    bool in_broad_module = false;
+    bool is_first = true;
     for_each_word(line, [&](size_t first, size_t last) {
       const std::string_view name = line.substr(first, last - first);
-      if (first == 0 || line[first - 1] == '.' || !surveyor_.models_.leads_to_effect(name)) return !is_from;
-      leads_on = leads_on || !surveyor_.models_.is_broad(name) || contains(line, "*") || contains(line, " as ") ||
-                 (is_from && contains(line, "("));
-      return !is_from;
-    });
-    for_each_word(line, [&](size_t first, size_t last) {
-      leads_on = leads_on || (!is_from && (surveyor_.words_.find(line.substr(first, last - first)) & kMemberSink) != 0);
-      return !leads_on;
+      if (is_from && name == "import" && from_ends_at_ < end) from_ends_at_ = end + last;
+      if (in_broad_module) {
+        leads_on = leads_on || (!is_from && name == "as") || (surveyor_.words_.find(name) & kMemberSink) != 0;
+      }
+      const bool is_root = (std::exchange(is_first, false) || !is_from) && first > 0 && line[first - 1] != '.';
+      if (!is_root || !models.leads_to_effect(name)) return true;
+      const std::string_view path = line.substr(first, line.find_first_of(" ,;\t\r\n\\", first) - first);
+      in_broad_module = in_broad_module || models.is_broad(name);
+      // A submodule that has models, none of them a sink, as `urllib.parse` is.
+      const bool is_harmless = is_from && models.leads_to_model(path) && !models.leads_to_effect(path);
+      leads_on = leads_on || (models.is_broad(name) ? contains(line, "*") : !is_harmless);
+      return true;
     });
     if (!leads_on) return;
     note_sink(begin);
@@ -203,6 +221,7 @@ class Surveyor::Pass {
   std::string_view text_;
   Language language_;
   std::optional<std::vector<std::pair<uint32_t, uint32_t>>> inert_;
+  size_t from_ends_at_ = 0;  // of the last `from ... import`
   Survey survey_;
 };
 

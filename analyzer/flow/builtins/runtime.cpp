@@ -34,8 +34,8 @@ Outcome evaluate_code(Evaluator& evaluator, const Call& call) {
   } else if (variables.is_object()) {
     scope = variables.object;
   }
-  const Restore guest(evaluator.guest_this,
-                      is_guest ? Value::api(evaluator.apis.at(Family::kJavaScript, "guest()")) : evaluator.guest_this);
+  const Restore guest(evaluator.guest_this, is_guest ? Value::api(evaluator.apis.at(Family::kJavaScript, "vm-guest()"))
+                                                     : evaluator.guest_this);
   const Value result = evaluator.host.evaluate(code, python ? Language::kPython : Language::kJavaScript,
                                                {.site = call.site, .scope = scope});
   if (has_own_variables) evaluator.copy_properties(Value::of(scope), variables.object, call.site);
