@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests/e2e")]
 
 import odd_archives as odd  # noqa: E402
+import odd_calls  # noqa: E402
 
 from bench import txtar  # noqa: E402
 
@@ -83,8 +84,8 @@ SEEDS = {
     "lockfile": lambda: given_seeds("lockfile"),
     "policy": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("policy")],
     "rules": rule_seeds,
-    "javascript": lambda: sources(".js", ".cjs", ".mjs", ".ts"),
-    "python": lambda: sources(".py"),
+    "javascript": lambda: [*sources(".js", ".cjs", ".mjs", ".ts"), *odd_calls.programs("javascript", 5)],
+    "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5)],
     "shell": shell_seeds,
 }
 
@@ -96,6 +97,8 @@ def run(target, seconds):
         (folder / f"seed-{number}").write_bytes(seed)
     flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", f"-timeout={STALL_SECONDS}"]
     flags += [f"-artifact_prefix={folder}-", "-print_final_stats=1"]
+    # With the coverage of a whole analysis, the default schedule spends four fifths of its time on bookkeeping.
+    flags += ["-entropic=0"]
     log = folder.with_suffix(".log")
     began = time.monotonic()
     with log.open("w") as output:
