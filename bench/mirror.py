@@ -40,15 +40,23 @@ end
 """
 
 
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure_look_ups(title: str, mirror: services.Service, digests: Sequence[str], seconds: int) -> bool:
     folder = mirror.log.parent
     (folder / "look-ups.lua").write_text(WRK_SCRIPT)
     (folder / "digests").write_text("\n".join(digests))
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", "look-ups.lua", mirror.url, "--", "digests"]
+    before = processor_seconds(mirror.process.pid)
     printed = subprocess.check_output(command, cwd=folder, text=True)
+    used = processor_seconds(mirror.process.pid) - before
     rate, slowest, failures = map(float, re.findall(r"RESULT (.*)", printed)[0].split())
     memory = resident_kilobytes(mirror.process.pid) / 1024
-    print_row(title, f"{rate:,.0f}", f"{slowest:.0f} ms", f"{failures:.0f}", f"{memory:.0f} MiB")
+    each = f"{used / seconds / rate * 1e6:.0f} µs"
+    print_row(title, f"{rate:,.0f}", f"{slowest:.0f} ms", f"{failures:.0f}", each, f"{memory:.0f} MiB")
     return rate >= LEAST_LOOK_UPS and failures == 0
 
 
@@ -85,7 +93,7 @@ def measure_stores(args: argparse.Namespace, archives: Sequence[Path], work: Pat
             wall, cpu = backfill(args.program, archives, store, work / f"{name}.jsonl")
             print_row(name, f"{wall:.1f} s", f"{cpu:.1f} s")
 
-        print_head([f"look-ups, {CONNECTIONS} connections", "a second", "99th percentile", "failures", "memory"])
+        print_head(["look-ups", "a second", "99th percentile", "failures", "processor for each", "memory"])
         passed = True
         for name, store in stores.items():
             with services.serve(args.program, work / name, "--store", store) as mirror:
