@@ -54,7 +54,7 @@ def open_page(chromium: Chrome, page: Path, width: int, height: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pkgward", type=Path, default=txtar.CORPUS.parent / "build/pkgward")
-    parser.add_argument("--case", default="npm-memory-and-uptime-guard", help="the case that the terminal shows")
+    parser.add_argument("--case", default="npm-memory-and-uptime-guard", help="the case that both show")
     args = parser.parse_args()
     binary = args.pkgward.resolve()
     IMAGES.mkdir(exist_ok=True)
@@ -62,6 +62,7 @@ def main() -> None:
         folder = Path(scratch)
         archives = txtar.pack(txtar.read_folder(txtar.CORPUS), folder)
         open_page(chromium, report_page(binary, folder, archives), 1280, 760)
+        chromium.execute_script("go(packages.find((pkg) => pkg.input.includes(arguments[0])))", args.case)
         chromium.save_screenshot(IMAGES / "report.png")
         shown = next(archive for archive in archives if args.case in str(archive))
         open_page(chromium, terminal_page(binary, folder, shown), 1280, 1600)

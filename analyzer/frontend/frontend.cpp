@@ -23,7 +23,7 @@ std::unique_ptr<ir::Unit> lower(Language language, std::string_view source, Symb
     case Language::kCmd:
       return frontend::lower_cmd(source, symbols, options);
   }
-  throw Error("there is no front end for {}", name_of(language));
+  throw Error("there is no front end for language {}", static_cast<int>(language));
 }
 
 }  // namespace pkgward

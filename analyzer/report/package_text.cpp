@@ -81,10 +81,7 @@ std::string chain_text(const Finding& finding, const Palette& paint, const Shown
   return finding_head(finding, paint, true) + text;
 }
 
-std::string briefs_text(std::vector<const Finding*> findings, const Palette& paint, size_t most) {
-  std::ranges::stable_sort(findings, std::greater<>(), [](const Finding* finding) {
-    return std::pair(finding->verdict >= Verdict::kReview, finding->severity);
-  });
+std::string briefs_text(const std::vector<const Finding*>& findings, const Palette& paint, size_t most) {
   std::string text;
   std::set<std::string> said;
   size_t left_out = 0;

@@ -45,6 +45,9 @@ void tidy_trace(std::vector<TraceStep>& trace, const std::vector<uint32_t>& numb
 PackageReport tidied(PackageReport report) {
   const std::vector<uint32_t> numbers = drop_command_lines(report);
   for (Finding& finding : report.findings) tidy_trace(finding.trace, numbers);
+  std::ranges::stable_sort(report.findings, std::greater<>(), [](const Finding& finding) {
+    return std::pair(std::max(finding.verdict, Verdict::kSandbox), finding.severity);
+  });
   return report;
 }
 

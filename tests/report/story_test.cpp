@@ -53,6 +53,12 @@ TEST(Tidy, AHooksCommandLineIsNoLayerAndNoStep) {
   EXPECT_EQ(render("json", {tidied(report)}), render("json", {stealer_report()}));
 }
 
+TEST(Tidy, AGraveFindingThatPassesComesBeforeAMereHook) {
+  PackageReport report = quiet_report();
+  report.findings = {{.severity = Severity::kLow, .verdict = Verdict::kSandbox}, {.severity = Severity::kHigh}};
+  EXPECT_EQ(tidied(report).findings[0].severity, Severity::kHigh);
+}
+
 TEST(Story, SaysHowToSetASandboxUp) {
   PackageReport report = stealer_report();
   report.findings[0].phase = Phase::kImport;
