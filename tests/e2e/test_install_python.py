@@ -1,5 +1,6 @@
 """pkgward install with the real pip. The packages are harmless, and come from an index on loopback."""
 
+import re
 import subprocess
 import sys
 
@@ -86,10 +87,12 @@ def test_a_hostile_build_requirement_stops_the_install(python_host, index, pack)
     index.lock(python_host, index.publish(pack.sdist({"pyproject.toml": PROJECT, "backend.py": backend})))
     python_host.write({".venv/pyvenv.cfg": "earlier"})
     before = sorted(python_host.project.rglob("*"))
-    assert "early" in python_host("install", status=1)
+    output = python_host("install", status=1)
     assert [record["package"] for record in python_host.audit("refusal")] == ["pypi:early==1.0.0"]
     assert not [record for record in python_host.audit("start") if record["package"]]
     assert sorted(python_host.project.rglob("*")) == before
+    (command,) = re.findall(r"pkgward (approve pypi:early==1.0.0 .*) --reason", output)
+    assert "Waived" in python_host(*command.split(), "--reason", "never installed")
 
 
 def test_only_a_virtual_environment_is_replaced(python_host, index, pack):

@@ -45,6 +45,13 @@ std::vector<GatedArtifact> artifacts_to_approve(Gate& gate, const ApproveFlags& 
     }
   }
   if (!artifacts.empty()) return artifacts;
+  // A build requirement is in no lock file, but comes from the index that one names.
+  if (flags.locks.size() == 1 && !flags.sha256.empty() && flags.package.starts_with("pypi:")) {
+    Lockfile wanted = read_lockfile(flags.locks[0]);
+    wanted.format.clear();
+    wanted.packages = {parse_package_spec(flags.package).value_or(LockedPackage())};
+    return gate.check(wanted);
+  }
   if (!flags.locks.empty() || !parse_package_spec(flags.package)) {
     throw Error("'{}' is in no lock file here, and is neither a path nor a name such as npm:NAME@VERSION",
                 redacted(flags.package));

@@ -187,11 +187,13 @@ struct Gate::State {
         report.name = package.name;
         report.version = candidate.version.empty() ? package.version : candidate.version;
       }
-      const bool by_name = !package.name.empty();
-      judge(report, std::move(seen),
-            by_name ? fmt::format("{}:{}", name_of(package.ecosystem),
-                                  package.version.empty() ? package.name : package.label())
-                    : report.input);
+      // Where no lock file stands behind a name, the version that was found is the one to approve.
+      const bool found_by_name = open.lock.format.empty() && package.source == SourceKind::kRegistry;
+      std::string target = report.input;
+      if (!package.name.empty())
+        target =
+            fmt::format("{}:{}", name_of(package.ecosystem), package.version.empty() ? package.name : package.label());
+      judge(report, std::move(seen), found_by_name ? package_id(report) : target);
       if (!report.error.empty() || !options.need_artifacts) path.clear();
       artifacts.push_back({change.package, std::move(report), candidate.filename, path, candidate.hashes});
     }
