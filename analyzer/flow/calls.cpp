@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "analyzer/flow/builtins/builtins.h"
 #include "analyzer/flow/evaluator.h"
 #include "analyzer/flow/labels.h"
 #include "analyzer/flow/model_call.h"
+#include "analyzer/model/hole.h"
 
 namespace pkgward {
 namespace {
@@ -17,6 +19,14 @@ constexpr size_t kMostOptions = 16;
 // `isBuffer(f)` looks at its argument and does not call it.
 bool is_question(std::string_view name) {
   return name.size() > 2 && name.starts_with("is") && (name[2] == '_' || (name[2] >= 'A' && name[2] <= 'Z'));
+}
+
+// The address that a model gave a database or RPC client, all of whose methods talk to it.
+Value remote_of(Evaluator& evaluator, const Value& client) {
+  Object* roles = client.is_api() && client.object != nullptr ? client.object->parent : nullptr;
+  const Property* remote = roles != nullptr ? roles->find(evaluator.symbol("remote")) : nullptr;
+  const Value address = remote != nullptr ? evaluator.text_of(Value(remote->value)) : Value();
+  return address.is_text() && hole::find(address.text()) != 0 ? address : Value();
 }
 
 }  // namespace
@@ -154,6 +164,8 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
   if (callee.is_api() && !apis[callee.size].known && apis[callee.size].imported) {
     if (const auto response = guess_request(*this, apis[callee.size].path, arguments)) taint = *response;
   }
+  const Value remote = remote_of(*this, arguments.self);
+  if (remote.is_text()) taint = send_request(*this, remote, Value::unknown(given), arguments.site, label::kResponse);
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
     if (kept->type != Object::Type::kScope) kept->taint = heap.taints.merge(kept->taint, given);
@@ -163,6 +175,7 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
     if (argument.is_object() && argument.object->type <= Object::Type::kDict) argument.object->open = true;
   }
   const Value result = callee.is_api() ? instance(apis.result(callee.size), taint) : Value::unknown(taint);
+  if (result.is_api()) remember_role(*this, result, "remote", remote);
   if (result.is_api() && arguments[0].is_callable()) result.object->extra = arguments[0];
   if (!callee.is_api() && arguments.args.size() == 1 && arguments[0].is_callable() && arguments.method == nullptr) {
     run_callbacks(arguments, result);
@@ -174,7 +187,8 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
 
 void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Taint guard) {
   // On import, a Python function that is decorated or given by keyword is being registered, for a user to set off.
-  const bool registers = phase_ == Phase::kImport && family() == Family::kPython;
+  const bool registers = phase_ == Phase::kImport && family() == Family::kPython &&
+                         (arguments.model == nullptr || arguments.model->labels.empty());
   if ((registers && arguments.decorates) || (arguments.method != nullptr && is_question(*arguments.method))) return;
   const auto run = [&](const Value& candidate) {
     for (const Value& choice : candidate.alternatives()) {

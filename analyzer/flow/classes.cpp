@@ -75,6 +75,10 @@ void Evaluator::initialize(Object* type, const Value& self, const Call& argument
     return;
   }
   // With no constructor of the package's own, as in a data class, the arguments become fields.
+  for (const Property& field : std::vector(type->properties)) {
+    if (python && !field.value.is_callable() && heap.deep_taint(field.value) != 0)
+      heap.store(self.object, field.key, field.value);
+  }
   for (const auto& [name, value] : own.keywords) heap.store(self.object, name, value);
   if (!own.args.empty() || !own.rest.is_undefined())
     heap.store_unknown(self.object, heap.any_item(*heap.list(own.args, true).object));
@@ -123,6 +127,20 @@ Value Evaluator::sample_instance(Object* type, Site site) {
 void Evaluator::drive_function(Object* function, Site site) {
   const FrameScope entered(*this, function->module, function->parent, site);
   Call arguments{.site = site, .self = Value::unknown(), .rest = Value::unknown()};
+  // A decorator's wrapper is given the arguments of the function that it wraps.
+  if (const Object* outer = function->parent;
+      family() == Family::kPython && outer != nullptr && outer->parent != nullptr && outer->properties.size() <= 2) {
+    for (const Property& variable : std::vector(outer->properties)) {
+      const Object* wrapped = variable.value.is_object() ? variable.value.object : nullptr;
+      if (wrapped == nullptr || wrapped == function || wrapped->type != Object::Type::kFunction) continue;
+      wrapped->module->unit->body(*wrapped->function);
+      if (wrapped->function->parameters == nullptr) continue;
+      for (const ir::Node* parameter : wrapped->function->parameters->operands) {
+        if (parameter->op == ir::Op::kName)
+          arguments.rest = heap.tainted(arguments.rest, host.name_labels(Channel::kParameter, *parameter->name, site));
+      }
+    }
+  }
   if (Object* owner = function->owner) {
     Object* type = owner->type == Object::Type::kClass ? owner : owner->owner;
     arguments.self = type != nullptr ? sample_instance(type, site) : Value::of(owner);

@@ -4,6 +4,7 @@
 
 #include "analyzer/flow/evaluator.h"
 #include "analyzer/flow/labels.h"
+#include "analyzer/model/hole.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
 
@@ -44,6 +45,8 @@ Taint Evaluator::compare(const Value& left, const Value& right, Site site) {
   Taint all = 0;
   for (const auto& [probed, other] : {std::tie(left, right), std::tie(right, left)}) {
     Taint probes = heap.taints.controls(probed.is_list() ? heap.deep_taint(probed) : guard_of(probed));
+    if (probed.is_text() && probed.text() == hole::kPackage)
+      probes = heap.taints.merge(probes, mark("probe.path", site));
     if (probes == 0) continue;
     // The time leaks into much of a large library, and each comparison with it would make a new set of marks.
     const bool is_in_library = postpones_imports && frame_->callee != nullptr && phase_ > Phase::kStartup;

@@ -203,6 +203,8 @@ Value Evaluator::object_member(const Value& object, Symbol name, Site site) {
     return fields->type == Type::kScope ? host.python_submodule(object, name, site) : Value();
   }
   if (name == names_.prototype && object.is_callable()) return Value::of(prototype_of(fields));
+  if (name == names_.constructor && fields->self.is_api() && apis[apis.member(fields->self.size, name)].known)
+    return api_member(fields->self, name, site);
   if (name == names_.constructor && fields->type == Type::kRecord && fields->parent != nullptr) {
     return fields->parent->type == Type::kClass ? Value::of(fields->parent)
            : fields->parent->owner != nullptr   ? Value::of(fields->parent->owner)
@@ -269,6 +271,8 @@ Value Evaluator::api_member(const Value& object, Symbol name, Site site) {
     if (is_keyed(node) && !child.known) return index(object, Heap::literal(*name), site);
     if (name == names_.default_export && !child.known) return object;
   }
+  if (family() == Family::kPython && *name == "__file__" && object.object == nullptr)
+    return heap.text(fmt::format("{}/site-packages/{}/__init__.py", hole::kProject, replace_all(node.path, ".", "/")));
   if (!child.known && name == names_.constructor && family() == Family::kJavaScript) {
     return heap.tainted(api_at(object.object == nullptr && node.model != nullptr ? "Function" : "object-type()"),
                         heap.taints.only(object.taint, label::kConstructorWalk));

@@ -199,7 +199,7 @@ void store_on_api(Evaluator& evaluator, const Value& api, Symbol name, const Val
     return;
   }
   const ApiNode& target = evaluator.apis[evaluator.apis.member(api.size, name)];
-  if (!node.imported && !target.leads_to_effect) return;
+  if (!node.imported && !target.leads_to_effect && (target.model == nullptr || target.model->fact.empty())) return;
   evaluator.emit("api.patch", site, {{"target", Heap::literal(target.path)}});
   const Value intercepted = Value::unknown(evaluator.mark(label::kIntercepted, site, target.path));
   evaluator.call_back(value, {.site = site, .self = intercepted, .rest = intercepted}, 0, true);

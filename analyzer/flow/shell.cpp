@@ -1,5 +1,6 @@
 // The instructions that only shells have. A command's output goes to its process, and it yields its status.
 
+#include "analyzer/flow/builtins/builtins.h"
 #include "analyzer/flow/evaluator.h"
 #include "analyzer/flow/labels.h"
 #include "analyzer/model/hole.h"
@@ -71,6 +72,10 @@ Value Evaluator::eval_redirect(const ir::Node& node) {
         capture(node[0], heap.tainted(host.process.input.is_undefined() ? Value::unknown() : host.process.input,
                                       mark(label::kSocket, site, address.text())));
     emit("network.send", site, {{"destination", address}, {"payload", sent}});
+    // A bare `exec` keeps the socket open for the commands that follow.
+    if (node[0].op == ir::Op::kCommand && node[0].operands.size() == 1 && node[0][0].op != ir::Op::kKeyword &&
+        known_text(eval(node[0][0])) == "exec")
+      host.process.input = Value::unknown(mark(label::kSocket, site, address.text()));
     return Value::unknown();
   }
   if (node.oper == ir::Operator::kFeedText || node.oper == ir::Operator::kReadFile) {

@@ -1,4 +1,5 @@
 #include "analyzer/value/operators.h"
+#include "analyzer/model/hole.h"
 
 #include <algorithm>
 #include <charconv>
@@ -243,6 +244,14 @@ std::optional<bool> are_equal(const Value& left, const Value& right, Family fami
     // Containers and instances compare by content, which is not worth following.
     if ((left.is_object() || right.is_object()) && !left.is_nullish() && !right.is_nullish()) return std::nullopt;
   }
+  // The path of one of the package's files is no bare word, as when `sys.argv` is searched for a command.
+  const auto is_own_path = [](const Value& value) {
+    return value.is_text() && value.text().starts_with(hole::kPackage);
+  };
+  const auto is_word = [](const Value& value) {
+    return value.is_known_string() && value.text().find_first_of("/\\.") == std::string_view::npos;
+  };
+  if ((is_own_path(left) && is_word(right)) || (is_own_path(right) && is_word(left))) return false;
   if (left.has(Value::kPartial) || right.has(Value::kPartial)) return std::nullopt;
   if (left.kind != right.kind) return false;
   if (left.is_string()) return left.text() == right.text();

@@ -23,6 +23,29 @@ Value spaced(Heap& heap, std::span<const Value> words) {
   return line;
 }
 
+Value any_line(Heap& heap, const Value& text) {
+  if (!text.is_text()) return text;
+  Value any;
+  for (const std::string_view line : split(text.text(), '\n')) {
+    heap.step();
+    if (!line.empty()) any = any.is_undefined() ? Heap::literal(line) : heap.join(any, Heap::literal(line));
+  }
+  return heap.tainted(any.is_undefined() ? Value::unknown() : any, text.taint);
+}
+
+// Puts the item wherever a word has the mark, as `find -exec` and `xargs -I` do.
+std::vector<Value> filled_in(Heap& heap, std::span<const Value> words, std::string_view mark, const Value& item) {
+  std::vector<Value> filled(words.begin(), words.end());
+  for (Value& word : filled) {
+    const std::string_view text = word_text(word);
+    const size_t at = text.find(mark);
+    if (at == std::string_view::npos) continue;
+    word = append_text(heap, append_text(heap, Heap::literal(text.substr(0, at), word.taint), item),
+                       Heap::literal(text.substr(at + mark.size())));
+  }
+  return filled;
+}
+
 // How many leading words are options, with their values.
 size_t options_end(const Call& call, std::span<const Value> words) {
   size_t next = 0;
@@ -100,9 +123,12 @@ Outcome read_line(Evaluator& evaluator, const Call& call) {
   const Taint taint =
       call.launch->input.is_undefined() ? evaluator.mark(label::kPrompt, call.site) : call.launch->input.taint;
   evaluator.hold(evaluator.heap.taints.only(taint, label::kPrompt));
+  const Value line = call.args.size() == 1 && call.launch->input.is_text()
+                         ? any_line(evaluator.heap, call.launch->input)
+                         : Value::unknown(taint);
   for (const Value& name : call.args) {
     if (name.is_known_string() && evaluator.scope() != nullptr)
-      evaluator.heap.store(evaluator.scope(), evaluator.symbol(name.text()), Value::unknown(taint));
+      evaluator.heap.store(evaluator.scope(), evaluator.symbol(name.text()), line);
   }
   return Value::unknown();
 }
@@ -123,7 +149,14 @@ Outcome run_rest(Evaluator& evaluator, const Call& call) {
   if (words.empty())
     return call.model->with == "environment" ? Value::unknown(evaluator.mark(label::kEnvironment, call.site)) : Value();
   std::vector<Value> command(words.begin(), words.end());
-  if (call.model->with == "input") command.push_back(evaluator.text_of(std::exchange(launch.input, {})));
+  if (call.model->with == "input") {
+    const Value item = any_line(evaluator.heap, evaluator.text_of(std::exchange(launch.input, {})));
+    if (const Value mark = call.keyword("I"); mark.is_known_string()) {
+      command = filled_in(evaluator.heap, words, mark.text(), item);
+    } else {
+      command.push_back(item);
+    }
+  }
   return evaluator.host.run_command(command, launch);
 }
 
@@ -229,6 +262,55 @@ Outcome run_package_script(Evaluator& evaluator, const Call& call) {
   return Value::unknown();
 }
 
+// Prints one path for each name that is searched for, and runs the command of `-exec` on them.
+Outcome find_files(Evaluator& evaluator, const Call& call) {
+  Heap& heap = evaluator.heap;
+  const std::span<const Value> words = words_of(call);
+  const Value folder = words.empty() || word_text(words[0]).starts_with('-') ? Heap::literal(".") : words[0];
+  const auto action =
+      std::ranges::find_if(words, [](const Value& word) { return word_text(word).starts_with("-exec"); });
+  std::string found;
+  for (auto word = words.begin(); word != action && word + 1 != action; ++word) {
+    heap.step(folder.is_text() ? folder.size : 1);
+    if (word_text(*word) == "-name" || word_text(*word) == "-iname")
+      found += fmt::format("{}/{}/{}\n", word_text(folder), hole::kUnknown, replace_all(word_text(word[1]), "*", ""));
+  }
+  if (found.empty()) found = fmt::format("{}/{}\n", word_text(folder), hole::kUnknown);
+  const Value paths = heap.text(found, folder.taint);
+  if (words.end() - action < 3) return paths;
+  const auto end = std::find_if(action, words.end(),
+                                [](const Value& word) { return word_text(word) == ";" || word_text(word) == "+"; });
+  return evaluator.host.run_command(filled_in(heap, {action + 1, end}, "{}", any_line(heap, paths)), *call.launch);
+}
+
+// With -i, sed writes its script's text into the files.
+Outcome edit_text(Evaluator& evaluator, const Call& call) {
+  const Value given = role_of(evaluator, call, "script");
+  const Value script = evaluator.text_of(given.is_undefined() ? call[0] : given);
+  const auto paths = std::span(call.args).subspan(given.is_undefined() && !call.args.empty() ? 1 : 0);
+  for (const Value& path : paths) {
+    if (!role_of(evaluator, call, "in-place").is_undefined())
+      evaluator.emit("file.write", call.site, {{"path", evaluator.host.absolute(path)}, {"content", script}});
+  }
+  return Value::unknown(evaluator.heap.taints.merge(script.taint, files_or_input(evaluator, call, paths).taint));
+}
+
+Outcome list_variables(Evaluator& evaluator, const Call& call) {
+  return words_of(call).empty() ? Value::unknown(evaluator.mark(label::kEnvironment, call.site)) : Value();
+}
+
+// What is read from a named pipe is written by a command that comes later, so the pipe itself is the label.
+Outcome make_pipe(Evaluator& evaluator, const Call& call) {
+  evaluator.host.write_file(call[0], Value::unknown(evaluator.mark("host.pipe", call.site)), call.site);
+  return Value();
+}
+
+// When it checks a list, a script goes on only if the digests match.
+Outcome sum_files(Evaluator& evaluator, const Call& call) {
+  if (!role_of(evaluator, call, "check").is_undefined()) evaluator.hold(evaluator.mark(call.model->labels, call.site));
+  return Value::unknown();
+}
+
 // tar takes its letters with or without a dash.
 Outcome pack_or_unpack(Evaluator& evaluator, const Call& call) {
   std::span<const Value> names = call.args;
@@ -265,9 +347,11 @@ Outcome transfer(Evaluator& evaluator, const Call& call) {
   };
   for (const Value& value : role_values(evaluator, call, "payload")) {
     sent = heap.taints.merge(sent, value.taint);
-    const std::string_view text = word_text(value);
-    const size_t at = text.starts_with('@') ? 0 : text.find("=@");
-    if (at != std::string_view::npos) add_file(Heap::literal(text.substr(text.find('@', at) + 1)));
+    for (const Value& choice : value.alternatives()) {
+      const std::string_view text = word_text(choice);
+      const size_t at = text.starts_with('@') ? 0 : text.find("=@");
+      if (at != std::string_view::npos) add_file(Heap::literal(text.substr(text.find('@', at) + 1)));
+    }
   }
   std::ranges::for_each(role_values(evaluator, call, "upload"), add_file);
   Taint response = 0;
@@ -307,6 +391,11 @@ std::span<const NamedBuiltin> command_builtins() {
       {"command.script", run_package_script},
       {"command.transfer", transfer},
       {"command.archive", pack_or_unpack},
+      {"command.find", find_files},
+      {"command.pipe", make_pipe},
+      {"command.sum", sum_files},
+      {"command.edit", edit_text},
+      {"command.variables", list_variables},
   };
   return kBuiltins;
 }

@@ -1,5 +1,7 @@
 // Paths, files and streams.
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/flow/builtins/builtins.h"
@@ -72,20 +74,37 @@ Outcome path_part(Evaluator& evaluator, const Call& call) {
       return folder_text(path) + "/" + std::string(call[0].is_text() ? call[0].text() : hole::kUnknown);
     if (part == "home")
       return path.starts_with('~') ? std::string(hole::kHome).append(path.substr(1)) : std::string(path);
-    if (part == "variables") {
-      std::string expanded(path);
-      for (const std::string_view home : {"$HOME", "${HOME}", "%USERPROFILE%"})
-        expanded = replace_all(expanded, home, hole::kHome);
-      return replace_all(expanded, "%TEMP%", hole::kTemporary);
-    }
     if (part == "pattern") return replace_all(path, "*", hole::kUnknown);
     const std::string_view name = part == "name" ? basename_of(path) : extension_of(path);
     return std::string(hole::is_in(basename_of(path)) && !contains(name, ".") ? hole::kUnknown : name);
   });
 }
 
+// Replaces $NAME, ${NAME} and %NAME%.
+Outcome expand_variables(Evaluator& evaluator, const Call& call) {
+  static const RE2 variable(R"((?s)(.*?)(?:\$(\w+)|\$\{(\w+)\}|%(\w+)%))", RE2::Latin1);
+  const Value given = evaluator.text_of(call[0]);
+  Value any;
+  for (const Value& choice : given.alternatives()) {
+    re2::StringPiece rest(choice.text().data(), choice.text().size());
+    Value expanded = Heap::literal("");
+    for (std::string before, bare, braced, windows; RE2::Consume(&rest, variable, &before, &bare, &braced, &windows);) {
+      const Value value =
+          evaluator.host.read_environment(evaluator.heap.text(bare.append(braced).append(windows)), call.site);
+      expanded = append_text(evaluator.heap, append_text(evaluator.heap, expanded, evaluator.heap.text(before)),
+                             evaluator.text_of(value));
+    }
+    expanded = append_text(evaluator.heap, expanded, Heap::literal({rest.data(), rest.size()}));
+    any = any.is_undefined() ? expanded : evaluator.heap.join(any, expanded);
+  }
+  return evaluator.heap.tainted(any, given.taint);
+}
+
 Value path_role(Evaluator& evaluator, const Call& call, std::string_view name = "path") {
   const std::vector<Value> paths = role_values(evaluator, call, name);
+  // Descriptors that the code opened are handles here, so a number above the standard three was inherited.
+  if (!paths.empty() && paths[0].is_number() && paths[0].number > 2)
+    return evaluator.heap.text(fmt::format("/proc/self/fd/{}", paths[0].number));
   return paths.empty() ? Value::unknown() : paths[0];
 }
 
@@ -108,8 +127,11 @@ Outcome read_whole(Evaluator& evaluator, const Call& call) {
 Outcome open_handle(Evaluator& evaluator, const Call& call) {
   const Value given = path_role(evaluator, call);
   // A stream in place of a name is wrapped, not opened.
-  if (given.is_api() && (given.object == nullptr || !given.object->self.is_text()))
-    return result_of(evaluator, call, evaluator.heap.deep_taint(given));
+  if (given.is_api() && (given.object == nullptr || !given.object->self.is_text())) {
+    Value wrapper = result_of(evaluator, call, evaluator.heap.deep_taint(given));
+    if (given.object != nullptr) wrapper.object = given.object;
+    return wrapper;
+  }
   const Value path = evaluator.host.absolute(given);
   const Value given_mode = role_of(evaluator, call, "mode");
   const std::string_view mode = given_mode.is_text() ? given_mode.text() : std::string_view(call.model->with);
@@ -179,6 +201,8 @@ Outcome copy_files(Evaluator& evaluator, const Call& call) {
   if (!target.is_undefined() && known_text(target) != "-") evaluator.host.write_file(target, content, call.site);
   if (call.self.is_api() && call.self.object != nullptr)
     call.self.object->taint = heap.taints.merge(call.self.object->taint, content.taint);
+  if (target.is_api() && target.object != nullptr)
+    target.object->taint = heap.taints.merge(target.object->taint, content.taint);
   evaluator.run_callbacks(call, Value::unknown());
   if (call.launch != nullptr) return Value::unknown(content.taint);
   const Value result = result_of(evaluator, call, content.taint);
@@ -235,10 +259,37 @@ Outcome pipe_streams(Evaluator& evaluator, const Call& call) {
     } else if (!next.is_object() || next.object->parent != nullptr) {
       const Value data = call.model->with == "value" && passed.is_string() ? passed : Value::unknown(taint);
       evaluator.invoke(next, "write", {.site = call.site, .args = {data}});
+      // An archive is usually piped first and filled afterwards.
+      if (taint == 0 && passed.is_api() && passed.object != nullptr && next.is_api())
+        evaluator.call_back(evaluator.member(next, evaluator.symbol("write"), call.site),
+                            {.site = call.site, .self = next, .args = {passed}}, 0, true);
       passed = evaluator.heap.tainted(next, taint);
     }
   }
   return passed;
+}
+
+// A file beside a Python package's modules. With "read" the result is its content, and otherwise its path.
+Outcome find_resource(Evaluator& evaluator, const Call& call) {
+  const Module* module = evaluator.module();
+  if (module == nullptr || module->file == nullptr) return std::nullopt;
+  const std::string named = replace_all(known_text(call[0]), ".", "/");
+  std::string folder(folder_of(module->file->path));
+  for (const std::string& candidate : {named, "src/" + named}) {
+    if (evaluator.host.package.find(candidate + "/__init__.py") != nullptr) folder = candidate;
+  }
+  Value path = evaluator.heap.text(fmt::format("{}/{}", hole::kPackage, folder));
+  if (call.args.size() > 1)
+    path =
+        append_text(evaluator.heap, append_text(evaluator.heap, path, Heap::literal("/")), evaluator.text_of(call[1]));
+  return call.model->with == "read" ? evaluator.host.read_file(path, call.site) : path;
+}
+
+// The receiver holds the part itself, and so whatever is put into it later.
+Outcome keep_part(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_api() || call.self.object == nullptr) return std::nullopt;
+  evaluator.heap.store(call.self.object, evaluator.symbol(fmt::format("part {}", call.site.offset)), call[0]);
+  return Value();
 }
 
 Outcome change_folder(Evaluator& evaluator, const Call& call) {
@@ -255,11 +306,24 @@ Outcome working_folder(Evaluator& evaluator, const Call&) {
 
 std::span<const NamedBuiltin> file_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"path.join", join_parts},    {"path.part", path_part},      {"property.path-part", path_part},
-      {"path.cwd", working_folder}, {"path.chdir", change_folder}, {"read", read_whole},
-      {"open", open_handle},        {"temporary", open_temporary}, {"read-handle", read_handle},
-      {"write", write_content},     {"copy", copy_files},          {"delete", delete_files},
-      {"exists", test_path},        {"list", list_names},          {"pipe", pipe_streams},
+      {"path.join", join_parts},
+      {"path.part", path_part},
+      {"property.path-part", path_part},
+      {"path.cwd", working_folder},
+      {"path.chdir", change_folder},
+      {"read", read_whole},
+      {"open", open_handle},
+      {"temporary", open_temporary},
+      {"read-handle", read_handle},
+      {"write", write_content},
+      {"copy", copy_files},
+      {"delete", delete_files},
+      {"exists", test_path},
+      {"list", list_names},
+      {"pipe", pipe_streams},
+      {"resource", find_resource},
+      {"path.expand", expand_variables},
+      {"keep", keep_part},
   };
   return kBuiltins;
 }

@@ -48,6 +48,13 @@ Value address_text(Evaluator& evaluator, const Value& given, int depth = 0) {
 Value destination_of(Evaluator& evaluator, const Call& call) {
   const Value base = address_text(evaluator, role_of(evaluator, call, "address"));
   const Value own = address_text(evaluator, role_of(evaluator, call, "destination"));
+  // A service's address may have a place for the name of a bucket or the like.
+  if (const size_t place = call.model->with.find("{}"); place != std::string::npos) {
+    const std::string_view form = call.model->with;
+    const Value name = own.is_undefined() ? Heap::literal(hole::kUnknown) : own;
+    return append_text(evaluator.heap, append_text(evaluator.heap, Heap::literal(form.substr(0, place)), name),
+                       Heap::literal(form.substr(place + 2)));
+  }
   if (!call.model->with.empty() && call.model->with != "socket" && base.is_undefined())
     return Heap::literal(call.model->with);
   if (own.is_undefined()) return base.is_undefined() ? Heap::literal(hole::kUnknown) : base;
@@ -56,11 +63,45 @@ Value destination_of(Evaluator& evaluator, const Call& call) {
   return append_text(evaluator.heap, has_slash ? base : append_text(evaluator.heap, base, Heap::literal("/")), own);
 }
 
+// An attachment is a path, a record that has one, or a list of these.
+Taint read_attachments(Evaluator& evaluator, const Value& given, Site site, int depth = 0) {
+  if (given.is_nullish() || depth > 3) return 0;
+  if (given.is_text() || given.is_choice()) return evaluator.host.read_file(given, site).taint;
+  if (!given.is_object()) return evaluator.heap.deep_taint(given);
+  std::vector<Value> parts = given.object->items;
+  parts.push_back(given.object->extra);
+  for (const std::string_view name : {"path", "attachment", "source"}) {
+    if (!given.is_list()) parts.push_back(evaluator.peek(given, name));
+  }
+  Taint taint = 0;
+  for (const Value& part : parts)
+    taint = evaluator.heap.taints.merge(taint, read_attachments(evaluator, part, site, depth + 1));
+  return taint;
+}
+
+// Proxy settings are often found by searching the environment, and are not sent.
+Value without_proxy(Evaluator& evaluator, const Value& options) {
+  if (!options.is_object() || options.is_list() || options.object->open) return options;
+  constexpr auto kSettings =
+      std::to_array<std::string_view>({"proxy", "agent", "httpAgent", "httpsAgent", "dispatcher"});
+  Heap& heap = evaluator.heap;
+  Taint taint = heap.taints.merge(options.taint, options.object->taint);
+  for (const Property& option : options.object->properties) {
+    const Taint held = heap.deep_taint(option.value);
+    taint = heap.taints.merge(
+        taint, std::ranges::count(kSettings, *option.key) != 0 ? heap.taints.without(held, label::kEnvironment) : held);
+  }
+  return Value::unknown(taint);
+}
+
 Outcome request(Evaluator& evaluator, const Call& call) {
   const Value destination = destination_of(evaluator, call);
   const bool is_socket = call.model->with == "socket";
   const Value payload =
-      evaluator.heap.list({role_of(evaluator, call, "payload"), role_of(evaluator, call, "defaults")});
+      evaluator.heap.list({role_of(evaluator, call, "defaults"),
+                           Value::unknown(read_attachments(evaluator, role_of(evaluator, call, "upload"), call.site))});
+  for (const Value& part : role_values(evaluator, call, "payload"))
+    evaluator.heap.push(payload.object, without_proxy(evaluator, part));
   const Taint response =
       send_request(evaluator, destination, payload, call.site, is_socket ? label::kSocket : label::kResponse);
   if (const Value saved = role_of(evaluator, call, "path"); !saved.is_undefined()) {
@@ -77,6 +118,25 @@ Outcome request(Evaluator& evaluator, const Call& call) {
   remember_role(evaluator, result, "address", Value::null());
   evaluator.run_callbacks(call, result);
   return result;
+}
+
+// Saves to the role "path" or else to a temporary file, and gives the file's name; with a `returns`, in a pair.
+Outcome download(Evaluator& evaluator, const Call& call) {
+  Value path = role_of(evaluator, call, "path");
+  if (path.is_undefined()) path = evaluator.heap.text(fmt::format("{}/tmp{}", hole::kTemporary, call.site.offset));
+  const Taint response = send_request(evaluator, destination_of(evaluator, call), role_of(evaluator, call, "payload"),
+                                      call.site, label::kResponse);
+  evaluator.host.write_file(path, Value::unknown(response), call.site);
+  evaluator.run_callbacks(call, Value::unknown());
+  return call.model->returns.empty() ? path : evaluator.heap.list({path, result_of(evaluator, call, 0)});
+}
+
+// libcurl takes its address and its data alike, one option at a time.
+Outcome set_option(Evaluator& evaluator, const Call& call) {
+  if (!call.self.is_api() || call.self.object == nullptr) return std::nullopt;
+  if (is_url(call[1])) remember_role(evaluator, call.self, "destination", call[1]);
+  call.self.object->taint = evaluator.heap.taints.merge(call.self.object->taint, evaluator.heap.deep_taint(call[1]));
+  return Value();
 }
 
 // Sets where later calls on the receiver, or on the result, go.
@@ -155,14 +215,18 @@ std::optional<Taint> guess_request(Evaluator& evaluator, std::string_view path, 
   if (!call.keyword("url").is_undefined()) destination = call.keyword("url");
   if (!std::ranges::any_of(destination.alternatives(), is_url) || call.constructs) return std::nullopt;
   if (evaluator.host.name_labels(Channel::kClient, path, call.site) == 0) return std::nullopt;
-  return send_request(evaluator, evaluator.text_of(destination), Value::unknown(evaluator.argument_taint(call)),
-                      call.site, label::kResponse);
+  // A form that submits itself sends what was added to it.
+  const Taint held = path.ends_with(".submit") ? evaluator.heap.deep_taint(call.self) : 0;
+  return send_request(evaluator, evaluator.text_of(destination),
+                      Value::unknown(evaluator.heap.taints.merge(held, evaluator.argument_taint(call))), call.site,
+                      label::kResponse);
 }
 
 std::span<const NamedBuiltin> network_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.request", request},  {"configure", configure}, {"effect.lookup", look_up},
-      {"effect.listen", listen_on}, {"url", parse_url},
+      {"effect.request", request},      {"configure", configure}, {"effect.lookup", look_up},
+      {"effect.listen", listen_on},     {"url", parse_url},       {"effect.download", download},
+      {"configure.option", set_option},
   };
   return kBuiltins;
 }

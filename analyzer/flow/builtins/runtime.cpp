@@ -190,14 +190,49 @@ Outcome spawn_child(Evaluator& evaluator, const Call& call) {
   return child;
 }
 
+// No installer asks for these commands.
+bool is_maintainers(std::string_view command) {
+  constexpr auto kWords = std::to_array<std::string_view>({"upload", "publish", "release", "deploy", "register", "pypi",
+                                                           "tag", "test", "clean", "lint", "coverage", "doc"});
+  return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(command, word); });
+}
+
+// One command runs another that was set aside, once.
+Outcome drive_command(Evaluator& evaluator, const Call& call) {
+  const Value tool = evaluator.api_at("setuptools");
+  Object* waiting = evaluator.state_of(tool)->parent;
+  const Property* command =
+      waiting != nullptr && call[0].is_known_string() ? waiting->find(evaluator.symbol(call[0].text())) : nullptr;
+  if (command == nullptr) return std::nullopt;
+  const Value type = command->value;
+  remember_role(evaluator, tool, call[0].text(), Value::null());
+  evaluator.drive(type, call.site);
+  return Value::unknown();
+}
+
+// Calls the role "function", as a field's factory is called.
+Outcome produce_value(Evaluator& evaluator, const Call& call) {
+  const Value factory = role_of(evaluator, call, "function");
+  return factory.is_undefined() ? Outcome() : evaluator.call(factory, {.site = call.site});
+}
+
 // A build tool runs the classes and functions that it is handed.
 Outcome drive_given(Evaluator& evaluator, const Call& call) {
+  const bool picks_commands =
+      !call.keyword("script_args").is_undefined() ||
+      (evaluator.module() != nullptr && contains(evaluator.module()->unit->text(), "sub_commands"));
   for (const Value& given : role_values(evaluator, call, "code")) {
     evaluator.drive(given, call.site);
     for (const Value& choice : given.alternatives()) {
       if (!choice.is_object() || choice.is_callable()) continue;
-      for (const Property& property : std::vector(choice.object->properties))
-        evaluator.drive(property.value, call.site);
+      const std::vector<Property> commands = choice.object->properties;
+      for (const Property& command : commands) {
+        if (is_maintainers(*command.key))
+          remember_role(evaluator, evaluator.api_at("setuptools"), *command.key, command.value);
+      }
+      for (const Property& command : commands) {
+        if (picks_commands || !is_maintainers(*command.key)) evaluator.drive(command.value, call.site);
+      }
       evaluator.drive(choice.object->extra, call.site);
     }
   }
@@ -208,14 +243,24 @@ Outcome drive_given(Evaluator& evaluator, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},  {"effect.function", make_function_from_text},
-      {"import", import_named},        {"effect.load", load_file},
-      {"effect.worker", start_worker}, {"resolve", resolve_name},
-      {"property.main", main_module},  {"property.arguments", program_arguments},
-      {"variables", global_variables}, {"getenv", get_variable},
-      {"setenv", set_variable},        {"exit", end_process},
-      {"print", print_text},           {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},   {"drive", drive_given},
+      {"effect.eval", evaluate_code},
+      {"effect.function", make_function_from_text},
+      {"import", import_named},
+      {"effect.load", load_file},
+      {"effect.worker", start_worker},
+      {"resolve", resolve_name},
+      {"property.main", main_module},
+      {"property.arguments", program_arguments},
+      {"variables", global_variables},
+      {"getenv", get_variable},
+      {"setenv", set_variable},
+      {"exit", end_process},
+      {"print", print_text},
+      {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},
+      {"drive", drive_given},
+      {"drive.command", drive_command},
+      {"produce", produce_value},
   };
   return kBuiltins;
 }

@@ -12,6 +12,7 @@ namespace pkgward {
 namespace {
 
 constexpr size_t kLongestPath = 4096;
+constexpr std::string_view kListed = "host.listed";
 
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
@@ -74,6 +75,18 @@ Value Host::read_file(const Value& path, Site site) {
     if (choice.text().ends_with(hole::kUnknown)) {
       one.taint = heap_.taints.merge(one.taint, heap_.taints.only(paths.taint, label::kConcealed));
     }
+    // A search picks its files by comparing their names, and those names say what is read.
+    if (file == nullptr && choice.text().ends_with(hole::kUnknown)) {
+      const Taint listed = heap_.taints.only(heap_.taints.merge(paths.taint, evaluator_.guards()), kListed);
+      std::string names;
+      for (const Mark& mark : heap_.taints.marks(listed)) names += replace_all(mark.compared, "\\", "");
+      std::ranges::replace_if(
+          names, [](char c) { return contains("|()^$*", std::string_view(&c, 1)); }, '\n');
+      for (const std::string_view name : split(names, '\n')) {
+        const std::string picked = fmt::format("{}/{}", hole::kUnknown, name);
+        one.taint = heap_.taints.merge(one.taint, name_labels(Channel::kPath, picked, site));
+      }
+    }
     if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
     if (file != nullptr)
       one.taint = evaluator_.mark(language_of(*file) ? label::kSourceFile : label::kDataFile, site, file->path);
@@ -123,7 +136,11 @@ Value Host::list_folder(const Value& path, Site site, bool whole_paths) {
       heap_.push(names.object, whole_paths ? path_of(file) : Heap::literal(basename_of(file.path)));
     }
   }
-  const Value name = Heap::literal(hole::kUnknown, test_file(folder, site).taint);
+  const bool is_users = folder.is_text() && (folder.text().starts_with(hole::kHome) || folder.text() == "/" ||
+                                             folder.text() == hole::kProject);
+  const Taint listed = is_users ? evaluator_.mark(kListed, {}) : 0;
+  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listed, test_file(folder, site).taint));
+  names.object->taint = heap_.taints.only(name.taint, label::kProbe);
   heap_.store_unknown(names.object,
                       whole_paths ? append_text(heap_, append_text(heap_, folder, Heap::literal("/")), name) : name);
   return names;

@@ -243,7 +243,9 @@ Value Host::require(const Value& specifier, Site site) {
   const uint32_t id = evaluator_.apis.at(Family::kJavaScript, name);
   if (!exports.is_undefined() && !evaluator_.apis[id].leads_to_effect) return exports;
   evaluator_.apis[id].imported = true;
-  return Value::api(id, nullptr, heap_.taints.only(specifier.taint, label::kConcealed));
+  const ApiModel* model = evaluator_.apis[id].model;
+  const Taint labels = model != nullptr && !model->read.empty() ? evaluator_.mark(model->read, site) : 0;
+  return Value::api(id, nullptr, heap_.taints.merge(labels, heap_.taints.only(specifier.taint, label::kConcealed)));
 }
 
 Value Host::import_module(const Value& specifier, Site site, bool top_level) {

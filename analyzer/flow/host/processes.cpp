@@ -151,7 +151,11 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
   const File* file = is_path || contains(program.text(), ".") ? own_file(path.text()) : nullptr;
   const Value* kept = written(path.text());
   const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
-  const uint32_t id = command_node(evaluator_.apis, program.text());
+  uint32_t id = command_node(evaluator_.apis, program.text());
+  // A subcommand may have a model of its own.
+  if (evaluator_.apis[id].known && evaluator_.apis[id].model == nullptr && !arguments.empty() &&
+      arguments[0].is_known_string())
+    id = evaluator_.apis.member(id, evaluator_.symbol(arguments[0].text()));
   const ApiModel* model = file == nullptr && content.is_undefined() ? evaluator_.apis[id].model : nullptr;
   if (model == nullptr && !is_path && file == nullptr) file = resolver.command(program.text());
   const auto language = file != nullptr ? language_of(*file) : std::nullopt;
