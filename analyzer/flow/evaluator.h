@@ -154,6 +154,7 @@ class Evaluator {
     Taint route = 0;
     uint32_t branch_id = 0;
     uint32_t cold_depth = 0;
+    uint32_t unsummarized = 0;                // how many levels of calls below are followed whatever they have cost
     std::optional<uint64_t> computing_since;  // uncertainty_ when it was called with constants
     std::vector<Deferred> deferred;
   };
@@ -169,6 +170,7 @@ class Evaluator {
     std::optional<Relevance::Heat> heat;
     uint32_t heat_round = 0;
     bool postponed = false;
+    bool offered = false;  // as an argument
     std::unordered_map<uint64_t, Value> results;
   };
 
@@ -226,7 +228,8 @@ class Evaluator {
   std::optional<Value> summary(const Object& function, const Call& call, Profile& profile, uint64_t& signature);
   bool is_worth_following(const Object& function, const Call& call, Profile& profile);
   bool is_computing(const Call& call) const;
-  Value run_function(Object* function, const Call& call, bool cold);
+  bool offers_new_function(const Call& call);
+  Value run_function(Object* function, const Call& call, bool cold, uint32_t unsummarized);
   void bind_parameters(const ir::Function& function, const Call& call);
 
   // classes.cpp

@@ -23,6 +23,7 @@ struct Costs {
 constexpr Costs kCostsByItself = {1'000, 5'000, 200'000};
 constexpr Costs kCostsWhenCalled = {200, 600, 6'000};
 constexpr uint32_t kDeepestRecursion = 100;
+constexpr uint32_t kLevelsInHelper = 2;
 constexpr uint32_t kLongestColdFunction = 600;
 constexpr uint32_t kMoreColdCallsWithLabels = 3;
 
@@ -106,6 +107,13 @@ bool Evaluator::is_worth_following(const Object& function, const Call& call, Pro
   return frame_->cold_depth < cold_calls + kMoreColdCallsWithLabels && heap.taints.data(argument_taint(call)) != 0;
 }
 
+bool Evaluator::offers_new_function(const Call& call) {
+  return std::ranges::any_of(call.args, [&](const Value& argument) {
+    if (!argument.is_object() || argument.object->type != Object::Type::kFunction) return false;
+    return !std::exchange(profiles_[argument.object->function].offered, true);
+  });
+}
+
 Value Evaluator::call_function(Object* function, Call& call) {
   Profile& profile = profiles_[function->function];
   if (depth_ > kDeepestEvaluation) {
@@ -124,7 +132,14 @@ Value Evaluator::call_function(Object* function, Call& call) {
     return result;
   }
   uint64_t signature = 0;
-  if (const auto known = summary(*function, call, profile, signature)) {
+  // A helper that runs the function it is given, as compilers emit for `async`, is no repeat while that one is new.
+  const bool is_exempt = offers_new_function(call);
+  const uint32_t unsummarized = is_exempt            ? kLevelsInHelper
+                                : profile.active > 0 ? std::max(frame_->unsummarized, 1U) - 1
+                                                     : 0;
+  const bool is_in_helper =
+      frame_->unsummarized > 0 && function->born >= frame_->scope->born && function->function->name == nullptr;
+  if (const auto known = is_exempt || is_in_helper ? std::nullopt : summary(*function, call, profile, signature)) {
     ++uncertainty_;
     return *known;
   }
@@ -142,7 +157,7 @@ Value Evaluator::call_function(Object* function, Call& call) {
   const uint64_t uncertainty = uncertainty_;
   const uint64_t outer_callee_steps = std::exchange(callee_steps_, 0);
 
-  const Value result = run_function(function, call, profile.heat == Relevance::Heat::kCold);
+  const Value result = run_function(function, call, profile.heat == Relevance::Heat::kCold, unsummarized);
 
   const uint64_t steps = heap.steps() - began_at;
   if (uncertainty_ != uncertainty) {
@@ -154,7 +169,7 @@ Value Evaluator::call_function(Object* function, Call& call) {
   return result;
 }
 
-Value Evaluator::run_function(Object* function, const Call& call, bool cold) {
+Value Evaluator::run_function(Object* function, const Call& call, bool cold, uint32_t unsummarized) {
   const bool computes = is_computing(call);
   const ir::Function& code = *function->function;
   const ir::Node& body = function->module->unit->body(code);
@@ -163,6 +178,7 @@ Value Evaluator::run_function(Object* function, const Call& call, bool cold) {
   Frame& frame = entered.frame;
   frame.callee = function;
   frame.call = &call;
+  frame.unsummarized = unsummarized;
   frame.cold_depth = frame.caller->cold_depth + (cold ? 1 : 0);
   if (computes) frame.computing_since = uncertainty_;
   frame.self = code.arrow ? function->self : family() == Family::kPython ? call[0] : call.self;

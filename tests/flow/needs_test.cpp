@@ -23,6 +23,21 @@ TEST(Needs, ListWhatInstallCodeAsksOfItsHost) {
   EXPECT_THAT(needs.env, ElementsAre("DEMO_MIRROR"));
 }
 
+TEST(Needs, CoverWhatLiesBelowManyCompiledAsyncFunctions) {
+  std::string code = R"(
+    function awaiter(self, body) {
+      return new Promise(function (resolve) { resolve(body.apply(self, []).next()); });
+    }
+    const base = process.env.DEMO_MIRROR || "https://files.demo.example/";
+    const step30 = () => fetch(new URL("linux", base).toString());
+  )";
+  for (int i = 0; i < 30; ++i) {
+    code += "const step" + std::to_string(i) + " = () => awaiter(this, function* () { if (process.env.A) yield step" +
+            std::to_string(i + 1) + "(); });\n";
+  }
+  EXPECT_THAT(scan_hook(code + "step0();").needs.network, Contains("files.demo.example"));
+}
+
 TEST(Needs, CoverTheFallbackOfAMissingDependency) {
   const PackageReport report = scan_hook(R"(
     try { require.resolve("demo-linux"); } catch { fetch("https://files.demo.example/linux"); })");

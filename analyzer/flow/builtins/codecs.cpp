@@ -97,6 +97,7 @@ Outcome encode_to_text(Evaluator& evaluator, const Call& call) {
   const Value data = data_of(evaluator, call);
   if (data.is_list() && !data.object->holds_bytes && evaluator.family() == Family::kJavaScript && call.args.empty())
     return evaluator.text_of(data);
+  if (data.is_api() && call.args.empty() && call.model->with.empty()) return evaluator.text_of(data);
   const std::string_view encoding = encoding_of(evaluator, call);
   const auto bytes = to_bytes(data);
   if (!bytes && data.is_text() && encode_as(encoding, "a") == "a") return data;

@@ -169,10 +169,18 @@ Outcome listen_on(Evaluator& evaluator, const Call& call) {
 // A parsed URL reads as its text; its host is the part that clients are given.
 Outcome parse_url(Evaluator& evaluator, const Call& call) {
   Value text = evaluator.text_of(call[0]);
-  if (call[1].is_text() && !std::ranges::any_of(text.alternatives(), is_url)) {
-    const std::string_view base = call[1].text();
-    text = append_text(evaluator.heap, Heap::literal(base.substr(0, base.rfind('/') + 1), call[1].taint), text);
-    if (base.starts_with(hole::kPackage)) return text;
+  if (call[1].kind >= Value::Kind::kText && !std::ranges::any_of(text.alternatives(), is_url)) {
+    const Value bases = evaluator.text_of(call[1]);
+    Value folders;
+    for (const Value& base : bases.alternatives()) {
+      const size_t slash = base.text().rfind('/');
+      const bool is_bare = slash == std::string_view::npos || base.text().substr(0, slash).ends_with('/');
+      const Value folder =
+          is_bare ? evaluator.heap.concat(base, Heap::literal("/")) : Heap::literal(base.text().substr(0, slash + 1));
+      folders = folders.is_undefined() ? folder : evaluator.heap.join(folders, folder);
+    }
+    text = append_text(evaluator.heap, evaluator.heap.tainted(folders, bases.taint), text);
+    if (text.is_text() && text.text().starts_with(hole::kPackage)) return text;
   }
   const Value url = result_of(evaluator, call, text.taint);
   url.object->self = text;
