@@ -18,9 +18,12 @@ bool is_foreign(const Mark& secret, std::string_view destination) {
   if (contains(secret.detail, "://") && host_of(secret.detail) == host) return false;
   if (secret.label->issuer != nullptr) return !secret.label->issuer->matches(host);
   const std::string owner = replace_all(owner_of(host), "-", "");
+  static constexpr auto kCommonWords =
+      std::to_array<std::string_view>({"api", "key", "token", "secret", "auth", "access", "password"});
   const std::string name = lowercase(secret.detail);
   return std::ranges::none_of(split(name, '_'), [&](std::string_view word) {
-    return word.size() > 2 && word != "api" && (owner.starts_with(word) || (word.size() > 3 && contains(owner, word)));
+    return word.size() > 2 && std::ranges::count(kCommonWords, word) == 0 &&
+           (owner.starts_with(word) || (word.size() > 3 && contains(owner, word)));
   });
 }
 

@@ -58,14 +58,27 @@ size_t options_end(const Call& call, std::span<const Value> words) {
   return std::min(next, words.size());
 }
 
+// `printf` and `echo -e` read backslashes.
+Value unescaped(Evaluator& evaluator, const Value& word, Site site) {
+  if (!word.is_text()) return word;
+  const auto spelled = contains(word.text(), "\\x") && word.is_known_string()
+                           ? decode_as("unicode_escape", word.text(), kMostDecodedBytes)
+                           : std::nullopt;
+  if (!spelled) return evaluator.heap.text(replace_all(word.text(), "\\n", "\n"), word.taint);
+  const bool is_plain = std::ranges::all_of(*spelled, [](char c) { return c >= ' ' || c == '\n'; });
+  return evaluator.heap.text(
+      *spelled, evaluator.heap.taints.merge(word.taint, is_plain ? evaluator.mark("concealed.escapes", site) : 0));
+}
+
 Outcome echo_words(Evaluator& evaluator, const Call& call) {
   const std::span<const Value> words = words_of(call);
   if (call.model->with == "format" && !words.empty() && words[0].is_text()) {
-    const Value format = evaluator.heap.text(replace_all(words[0].text(), "\\n", "\n"), words[0].taint);
+    const Value format = unescaped(evaluator, words[0], call.site);
     return percent_format(evaluator.heap, format, evaluator.heap.list({words.begin() + 1, words.end()}));
   }
   const bool has_flag = !words.empty() && word_text(words[0]).size() <= 3 && word_text(words[0]).starts_with('-');
-  return append_text(evaluator.heap, spaced(evaluator.heap, words.subspan(has_flag ? 1 : 0)),
+  const Value line = spaced(evaluator.heap, words.subspan(has_flag ? 1 : 0));
+  return append_text(evaluator.heap, call.keyword("e").is_undefined() ? line : unescaped(evaluator, line, call.site),
                      Heap::literal(call.keyword("n").is_undefined() ? "\n" : ""));
 }
 
@@ -365,6 +378,8 @@ Outcome transfer(Evaluator& evaluator, const Call& call) {
   if (const Value program = role_of(evaluator, call, "program"); !program.is_undefined()) {
     evaluator.host.run_line(program, {.site = call.site, .input = content});
   }
+  if (const Value folder = role_of(evaluator, call, "folder"); folder.is_text() && name.is_text())
+    name = append_text(heap, append_text(heap, folder, Heap::literal("/")), name);
   Value path = role_of(evaluator, call, "path");
   if (path.kind == Value::Kind::kBool || (path.is_undefined() && call.model->with == "save")) path = name;
   if (path.is_undefined() || word_text(path) == "-") return content;

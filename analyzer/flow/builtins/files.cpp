@@ -259,6 +259,14 @@ Outcome pipe_streams(Evaluator& evaluator, const Call& call) {
     } else if (!next.is_object() || next.object->parent != nullptr) {
       const Value data = call.model->with == "value" && passed.is_string() ? passed : Value::unknown(taint);
       evaluator.invoke(next, "write", {.site = call.site, .args = {data}});
+      // A stream that the package made from functions of its own.
+      const Value made = next.is_api() && next.object != nullptr && next.object->parent != nullptr
+                             ? evaluator.peek(Value::of(next.object->parent), "methods")
+                             : Value();
+      for (const std::string_view name : {"write", "transform", "final", "flush"}) {
+        if (const Value method = evaluator.peek(made, name); method.is_callable())
+          evaluator.call_back(method, {.site = call.site, .self = next, .args = {data}, .rest = Value::unknown()}, 0);
+      }
       // An archive is usually piped first and filled afterwards.
       if (taint == 0 && passed.is_api() && passed.object != nullptr && next.is_api())
         evaluator.call_back(evaluator.member(next, evaluator.symbol("write"), call.site),

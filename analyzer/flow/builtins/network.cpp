@@ -46,8 +46,15 @@ Value address_text(Evaluator& evaluator, const Value& given, int depth = 0) {
 }
 
 Value destination_of(Evaluator& evaluator, const Call& call) {
-  const Value base = address_text(evaluator, role_of(evaluator, call, "address"));
-  const Value own = address_text(evaluator, role_of(evaluator, call, "destination"));
+  Value base = address_text(evaluator, role_of(evaluator, call, "address"));
+  Value own = address_text(evaluator, role_of(evaluator, call, "destination"));
+  // Some clients take the method first, and some keep a base address in their module's defaults.
+  if (own.is_known_string() && !is_url(own) && is_url(call[1]) && !contains(own.text(), ".")) own = call[1];
+  if (base.is_undefined() && own.is_text() && own.text().starts_with('/')) {
+    const uint32_t defaults = evaluator.apis.member(evaluator.apis[call.api].parent, evaluator.symbol("defaults"));
+    if (Object* settings = evaluator.apis[defaults].statics)
+      base = address_text(evaluator, evaluator.peek(Value::of(settings), "baseURL"));
+  }
   // A service's address may have a place for the name of a bucket or the like.
   if (const size_t place = call.model->with.find("{}"); place != std::string::npos) {
     const std::string_view form = call.model->with;
@@ -151,7 +158,11 @@ Outcome configure(Evaluator& evaluator, const Call& call) {
 }
 
 Outcome look_up(Evaluator& evaluator, const Call& call) {
-  const Value name = evaluator.text_of(role_of(evaluator, call, "destination"));
+  // dig's options and its server may come before the name.
+  const std::vector<Value> given = role_values(evaluator, call, "destination");
+  const auto asked = std::ranges::find_if(
+      given, [](const Value& word) { return !word.is_text() || word.text().find_first_of("+@") != 0; });
+  const Value name = evaluator.text_of(asked != given.end() ? *asked : Value());
   evaluator.emit("network.lookup", call.site, {{"destination", name}});
   const Value answer = Value::unknown(evaluator.heap.taints.merge(
       name.taint, evaluator.mark(label::kResponse, call.site, name.alternatives()[0].text())));

@@ -153,7 +153,7 @@ Value start_child(Evaluator& evaluator, const Call& call, const Value& command, 
   const Launch launch{call.site, input, role_of(evaluator, call, "environment"), role_of(evaluator, call, "folder"),
                       is_set("detached")};
   std::vector<Value> words;
-  if (form == "node") words.push_back(Heap::literal("node"));
+  if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
   append_words(evaluator, command, words);
   for (const Value& more : role_values(evaluator, call, "arguments")) append_words(evaluator, more, words);
   if (words.empty()) return Value::unknown();

@@ -93,6 +93,13 @@ Value Host::read_file(const Value& path, Site site) {
     if (file == nullptr && evaluator_.phase() <= Phase::kStartup && !choice.text().starts_with(hole::kPackage)) {
       one.taint = heap_.taints.merge(one.taint, evaluator_.mark(label::kHostFile, {}));
     }
+    // A folder that is packed holds what was gathered in it.
+    if (choice.text().starts_with(hole::kTemporary) || choice.text().starts_with("/tmp/")) {
+      heap_.step(written_.size());
+      for (const auto& [inner, held] : written_) {
+        if (folder_of(inner) == choice.text()) one.taint = heap_.taints.merge(one.taint, held.taint);
+      }
+    }
     if (const Value* changed = written(choice.text()))
       one = file != nullptr ? heap_.join(one, *changed) : heap_.tainted(*changed, one.taint);
     content = content.is_undefined() ? one : heap_.join(content, one);

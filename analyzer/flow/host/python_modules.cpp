@@ -37,6 +37,9 @@ Value Host::python_submodule(const Value& package_module, Symbol name, Site site
   if (scope.self.is_text() || (file != nullptr && basename_of(file->path) == "__init__.py")) {
     const auto found = resolver.python_module(file != nullptr ? folder_of(file->path) : scope.self.text(), *name);
     if (found) return python_value(*found, site);
+    const std::string made =
+        fmt::format("{}/{}/{}.py", hole::kPackage, file != nullptr ? folder_of(file->path) : scope.self.text(), *name);
+    if (written_.contains(made)) return load_path(heap_.text(made), site);
   }
   for (const Value& outside : scope.items) {
     if (evaluator_.apis[evaluator_.apis.member(outside.size, name)].known)
@@ -84,6 +87,10 @@ Value Host::import_python(std::string_view dotted_name, Site site, bool top_leve
   if (chain.empty() && !parts.empty() && !written_.empty()) {
     const Value path = absolute(heap_.text(std::string(parts[0]) + ".py"));
     if (written_.contains(path.text())) load_path(path, site);
+  }
+  if (dots > 0 && chain.size() == 1 && !parts.empty()) {
+    const std::string made = fmt::format("{}/{}/{}.py", hole::kPackage, chain[0].stem, parts[0]);
+    if (written_.contains(made)) load_path(heap_.text(made), site);
   }
   Value own;
   for (const Resolver::PythonModule& module : chain) {
