@@ -38,6 +38,11 @@ Value Evaluator::eval_class(const ir::Node& node) {
     return eval(node[1]);
   });
   frame_->self = outer_self;
+  for (const Value& base : std::vector(type->items)) {
+    const Property* hook =
+        family() == Family::kPython && is_class(base) ? base.object->find(symbol("__init_subclass__")) : nullptr;
+    if (hook != nullptr) call_back(Value(hook->value), {.site = site_of(node), .args = {Value::of(type)}}, 0);
+  }
   return Value::of(type);
 }
 

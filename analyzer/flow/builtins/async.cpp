@@ -119,10 +119,32 @@ Outcome run_later(Evaluator& evaluator, const Call& call) {
     evaluator.fork(delay,
                    [&] { return evaluator.host.evaluate(function, Language::kJavaScript, {.site = call.site}); });
   } else if (!function.is_undefined()) {
+    const Call again = inner;
     const bool is_timer = evaluator.family() == Family::kJavaScript || call.model->with == "last";
     evaluator.run_child([&] { result = evaluator.call_back(function, std::move(inner), delay, is_timer); });
+    // A thread also sees what is put on its queue after it has started.
+    if (call.model->with == "spread" && function.is_callable() && runs_by_itself(evaluator.phase()))
+      evaluator.call_back(function, again, delay, true);
   }
   return result_of(evaluator, call, evaluator.heap.deep_taint(result));
+}
+
+// `operator.methodcaller(name)(object)`, and with "get" `attrgetter`.
+Outcome call_named_method(Evaluator& evaluator, const Call& call) {
+  const Value name = role_of(evaluator, call, "name");
+  if (!name.is_known_string()) return std::nullopt;
+  if (call.model->with == "get") return evaluator.member(call[0], evaluator.symbol(name.text()), call.site);
+  return evaluator.invoke(call[0], evaluator.symbol(name.text()),
+                          {.site = call.site, .args = role_values(evaluator, call, "arguments")});
+}
+
+// A chat bot's handler is given what strangers send, whenever they send it.
+Outcome handle_messages(Evaluator& evaluator, const Call& call) {
+  const Value message = Value::unknown(evaluator.mark(label::kSocket, call.site, call.model->with));
+  for (const Value& handler : call.args) {
+    if (handler.is_callable()) evaluator.call_back(handler, {.site = call.site, .rest = message}, 0, true);
+  }
+  return call[0];
 }
 
 // A thread whose class the package defines runs that class's `run`.
@@ -138,8 +160,11 @@ Outcome start_thread(Evaluator& evaluator, const Call& call) {
 
 std::span<const NamedBuiltin> async_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"promise", make_promise}, {"then", chain_promise}, {"on", add_listener},    {"emit", emit_event},
-      {"sleep", sleep_for},      {"later", run_later},    {"start", start_thread},
+      {"promise", make_promise},     {"then", chain_promise},
+      {"on", add_listener},          {"emit", emit_event},
+      {"sleep", sleep_for},          {"later", run_later},
+      {"start", start_thread},       {"named-method", call_named_method},
+      {"messages", handle_messages},
   };
   return kBuiltins;
 }

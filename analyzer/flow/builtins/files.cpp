@@ -189,6 +189,12 @@ Outcome copy_files(Evaluator& evaluator, const Call& call) {
     target = sources.back();
     sources.pop_back();
   }
+  if (const Value format = role_of(evaluator, call, "format"); format.is_known_string() && !target.is_undefined()) {
+    const std::string_view name = format.text();
+    const std::string ending = name.size() > 3 ? fmt::format(".tar.{}", replace_all(name.substr(0, 2), "bz", "bz2"))
+                                               : fmt::format(".{}", name);
+    target = append_text(heap, evaluator.text_of(target), heap.text(ending));
+  }
   Value content;
   for (const Value& source : sources) {
     const Value one = evaluator.host.read_file(source.is_list() ? heap.any_item(*source.object) : source, call.site);
