@@ -151,6 +151,12 @@ void Evaluator::drive_function(Object* function, Site site) {
     arguments.self = type != nullptr ? sample_instance(type, site) : Value::of(owner);
     if (family() == Family::kPython && type != nullptr && !function->open) arguments.args.push_back(arguments.self);
   }
+  // A minifier takes the parameters' names away, but not the name of an export.
+  if (const Symbol name = function->function->name;
+      name != nullptr && family() == Family::kJavaScript && !runs_by_itself(phase_)) {
+    const std::vector<const Label*> labels = models.vocabulary().source(Channel::kParameter, *name + "()").labels;
+    if (!labels.empty()) arguments.args.push_back(Value::unknown(mark(labels, site, "argument of " + *name)));
+  }
   call_back(Value::of(function), std::move(arguments), 0);
   run_deferred();
 }

@@ -156,7 +156,9 @@ void Evaluator::emit(std::string_view kind, Site site, std::span<const RoleValue
       const Symbol name = frame->callee != nullptr ? frame->callee->function->name : nullptr;
       if (frame->caller != nullptr && (path.size() + 1 >= kMostHops || frame->site == root_.site)) continue;
       if (!frame->note.empty() || name != nullptr)
-        path.push_back({frame->site, name != nullptr ? "calls " + *name : frame->note});
+        path.push_back({frame->site, name == nullptr      ? frame->note
+                                     : *name == "exports" ? "calls the module's export"
+                                                          : "calls " + *name});
     }
     std::ranges::reverse(path);
     return path;

@@ -31,7 +31,8 @@ std::string mark_phrase(const Mark& mark) {
   if (mark.label->what.find("{detail}") != std::string::npos) {
     return replace_all(mark.label->what, "{detail}", shown(mark.detail));
   }
-  return mark.detail.empty() ? mark.label->what : fmt::format("{} ({})", mark.label->what, shown(mark.detail));
+  return contains(mark.label->what, mark.detail) ? mark.label->what
+                                                 : fmt::format("{} ({})", mark.label->what, shown(mark.detail));
 }
 
 std::string mark_note(const Mark& mark, bool is_guard) {
@@ -96,7 +97,10 @@ class FindingBuilder {
       std::string phrase = mark_phrase(*mark);
       if (std::ranges::count(phrases, phrase) == 0) phrases.push_back(std::move(phrase));
     }
-    return phrases.empty() ? "something" : join(phrases, " and ");
+    if (phrases.size() < 2) return phrases.empty() ? "something" : phrases[0];
+    const std::string last = std::move(phrases.back());
+    phrases.pop_back();
+    return join(phrases, ", ") + " and " + last;
   }
 
   // One pass, so that braces in a package's text are never taken for placeholders.

@@ -13,6 +13,7 @@ constexpr size_t kIndexedFrom = 12;
 constexpr size_t kGrowsInPlaceFrom = 128;
 constexpr size_t kBytesInAStep = 64;
 constexpr size_t kLongestText = size_t{128} << 20;
+constexpr size_t kLongestOpenList = 256;
 constexpr int kTaintDepth = 24;
 
 }  // namespace
@@ -191,6 +192,8 @@ void Heap::store_item(Object* list, size_t index, const Value& value) {
 }
 
 void Heap::push(Object* list, const Value& value) {
+  // Lists that are extended with each other in branches would double at every round.
+  if (list->open && list->items.size() >= kLongestOpenList) return store_unknown(list, tainted(value, branch_.guard));
   reserve(sizeof(Value));
   list->items.push_back(value);
   if (is_certain(list)) return;

@@ -271,12 +271,12 @@ Outcome pipe_streams(Evaluator& evaluator, const Call& call) {
                              : Value();
       for (const std::string_view name : {"write", "transform", "final", "flush"}) {
         if (const Value method = evaluator.peek(made, name); method.is_callable())
-          evaluator.call_back(method, {.site = call.site, .self = next, .args = {data}, .rest = Value::unknown()}, 0);
+          evaluator.call_back(method, {.site = call.site, .args = {data}, .self = next, .rest = Value::unknown()}, 0);
       }
       // An archive is usually piped first and filled afterwards.
       if (taint == 0 && passed.is_api() && passed.object != nullptr && next.is_api())
         evaluator.call_back(evaluator.member(next, evaluator.symbol("write"), call.site),
-                            {.site = call.site, .self = next, .args = {passed}}, 0, true);
+                            {.site = call.site, .args = {passed}, .self = next}, 0, true);
       passed = evaluator.heap.tainted(next, taint);
     }
   }
