@@ -136,7 +136,9 @@ def time_npm_ci(project: Path) -> float:
     environment = services.bare_environment(project / "home")
     start = time.perf_counter()
     subprocess.run(command, cwd=project, env=environment, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    seconds = time.perf_counter() - start
+    print(f"{project.name}: {seconds:.1f} s", file=sys.stderr)
+    return seconds
 
 
 def measure_installs(args: argparse.Namespace, archives: Sequence[Path], work: Path) -> bool:
