@@ -28,4 +28,5 @@ foreach(grammar javascript python bash typescript/typescript typescript/tsx)
 endforeach()
 # Parsing is most of a scan, so it is optimised in every build type.
 target_compile_options(tree_sitter PRIVATE -O2 -w)
+set_source_files_properties(${runtime}/src/lib.c PROPERTIES COMPILE_OPTIONS -O3)
 set_target_properties(tree_sitter PROPERTIES UNITY_BUILD OFF)

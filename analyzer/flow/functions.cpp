@@ -21,6 +21,7 @@ struct Costs {
   uint64_t any_arguments;
 };
 constexpr Costs kCostsByItself = {1'000, 5'000, 200'000};
+constexpr Costs kCostsInLibrary = {300, 1'500, 20'000};  // at import, unless all arguments are constants
 constexpr Costs kCostsWhenCalled = {200, 600, 6'000};
 constexpr uint32_t kDeepestRecursion = 100;
 constexpr uint32_t kLevelsInHelper = 2;
@@ -62,7 +63,9 @@ std::optional<Value> Evaluator::summary(const Object& function, const Call& call
     if (is_long && (!has_constants || profile.active >= 4 * kDeepestGuessedRecursion)) return unknown();
   }
   if (profile.active >= kDeepestRecursion && !is_computing(call)) return unknown();
-  const Costs& costs = runs_by_itself(phase_) ? kCostsByItself : kCostsWhenCalled;
+  const bool is_in_library =
+      phase_ == Phase::kImport && postpones_imports && !std::ranges::all_of(call.args, &Value::is_constant);
+  const Costs& costs = is_in_library ? kCostsInLibrary : runs_by_itself(phase_) ? kCostsByItself : kCostsWhenCalled;
   if (profile.cost < costs.repeats) return std::nullopt;
 
   signature = mix_hash(mix_hash(std::bit_cast<uint64_t>(&function), runs_by_itself(phase_) ? guards() : 0),

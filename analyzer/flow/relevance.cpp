@@ -87,9 +87,10 @@ uint8_t Relevance::kinds_of_words(const Object& function) {
   uint8_t kinds = 0;
   for_each_word(text, [&](size_t begin, size_t end) {
     const std::string_view word = text.substr(begin, end - begin);
+    const uint16_t as_property = properties_.find(word);
     if (begin > 0 && text[begin - 1] == '.') {
-      kinds |= properties_.find(word);
-    } else if ((properties_.find(word) & kCallsSinking) != 0 &&
+      kinds |= as_property;
+    } else if ((as_property & kCallsSinking) != 0 &&
                variable_in(function.parent, heap_.symbols.intern(word)).is_postponed()) {
       kinds |= kCallsSinking;
     } else if (names != names_.end() && names->second.find(word) != 0) {

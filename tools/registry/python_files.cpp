@@ -44,7 +44,7 @@ std::string version_in_filename(std::string_view filename, std::string_view name
   }
   const std::string wanted = canonical_name(name);
   // In an old sdist's name, both the name and the version may hold dashes.
-  for (size_t dash = stem.find('-'); dash != std::string_view::npos && dash < 256; dash = stem.find('-', dash + 1)) {
+  for (size_t dash = stem.find('-'); dash < 256; dash = stem.find('-', dash + 1)) {
     if (canonical_name(stem.substr(0, dash)) != wanted) continue;
     const std::string_view rest = stem.substr(dash + 1);
     return std::string(is_wheel_name(filename) ? rest.substr(0, rest.find('-')) : rest);

@@ -15,6 +15,8 @@ namespace {
 constexpr uint32_t kDeepestProcess = 24;
 constexpr uint32_t kMostRunsOfProgram = 16;
 
+bool has_nul(std::string_view bytes) { return bytes.find('\0') != std::string_view::npos; }
+
 // "/usr/bin/Python3.11.exe" is "python3.11", and failing that "python".
 uint32_t command_node(ApiTree& apis, std::string_view program) {
   std::string name = lowercase(basename_of(replace_all(program.substr(0, 256), "\\", "/")));
@@ -159,8 +161,7 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
   const ApiModel* model = file == nullptr && content.is_undefined() ? evaluator_.apis[id].model : nullptr;
   if (model == nullptr && !is_path && file == nullptr) file = resolver.command(program.text());
   const auto language = file != nullptr ? language_of(*file) : std::nullopt;
-  const bool is_script =
-      language || (file != nullptr && file->held() && !contains(file->content, std::string_view("", 1)));
+  const bool is_script = language || (file != nullptr && file->held() && !has_nul(file->content));
 
   Value line = program;
   for (const Value& word : arguments)
@@ -180,7 +181,7 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
                      {"binary", file != nullptr && !is_script ? Heap::literal("machine-code") : Value()}});
   }
   if (is_script) return run_script(path_of(*file), language.value_or(Language::kShell), arguments, launch);
-  if (content.is_known_string() && !contains(content.text(), std::string_view("", 1))) {
+  if (content.is_known_string() && !has_nul(content.text())) {
     const File written_file{std::string(path.text()), std::string(content.text()), content.size};
     return run_script(path, language_of(written_file).value_or(Language::kShell), arguments, launch);
   }
@@ -225,7 +226,7 @@ Value Host::run_entry(const EntryPoint& entry) {
         Value module;
         if (entry.kind == EntryPoint::Kind::kModule) {
           module = import_file(*file, entry.language, site);
-        } else if (contains(std::string_view(file->content).substr(0, 64), std::string_view("", 1))) {
+        } else if (has_nul(std::string_view(file->content).substr(0, 64))) {
           evaluator_.emit("module.load", site, {{"path", path_of(*file)}, {"binary", Heap::literal("machine-code")}});
         } else {
           run_main(module_of(*file, entry.language), site);
