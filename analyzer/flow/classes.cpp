@@ -19,6 +19,18 @@ Value outside_base(const Object& type, int depth = 0) {
   return {};
 }
 
+// A function that was exported under a computed key has no name in the source.
+Symbol public_name(Evaluator& evaluator, const Object& function) {
+  constexpr size_t kMostSearched = 64;
+  if (function.function->name != nullptr || function.module->holder == nullptr) return function.function->name;
+  const Value exports = evaluator.peek(Value::of(function.module->holder), "exports");
+  if (!exports.is_object() || exports.object->properties.size() > kMostSearched) return nullptr;
+  for (const Property& property : exports.object->properties) {
+    if (property.value.is_object() && property.value.object == &function) return property.key;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Value Evaluator::eval_class(const ir::Node& node) {
@@ -152,7 +164,7 @@ void Evaluator::drive_function(Object* function, Site site) {
     if (family() == Family::kPython && type != nullptr && !function->open) arguments.args.push_back(arguments.self);
   }
   // A minifier takes the parameters' names away, but not the name of an export.
-  if (const Symbol name = function->function->name;
+  if (const Symbol name = public_name(*this, *function);
       name != nullptr && family() == Family::kJavaScript && !runs_by_itself(phase_)) {
     const std::vector<const Label*> labels = models.vocabulary().source(Channel::kParameter, *name + "()").labels;
     if (!labels.empty()) arguments.args.push_back(Value::unknown(mark(labels, site, "argument of " + *name)));

@@ -202,6 +202,10 @@ Value Evaluator::object_member(const Value& object, Symbol name, Site site) {
       return Value::of(fields->parent);
     return fields->type == Type::kScope ? host.python_submodule(object, name, site) : Value();
   }
+  if (const Property* trap = fields->open && phase_ == Phase::kInstall ? fields->find(symbol("proxy trap")) : nullptr) {
+    const Value plain = Value::of(heap.make(Type::kRecord));
+    return call(Value(trap->value), {.site = site, .args = {plain, Heap::literal(*name)}});
+  }
   if (name == names_.prototype && object.is_callable()) return Value::of(prototype_of(fields));
   if (name == names_.constructor && fields->self.is_api() && apis[apis.member(fields->self.size, name)].known)
     return api_member(fields->self, name, site);

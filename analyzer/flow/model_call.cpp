@@ -177,7 +177,7 @@ Value read_key(Evaluator& evaluator, const Value& object, const Value& key, Site
     return evaluator.host.read_environment(
         evaluator.heap.tainted(key, evaluator.heap.taints.only(object.taint, label::kConcealed)), site);
   }
-  if (!key.is_known_string()) return Value::unknown();
+  if (!key.is_known_string() || evaluator.apis[object.size].model->op == "keyed.storage") return Value::unknown();
   const Taint labels = evaluator.host.name_labels(Channel::kModule, key.text(), site);
   const uint32_t id = evaluator.apis.at(evaluator.family(), key.text());
   return evaluator.apis[id].known ? Value::api(id, nullptr, labels) : Value::unknown(labels);
@@ -190,6 +190,13 @@ void store_on_api(Evaluator& evaluator, const Value& api, Symbol name, const Val
     return;
   }
   evaluator.heap.store(evaluator.state_of(api), name, value);
+  // Giving an image its address sends a request.
+  if (api.object != nullptr && value.is_text()) {
+    const uint32_t id = evaluator.apis.member(api.size, name);
+    if (const ApiModel* model = evaluator.apis[id].model; model != nullptr && model->op == "effect.request")
+      evaluator.call(Value::api(id), {.site = site, .args = {value}});
+    return;
+  }
   if (!value.is_callable() || value.object->type == Object::Type::kClass) return;
   if (api.object != nullptr) {
     // A handler, such as `onload`.

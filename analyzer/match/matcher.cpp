@@ -80,7 +80,11 @@ class FactJudge {
     if (condition.role == "file") return fits(condition, file_);
     const Role* role = fact_.role(condition.role);
     if (role == nullptr || role->texts.empty()) return false;
-    const auto fitting = [&](const std::string& text) { return fits(condition, text); };
+    // A path may reach the package's own folder by its name.
+    const std::string own_folder = condition.role == "path" && all ? "/node_modules/" + manifest_.name + "/" : "";
+    const auto fitting = [&](const std::string& text) {
+      return fits(condition, own_folder.empty() ? text : replace_all(text, own_folder, "/node_modules/self/"));
+    };
     return all ? std::ranges::all_of(role->texts, fitting) : std::ranges::any_of(role->texts, fitting);
   }
 

@@ -90,6 +90,8 @@ Taint delay_of(Evaluator& evaluator, const Call& call) {
   double seconds = to_number(given).value_or(0) / unit;
   if (const std::string_view text = known_text(given); text.size() > 1 && contains("mhd", text.substr(text.size() - 1)))
     seconds = 60;
+  if (evaluator.heap.taints.has(given.taint, "host.random"))
+    return evaluator.mark(label::kDelay, call.site, "a random length");
   return seconds >= kLongDelaySeconds ? evaluator.mark(label::kDelay, call.site, number_text(seconds) + " seconds") : 0;
 }
 

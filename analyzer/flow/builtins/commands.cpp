@@ -154,14 +154,18 @@ Outcome run_rest(Evaluator& evaluator, const Call& call) {
   Launch launch = *call.launch;
   launch.detached = launch.detached || call.model->with == "detached";
   if (call.model->with == "second" && !words.empty()) words = words.subspan(1);
+  const bool is_library = call.model->with == "library";
   const auto is_setting = [&](std::string_view word) {
     const bool is_windows_option = word.empty() || (word[0] == '/' && word.size() <= 5 && word.rfind('/') == 0);
-    return contains(word, "=") || (call.model->with == "detached" && is_windows_option);
+    return contains(word, "=") || ((call.model->with == "detached" || is_library) && is_windows_option);
   };
   while (!words.empty() && is_setting(word_text(words[0]))) words = words.subspan(1);
   if (words.empty())
     return call.model->with == "environment" ? Value::unknown(evaluator.mark(label::kEnvironment, call.site)) : Value();
   std::vector<Value> command(words.begin(), words.end());
+  // rundll32 takes the function's name after a comma.
+  if (const std::string_view file = word_text(command[0]); is_library && contains(file, ","))
+    command[0] = evaluator.heap.text(file.substr(0, file.find(',')), command[0].taint);
   if (call.model->with == "input") {
     const Value item = any_line(evaluator.heap, evaluator.text_of(std::exchange(launch.input, {})));
     if (const Value mark = call.keyword("I"); mark.is_known_string()) {

@@ -96,7 +96,7 @@ Value without_proxy(Evaluator& evaluator, const Value& options) {
   for (const Property& option : options.object->properties) {
     const Taint held = heap.deep_taint(option.value);
     taint = heap.taints.merge(
-        taint, std::ranges::count(kSettings, *option.key) != 0 ? heap.taints.without(held, label::kEnvironment) : held);
+        taint, std::ranges::count(kSettings, *option.key) != 0 ? heap.taints.without(held, "environment") : held);
   }
   return Value::unknown(taint);
 }

@@ -85,6 +85,13 @@ Outcome measure_length(Evaluator& evaluator, const Call& call) {
   return Value::unknown(evaluator.heap.taints.controls(evaluator.heap.deep_taint(subject)));
 }
 
+// A number too long for any machine word is text in disguise.
+Outcome spell_number(Evaluator& evaluator, const Call& call) {
+  constexpr double kLargestWord = 0x1p128;
+  if (!call.self.is_number() || call.self.number < kLargestWord) return std::nullopt;
+  return Value::unknown(evaluator.mark("concealed.character-codes", call.site));
+}
+
 // A question about a value that is not worth answering: its answer carries no data.
 Outcome ask_about(Evaluator& evaluator, const Call& call) {
   const Value subject = call[0];
@@ -99,8 +106,8 @@ Outcome ask_about(Evaluator& evaluator, const Call& call) {
 
 std::span<const NamedBuiltin> number_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"integer", parse_integer}, {"number", convert_to_number}, {"truth", convert_to_truth},
-      {"math", calculate},        {"length", measure_length},    {"question", ask_about},
+      {"integer", parse_integer}, {"number", convert_to_number}, {"truth", convert_to_truth},    {"math", calculate},
+      {"length", measure_length}, {"question", ask_about},       {"number.bytes", spell_number},
   };
   return kBuiltins;
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/flow/builtins/builtins.h"
 #include "analyzer/flow/labels.h"
+#include "analyzer/flow/model_call.h"
 #include "analyzer/value/json.h"
 #include "analyzer/value/operators.h"
 
@@ -26,6 +27,12 @@ Outcome list_entries(Evaluator& evaluator, const Call& call) {
   if (subject.is_list() && form == "values") return subject;
   const bool has_keys = subject.is_object() && subject.object->type != Type::kRegex;
   const Value keys = has_keys && subject.is_callable() ? heap.list({}, true) : evaluator.items_of(subject, true);
+  if (form == "keys" && subject.is_api() && is_keyed(evaluator.apis[subject.size]) &&
+      heap.taints.has(subject.taint, label::kEnvironment)) {
+    const Value names = heap.list({});
+    heap.store_unknown(names.object, Value::unknown(evaluator.mark("environment.names", call.site)));
+    return names;
+  }
   if (form == "keys") return keys;
   const Value entries = heap.list({});
   const auto entry = [&](const Value& key, const Value& value) {
@@ -159,6 +166,17 @@ Outcome create_object(Evaluator& evaluator, const Call& call) {
   return Value::of(object);
 }
 
+// A proxy stands for its target, unless that is empty and a trap makes up every member.
+Outcome make_proxy(Evaluator& evaluator, const Call& call) {
+  const Value trap = evaluator.peek(call[1], "get");
+  if (trap.is_callable() && call[0].is_object() && call[0].object->type == Type::kRecord &&
+      call[0].object->properties.empty() && evaluator.phase() == Phase::kInstall) {
+    evaluator.heap.store(call[0].object, evaluator.symbol("proxy trap"), trap);
+    call[0].object->open = true;
+  }
+  return call[0];
+}
+
 Outcome get_prototype(Evaluator& evaluator, const Call& call) {
   if (call[0].is_api()) return call[0];
   if (call[0].is_callable()) return evaluator.api_at("function()");
@@ -170,6 +188,8 @@ Outcome get_constructor(Evaluator& evaluator, const Call& call) {
   return evaluator.heap.tainted(evaluator.api_at(call.model->with),
                                 evaluator.heap.taints.only(call.self.taint, label::kConstructorWalk));
 }
+
+Outcome get_bases(Evaluator& evaluator, const Call& call) { return evaluator.heap.list({call.self, call.self}); }
 
 // call, apply, bind, construct; and `partial`, which binds no receiver.
 Outcome call_indirectly(Evaluator& evaluator, const Call& call) {
@@ -257,8 +277,10 @@ std::span<const NamedBuiltin> object_builtins() {
       {"has", has_member},
       {"define", define_properties},
       {"create", create_object},
+      {"proxy", make_proxy},
       {"prototype", get_prototype},
       {"property.constructor", get_constructor},
+      {"property.bases", get_bases},
       {"invoke", call_indirectly},
       {"decorate", decorate_method},
       {"type", make_type},

@@ -66,6 +66,17 @@ Outcome load_file(Evaluator& evaluator, const Call& call) {
   return call.model->with == "library" ? result_of(evaluator, call, 0) : loaded;
 }
 
+// Python imports from a zip file on its path.
+Outcome load_archive(Evaluator& evaluator, const Call& call) {
+  const Value path = evaluator.text_of(role_of(evaluator, call, "path"));
+  if (path.is_text() && (path.text().ends_with(".zip") || path.text().ends_with(".pyz"))) {
+    evaluator.emit("module.load", call.site,
+                   {{"path", evaluator.host.absolute(path)},
+                    {"content", Value::unknown(evaluator.host.read_file(path, call.site).taint)}});
+  }
+  return Value::unknown();
+}
+
 Outcome start_worker(Evaluator& evaluator, const Call& call) {
   const Value code = role_of(evaluator, call, "code");
   if (role_of(evaluator, call, "inline").is_undefined()) {
@@ -247,6 +258,7 @@ std::span<const NamedBuiltin> runtime_builtins() {
       {"effect.function", make_function_from_text},
       {"import", import_named},
       {"effect.load", load_file},
+      {"import.archive", load_archive},
       {"effect.worker", start_worker},
       {"resolve", resolve_name},
       {"property.main", main_module},

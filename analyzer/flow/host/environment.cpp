@@ -34,7 +34,10 @@ Value Host::read_environment(const Value& name, Site site) {
     return any;
   }
   evaluator_.note_uncertainty();
-  if (!name.is_text() || name.text() == hole::kUnknown) return Value::unknown(name.taint);
+  if (!name.is_text() || name.text() == hole::kUnknown) {
+    const bool is_each = heap_.taints.has(name.taint, "environment.names");
+    return Value::unknown(heap_.taints.merge(name.taint, is_each ? evaluator_.mark(label::kEnvironment, site) : 0));
+  }
   Value set;
   for (Object* scope = process.variables; scope != nullptr && set.is_undefined(); scope = scope->parent) {
     if (const Property* variable = scope->find(evaluator_.symbol(name.text()))) set = variable->value;

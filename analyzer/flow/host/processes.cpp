@@ -1,5 +1,7 @@
 // Commands and child processes. A program of the package is followed; others are known by their models.
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/flow/evaluator.h"
@@ -130,7 +132,17 @@ Value Host::run_code(const Value& code, Language language, std::span<const Value
 }
 
 Value Host::run_line(const Value& line, const Launch& launch, Language language) {
-  return run_code(line, language, {}, launch);
+  // No POSIX shell takes an `if` without a `then`.
+  static const RE2 cmd_condition("(?i)^@?if (not )?(exist|defined) ", RE2::Latin1);
+  if (language == Language::kShell && line.is_text() && RE2::PartialMatch(line.text(), cmd_condition) &&
+      !contains(line.text(), "then"))
+    language = Language::kCmd;
+  // The same call starts cmd on Windows, so a line that names its folders is read both ways.
+  static const RE2 windows_folder("(?i)%(TE?MP|(LOCAL)?APPDATA|USERPROFILE|PROGRAMDATA|PUBLIC)%", RE2::Latin1);
+  const bool suits_cmd =
+      language == Language::kShell && line.is_text() && RE2::PartialMatch(line.text(), windows_folder);
+  const Value output = run_code(line, language, {}, launch);
+  return suits_cmd ? heap_.join(output, run_code(line, Language::kCmd, {}, launch)) : output;
 }
 
 Value Host::run_command(const std::vector<Value>& words, const Launch& launch) {
