@@ -112,10 +112,12 @@ void Host::write_file(const Value& path, const Value& content, Site site) {
   const Value paths = absolute(path);
   evaluator_.emit("file.write", site, {{"path", paths}, {"content", content}});
   if (content.is_undefined()) return;
-  // A file that an install writes only after a check of its digest stays a checked one. No sandbox covers later writes.
-  const Taint checked =
-      evaluator_.phase() == Phase::kInstall ? heap_.taints.only(evaluator_.guards(), label::kDigest) : 0;
-  const Value text = heap_.tainted(content.is_string() ? content : evaluator_.text_of(content), checked);
+  Value text = content.is_string() ? content : evaluator_.text_of(content);
+  // A download that the install saved, and perhaps checked, is still known as such when a later phase runs it.
+  if (evaluator_.phase() == Phase::kInstall && heap_.taints.has(text.taint, label::kResponse)) {
+    text = heap_.tainted(text, heap_.taints.merge(heap_.taints.only(evaluator_.guards(), label::kDigest),
+                                                  evaluator_.mark("packaged.installed", site)));
+  }
   for (const Value& choice : paths.alternatives()) {
     if (choice.text().starts_with("/dev/")) continue;
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
