@@ -31,6 +31,17 @@ Symbol public_name(Evaluator& evaluator, const Object& function) {
   return nullptr;
 }
 
+// A string table's function puts an inner one in its own place. Running it again would bring back the unrotated table.
+bool has_replaced_itself(const Object& function) {
+  const ir::Function& code = *function.function;
+  const Property* variable =
+      code.name != nullptr && function.parent != nullptr ? function.parent->find(code.name) : nullptr;
+  if (variable == nullptr || !variable->value.is_object()) return false;
+  const Object& now = *variable->value.object;
+  return now.type == Object::Type::kFunction && now.module == function.module && now.function->begin > code.begin &&
+         now.function->begin < code.end;
+}
+
 }  // namespace
 
 Value Evaluator::eval_class(const ir::Node& node) {
@@ -142,6 +153,7 @@ Value Evaluator::sample_instance(Object* type, Site site) {
 }
 
 void Evaluator::drive_function(Object* function, Site site) {
+  if (!runs_by_itself(phase_) && has_replaced_itself(*function)) return;
   const FrameScope entered(*this, function->module, function->parent, site);
   Call arguments{.site = site, .self = Value::unknown(), .rest = Value::unknown()};
   // A decorator's wrapper is given the arguments of the function that it wraps.
