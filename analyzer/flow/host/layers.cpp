@@ -10,12 +10,14 @@ namespace {
 
 constexpr uint64_t kStepsToParseAByte = 2;
 
-// Encoded data has long runs without a blank, or bytes that are no text.
+// Encoded data has few blanks, long runs of letters and digits, or bytes that are no text.
 bool is_readable(std::string_view content) {
   constexpr size_t kLongestWord = 56;
+  constexpr size_t kMostBytesForABlank = 20;
+  if (content.size() > kMostBytesForABlank * static_cast<size_t>(std::ranges::count(content, ' '))) return false;
   size_t run = 0;
   return std::ranges::all_of(content, [&](char c) {
-    run = c == ' ' ? 0 : run + 1;
+    run = is_word_byte(c) || c == '+' || c == '/' || c == '\n' ? run + 1 : 0;
     return run <= kLongestWord && (c >= ' ' || c == '\n' || c == '\r' || c == '\t');
   });
 }
