@@ -28,16 +28,6 @@ bool is_storable(const ScanJob& job) {
   return job.error.empty() && is_archive_name(job.path.filename().string()) && is_regular_file(job.path, missing);
 }
 
-// A lock file with all that checking it takes.
-struct OpenLock {
-  OpenLock(const Lockfile& file, const GateOptions& options, const Policy& policy, GateCache& cache)
-      : lock(file), graph(file), sources(file, options, policy.min_release_age_days > 0, cache) {}
-
-  const Lockfile& lock;
-  LockGraph graph;
-  Sources sources;
-};
-
 struct ScannedCandidate {
   Candidate candidate;
   PackageReport report;
@@ -68,6 +58,16 @@ std::string input_name(const LockedPackage& package, const Candidate& candidate)
 }
 
 }  // namespace
+
+// A lock file with all that checking it takes.
+struct OpenLock {
+  OpenLock(const Lockfile& file, const GateOptions& options, const Policy& policy, GateCache& cache)
+      : lock(file), graph(file), sources(file, options, policy.min_release_age_days > 0, cache) {}
+
+  const Lockfile& lock;
+  LockGraph graph;
+  Sources sources;
+};
 
 std::string context_of(const ScanJob& job) {
   const Surroundings& around = job.surroundings;
