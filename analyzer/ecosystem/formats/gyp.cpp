@@ -63,7 +63,10 @@ class PythonLiteral {
     if (!at_string()) return scalar();
     Setting joined{.kind = Setting::Kind::kText, .offset = static_cast<uint32_t>(at_ + 1)};
     while (at_string() || (take('+') && at_string())) append_string(joined.text);
-    return joined;
+    if (next() != 'a' || !text_.substr(at_).starts_with("and")) return joined;
+    at_ += 3;
+    Setting right = value(depth + 1);
+    return joined.text.empty() ? std::move(joined) : std::move(right);
   }
 
   Setting scalar() {

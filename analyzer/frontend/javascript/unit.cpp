@@ -1,6 +1,7 @@
 #include "analyzer/frontend/javascript/unit.h"
 
 #include "analyzer/frontend/javascript/lowering.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward::frontend {
 namespace js {
@@ -30,14 +31,23 @@ class ScriptUnit final : public ir::Unit {
   const ir::Node* top_level_ = nullptr;
 };
 
+bool declares_flow(std::string_view source) {
+  constexpr size_t kHeaderBytes = 1024;
+  return contains(source.substr(0, kHeaderBytes), "@flow");
+}
+
 }  // namespace
 }  // namespace js
 
 std::unique_ptr<ir::Unit> lower_javascript(Language language, std::string_view source, SymbolTable& symbols,
                                            const LoweringOptions& options) {
   const js::Dialect typed = options.jsx ? js::Dialect::kTsx : js::Dialect::kTypeScript;
-  return std::make_unique<js::ScriptUnit>(language == Language::kTypeScript ? typed : js::Dialect::kJavaScript, source,
-                                          symbols, options);
+  const js::Dialect dialect = language == Language::kTypeScript ? typed : js::Dialect::kJavaScript;
+  auto unit = std::make_unique<js::ScriptUnit>(dialect, source, symbols, options);
+  if (dialect != js::Dialect::kJavaScript || unit->gaps().empty() || !js::declares_flow(source)) return unit;
+  // The TSX grammar knows most of Flow's annotations.
+  auto annotated = std::make_unique<js::ScriptUnit>(js::Dialect::kTsx, source, symbols, options);
+  return std::move(annotated->gaps().size() < unit->gaps().size() ? annotated : unit);
 }
 
 }  // namespace pkgward::frontend
