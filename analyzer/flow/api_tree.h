@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <string>
-#include <unordered_map>
 
 #include "analyzer/model/models.h"
 #include "analyzer/value/value.h"
@@ -26,7 +25,7 @@ struct ApiNode {
   bool broad = false;
   bool imported = false;
   Object* statics = nullptr;  // what the package has stored on it
-  std::unordered_map<Symbol, uint32_t> children;
+  FlatMap<Symbol, uint32_t> children;
 };
 
 // The routes that one package uses. An unmodelled route stops growing after a few steps.

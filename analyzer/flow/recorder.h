@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <unordered_set>
 
 #include "analyzer/model/api_models.h"
 #include "analyzer/value/heap.h"
@@ -28,8 +26,8 @@ class Recorder {
 
  private:
   Heap& heap_;
-  std::unordered_set<uint64_t> seen_;
-  std::unordered_map<uint64_t, uint32_t> spellings_;  // how many texts each place has had with the same labels
+  FlatSet<uint64_t> seen_;
+  FlatMap<uint64_t, uint32_t> spellings_;  // how many texts each place has had with the same labels
 };
 
 }  // namespace pkgward

@@ -79,29 +79,57 @@ void Relevance::note_sinking(const std::vector<Object*>& functions, const std::d
   }
 }
 
-uint8_t Relevance::kinds_of_words(const Object& function) {
-  const auto names = names_.find(function.module->file);
-  if (names == names_.end() && properties_.size() == 0) return 0;
-  const ir::Function& code = *function.function;
-  const std::string_view text = function.module->unit->text().substr(code.begin, code.end - code.begin);
+std::span<const Relevance::Word> Relevance::words_of(const Object& function, const Survey& survey) {
+  const auto [entry, is_new] = words_.try_emplace(function.module);
+  std::vector<Word>& words = entry->second;
+  const std::string_view text = function.module->unit->text();
+  const auto add_words = [&](size_t from, size_t to) {
+    for_each_word(text.substr(from, to - from), [&](size_t begin, size_t end) {
+      const std::string_view word = text.substr(from + begin, std::min<size_t>(end - begin, UINT16_MAX));
+      words.push_back(
+          {static_cast<uint32_t>(from + begin), static_cast<uint16_t>(word.size()), WordTable::slot_of(word)});
+      return true;
+    });
+  };
+  if (is_new) {
+    size_t done = 0;
+    if (survey.inert && text.data() == function.module->file->content.data()) {
+      for (const auto& [begin, end] : *survey.inert) {
+        if (begin > done) add_words(done, begin);
+        done = std::max<size_t>(done, end);
+      }
+    }
+    add_words(done, text.size());
+  }
+  return {std::ranges::lower_bound(words, function.function->begin, {}, &Word::begin),
+          std::ranges::lower_bound(words, function.function->end, {}, &Word::begin)};
+}
+
+uint8_t Relevance::kinds_of_words(const Object& function, const Survey& survey) {
+  const auto found = names_.find(function.module->file);
+  const WordTable* names = found != names_.end() ? &found->second : nullptr;
+  if (names == nullptr && properties_.size() == 0) return 0;
+  const std::string_view text = function.module->unit->text();
   uint8_t kinds = 0;
-  for_each_word(text, [&](size_t begin, size_t end) {
-    const std::string_view word = text.substr(begin, end - begin);
+  for (const Word& place : words_of(function, survey)) {
+    if ((kinds & kReachesSink) != 0) break;
+    if (!properties_.may_hold(place.slot) && (names == nullptr || !names->may_hold(place.slot))) continue;
+    const std::string_view word = text.substr(place.begin, place.size);
+    const size_t end = place.begin + place.size;
     const uint16_t as_property = properties_.find(word);
-    if (begin > 0 && text[begin - 1] == '.') {
+    if (place.begin > 0 && text[place.begin - 1] == '.') {
       kinds |= as_property;
     } else if ((as_property & kCallsSinking) != 0 &&
                variable_in(function.parent, heap_.symbols.intern(word)).is_postponed()) {
       kinds |= kCallsSinking;
-    } else if (names != names_.end() && names->second.find(word) != 0) {
+    } else if (names != nullptr && names->find(word) != 0) {
+      const Value variable = variable_in(function.parent, heap_.symbols.intern(word));
       size_t last = end + 1;
-      while (last < text.size() && is_word_byte(text[last])) ++last;
-      const bool has_member = end + 1 < text.size() && text[end] == '.';
-      kinds |= kinds_of(variable_in(function.parent, heap_.symbols.intern(word)),
-                        has_member ? heap_.symbols.intern(text.substr(end + 1, last - end - 1)) : nullptr);
+      const bool has_member = variable.kind >= Value::Kind::kObject && last < text.size() && text[end] == '.';
+      while (has_member && last < text.size() && is_word_byte(text[last])) ++last;
+      kinds |= kinds_of(variable, has_member ? heap_.symbols.intern(text.substr(end + 1, last - end - 1)) : nullptr);
     }
-    return (kinds & kReachesSink) == 0;
-  });
+  }
   return kinds;
 }
 
@@ -111,7 +139,8 @@ Relevance::Heat Relevance::heat_of(const Object& function) {
   const Survey& survey = survey_of(*module.file, module.family);
   const ir::Function& code = *function.function;
   if (survey.imports_all || any_in(survey.sinks, code.begin, code.end)) return Heat::kHot;
-  const uint8_t kinds = kinds_of_words(function) | (any_in(survey.clues, code.begin, code.end) ? kHoldsClue : 0);
+  const uint8_t kinds =
+      kinds_of_words(function, survey) | (any_in(survey.clues, code.begin, code.end) ? kHoldsClue : 0);
   if ((kinds & kReachesSink) != 0 || kinds == (kCallsSinking | kHoldsClue)) return Heat::kHot;
   return kinds != 0 ? Heat::kWarm : Heat::kCold;
 }

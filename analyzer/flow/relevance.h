@@ -36,7 +36,13 @@ class Relevance {
  private:
   uint8_t kinds_of(const Value& value, Symbol member = nullptr);
   void add_name(const Module& module, Symbol name) { names_[module.file].add(*name, 1); }
-  uint8_t kinds_of_words(const Object& function);
+  struct Word {
+    uint32_t begin;
+    uint16_t size;
+    uint16_t slot;
+  };
+  std::span<const Word> words_of(const Object& function, const Survey& survey);
+  uint8_t kinds_of_words(const Object& function, const Survey& survey);
 
   const Models& models_;
   ApiTree& apis_;
@@ -45,6 +51,8 @@ class Relevance {
   std::unordered_map<const File*, Survey> surveys_;
   std::unordered_map<const File*, WordTable> names_;  // variables that may be worth looking up
   WordTable properties_;
+  // Functions nest and are asked about in several rounds, so a module is split into words once.
+  std::unordered_map<const Module*, std::vector<Word>> words_;
   std::unordered_set<const ir::Function*> sinking_;
 };
 

@@ -72,9 +72,10 @@ class Surveyor::Pass {
 
   // A string becomes code only through a sink outside it. Comments and strings are found only in a file that needs it.
   bool is_inert(size_t offset) {
-    if (!inert_) inert_ = comment_ranges(language_, text_, true);
-    const auto next = std::ranges::upper_bound(*inert_, offset, {}, &std::pair<uint32_t, uint32_t>::first);
-    return next != inert_->begin() && offset < std::prev(next)->second;
+    auto& inert = survey_.inert;
+    if (!inert) inert = comment_ranges(language_, text_, true);
+    const auto next = std::ranges::upper_bound(*inert, offset, {}, &std::pair<uint32_t, uint32_t>::first);
+    return next != inert->begin() && offset < std::prev(next)->second;
   }
 
   void note_sink(size_t offset) {
@@ -220,7 +221,6 @@ class Surveyor::Pass {
   const Surveyor& surveyor_;
   std::string_view text_;
   Language language_;
-  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> inert_;
   size_t from_ends_at_ = 0;  // of the last `from ... import`
   Survey survey_;
 };

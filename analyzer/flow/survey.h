@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Survey {
   std::vector<uint32_t> sinks;               // where it names a way to a sink, or hides a name
   std::vector<uint32_t> clues;               // where it names a source of labelled values, or a URL
   std::vector<std::string_view> specifiers;  // what JavaScript seems to import
+  // Comments and strings, if a sink's name made them worth finding.
+  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> inert;
   bool touches_files = false;
   bool has_url = false;
   bool has_source = false;

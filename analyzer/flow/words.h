@@ -9,31 +9,33 @@
 
 namespace pkgward {
 
-// Words with a few bits each, quick to say no.
+// Words with a few bits each, quick to say no. It borrows them.
 class WordTable {
  public:
   void add(std::string_view word, uint16_t bits) {
     if (word.empty()) return;
     may_hold_.set(slot_of(word));
-    const auto known = words_.find(word);
-    (known != words_.end() ? known->second : words_[std::string(word)]) |= bits;
+    words_[word] |= bits;
   }
+  bool may_hold(uint16_t slot) const { return may_hold_[slot]; }
   uint16_t find(std::string_view word) const {
-    if (!may_hold_[slot_of(word)]) return 0;
+    if (!may_hold(slot_of(word))) return 0;
     const auto found = words_.find(word);
     return found == words_.end() ? 0 : found->second;
   }
   size_t size() const { return words_.size(); }
 
- private:
-  static size_t slot_of(std::string_view word) {
-    const auto byte = [&](size_t at) { return static_cast<size_t>(static_cast<unsigned char>(word[at])); };
-    return ((byte(0) * 131 + byte(word.size() / 2)) * 131 + byte(word.size() - 1) + word.size() * 7919) % kSlots;
+  static uint16_t slot_of(std::string_view word) {
+    const auto byte = [&](size_t at) { return static_cast<uint64_t>(static_cast<unsigned char>(word[at])); };
+    const uint64_t sample = byte(0) | byte(word.size() / 4) << 8 | byte(word.size() / 2) << 16 |
+                            byte(word.size() - 1) << 24 | word.size() << 32;
+    return static_cast<uint16_t>(sample * 0x9E3779B97F4A7C15ULL >> 49);
   }
 
+ private:
   static constexpr size_t kSlots = 1 << 15;
   std::bitset<kSlots> may_hold_;
-  TextMap<uint16_t> words_;
+  FlatTextMap<uint16_t> words_;
 };
 
 inline bool is_word_byte(char c) {

@@ -1,1 +1,2 @@
-pkgward_library(support PUBLIC fmt::fmt PkgConfig::RE2 nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto PkgConfig::UTF8PROC)
+pkgward_library(support PUBLIC fmt::fmt PkgConfig::RE2 nlohmann_json::nlohmann_json tsl::robin_map
+                PRIVATE OpenSSL::Crypto PkgConfig::UTF8PROC)

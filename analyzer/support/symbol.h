@@ -1,5 +1,8 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
+#include <deque>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -17,18 +20,26 @@ template <typename Mapped>
 using TextMap = std::unordered_map<std::string, Mapped, TextHash, std::equal_to<>>;
 using TextSet = std::unordered_set<std::string, TextHash, std::equal_to<>>;
 
+// Quicker, but it borrows its keys, and an insertion moves the other entries.
+template <typename Mapped>
+using FlatTextMap = tsl::robin_map<std::string_view, Mapped, TextHash, std::equal_to<>,
+                                   std::allocator<std::pair<std::string_view, Mapped>>, true>;
+
 // An interned name: equal names of one table are the same pointer.
 using Symbol = const std::string*;
 
 class SymbolTable {
  public:
   Symbol intern(std::string_view name) {
-    const auto found = names_.find(name);
-    return found != names_.end() ? &*found : &*names_.emplace(name).first;
+    if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
+    const std::string& kept = names_.emplace_back(name);
+    symbols_.emplace(kept, &kept);
+    return &kept;
   }
 
  private:
-  TextSet names_;
+  std::deque<std::string> names_;
+  FlatTextMap<Symbol> symbols_;
 };
 
 }  // namespace pkgward

@@ -5,11 +5,11 @@
 #include <memory>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "analyzer/ir/ir.h"
+#include "analyzer/support/flat_map.h"
 #include "analyzer/value/taint.h"
 
 namespace pkgward {
@@ -118,7 +118,7 @@ struct Object {
   uint32_t visited = 0;
   Taint taint = 0;
   std::vector<Property> properties;
-  std::unique_ptr<std::unordered_map<Symbol, uint32_t>> index;  // once there are many properties
+  std::unique_ptr<FlatMap<Symbol, uint32_t>> index;  // once there are many properties
   std::vector<Value> items;
   Value extra;  // of a container: what was stored under unknown keys
   Value self;
