@@ -55,7 +55,10 @@ void Evaluator::eval_arguments(const ir::Node& node, Call& call) {
 
 Value Evaluator::eval_call(const ir::Node& node) {
   const ir::Node& target = node[0];
-  Call arguments{.site = site_of(node), .constructs = node.op == Op::kNew, .decorates = node.has(ir::kDecorating)};
+  Call arguments{.site = site_of(node),
+                 .constructs = node.op == Op::kNew,
+                 .decorates = node.has(ir::kDecorating),
+                 .spelled = target.op == Op::kMember};
   const bool is_method = target.op == Op::kMember || target.op == Op::kIndex;
   if ((is_method ? target[0] : target).op == Op::kSuper) return call_super(node, arguments);
   if (!is_method) {
@@ -142,7 +145,9 @@ Value Evaluator::call_api(const Value& callee, Call& arguments) {
   arguments.api = callee.size;
   if (arguments.self.is_undefined() && callee.object != nullptr)
     arguments.self = Value::api(node.parent, callee.object, callee.taint);
-  const Taint route = heap.taints.merge(heap.taints.only(callee.taint, label::kConcealed),
+  // An instance's labels are those of its data too, which say nothing of how a method was named.
+  const bool is_plainly_named = arguments.spelled && callee.object != nullptr;
+  const Taint route = heap.taints.merge(is_plainly_named ? 0 : heap.taints.only(callee.taint, label::kConcealed),
                                         heap.taints.only(callee.taint, label::kConstructorWalk));
   const Taint outer_route = std::exchange(callee_route_, route);
   const Value result = call_model(*this, callee, arguments);
@@ -160,7 +165,10 @@ Taint Evaluator::argument_taint(const Call& call) {
 Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
   ++uncertainty_;
   const Taint given = argument_taint(arguments);
-  Taint taint = heap.taints.merge(heap.taints.merge(given, heap.deep_taint(callee)), heap.deep_taint(arguments.self));
+  // A library's function is likely to encode or wrap what it is given. Of any other, not even that is known.
+  const Taint returned = callee.is_api() || arguments.model != nullptr ? given : heap.taints.blurred(given);
+  Taint taint =
+      heap.taints.merge(heap.taints.merge(returned, heap.deep_taint(callee)), heap.deep_taint(arguments.self));
   if (callee.is_api() && !apis[callee.size].known && apis[callee.size].imported) {
     if (const auto response = guess_request(*this, apis[callee.size].path, arguments)) taint = *response;
   }
@@ -168,7 +176,7 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
   if (remote.is_text()) taint = send_request(*this, remote, Value::unknown(given), arguments.site, label::kResponse);
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
-    if (kept->type != Object::Type::kScope) kept->taint = heap.taints.merge(kept->taint, given);
+    if (kept->type != Object::Type::kScope) kept->taint = heap.taints.merge(kept->taint, returned);
     kept->open = true;
   }
   for (const Value& argument : arguments.args) {
@@ -178,11 +186,24 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
   if (result.is_api()) remember_role(*this, result, "remote", remote);
   if (result.is_api() && arguments[0].is_callable()) result.object->extra = arguments[0];
   if (!callee.is_api() && arguments.args.size() == 1 && arguments[0].is_callable() && arguments.method == nullptr) {
-    run_callbacks(arguments, result);
+    offer_callbacks(callee, arguments, result);
     return heap.join(arguments[0], result);
   }
-  run_callbacks(arguments, Value::unknown(taint));
+  offer_callbacks(callee, arguments, Value::unknown(taint));
   return result;
+}
+
+// Unread code may only register a function, as frameworks do with commands and handlers. JavaScript's own modules, and
+// a client that has an answer to give, do call it.
+void Evaluator::offer_callbacks(const Value& callee, const Call& arguments, const Value& argument) {
+  const bool is_runtime = family() == Family::kJavaScript &&
+                          (arguments.model != nullptr || (callee.is_api() && apis[apis[callee.size].parent].known));
+  const bool is_doubted =
+      doubts_guesses && phase_ == Phase::kImport && !is_runtime && !heap.taints.has(argument.taint, label::kResponse);
+  // With no label to pass on, nothing is lost by leaving the function to its turn among those that users may call.
+  if (is_doubted && heap.taints.data(argument.taint) == 0) return;
+  const Restore phase(phase_, is_doubted ? Phase::kCall : phase_);
+  run_callbacks(arguments, argument);
 }
 
 void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Taint guard) {
@@ -230,7 +251,7 @@ void Evaluator::run_callbacks(const Call& arguments, const Value& argument, Tain
 Value Evaluator::call_back(const Value& callee, Call arguments, Taint guard, bool later) {
   if (later) {
     heap.reserve(sizeof(Deferred));
-    frame_->deferred.push_back({callee, std::move(arguments), heap.taints.merge(guard, guards())});
+    frame_->deferred.push_back({callee, std::move(arguments), heap.taints.merge(guard, guards()), phase_});
     return {};
   }
   const Taint thrown = thrown_;
@@ -247,6 +268,7 @@ void Evaluator::run_deferred() {
       const Object* function = deferred.callee.is_object() ? deferred.callee.object : nullptr;
       if (frame_->module == nullptr && function != nullptr && function->module != nullptr)
         entered.emplace(*this, function->module, function->parent, deferred.call.site);
+      const Restore phase(phase_, deferred.phase);
       call_back(deferred.callee, std::move(deferred.call), deferred.guard);
     }
   }

@@ -29,6 +29,11 @@ bool holds_invisible_run(std::string_view text) {
   return run >= kRun;
 }
 
+// Tools that print binary data escape a letter wherever it could be read as one more digit.
+bool is_binary(std::string_view bytes) {
+  return std::ranges::any_of(bytes, [](unsigned char byte) { return byte < '\t'; });
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const Package& package, const Resolver& resolver, const Models& models, const Limits& limits,
@@ -57,6 +62,7 @@ Evaluator::FrameScope::FrameScope(Evaluator& evaluator, Module* module, Object* 
 std::string_view Evaluator::start(Phase phase, Hop entry, uint64_t steps, const std::function<void()>& body) {
   root_ = {.site = entry.site, .note = std::move(entry.note)};
   phase_ = phase;
+  heap.taints.blurs = doubts_guesses && phase > Phase::kStartup;
   flow_ = Flow::kNormal;
   started_in_ = heap.clock();
   exited_ = thrown_ = probed_ = answered_ = callee_route_ = depth_ = 0;
@@ -226,7 +232,8 @@ Value Evaluator::eval_rare(const ir::Node& node) {
     case Op::kBool:
       return Value::boolean(node.number != 0);
     case Op::kBytes:
-      return Heap::literal_bytes(node.text, node.has(ir::kEscaped) ? mark(label::kEscapes, site_of(node)) : 0);
+      return Heap::literal_bytes(
+          node.text, node.has(ir::kEscaped) && !is_binary(node.text) ? mark(label::kEscapes, site_of(node)) : 0);
     case Op::kRegex: {
       Object* regex = heap.make(Object::Type::kRegex);
       regex->self = Heap::literal(node.text);

@@ -4,7 +4,7 @@
 
 #include <deque>
 #include <functional>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "analyzer/flow/api_tree.h"
 #include "analyzer/flow/host.h"
@@ -47,6 +47,9 @@ class Evaluator {
   // called. Each is parsed and evaluated for the chance that it passes on a constant.
   uint32_t cold_calls = 0;
   bool postpones_imports = false;
+  // In a large program, guesses add up until every function runs and every value touches every other. So there a label
+  // fades with each guess that carries it, and a function that is only guessed to run on import counts as called.
+  bool doubts_guesses = false;
   // Counts requests, commands and evaluations.
   uint64_t sinks_reached = 0;
   // Grows when more functions may have become relevant.
@@ -134,6 +137,7 @@ class Evaluator {
     Value callee;
     Call call;
     Taint guard;
+    Phase phase;
   };
 
   struct Frame {
@@ -221,12 +225,14 @@ class Evaluator {
   void eval_arguments(const ir::Node& node, Call& call);
   Value call_api(const Value& callee, Call& call);
   void run_deferred();
+  void offer_callbacks(const Value& callee, const Call& call, const Value& argument);
 
   // functions.cpp
   Value make_function(const ir::Node& node);
   Value call_function(Object* function, Call& call);
   std::optional<Value> summary(const Object& function, const Call& call, Profile& profile, uint64_t& signature);
   bool is_worth_following(const Object& function, const Call& call, Profile& profile);
+  Value guess_result(const Profile& profile, const Call& call);
   bool is_computing(const Call& call) const;
   bool offers_new_function(const Call& call);
   Value run_function(Object* function, const Call& call, bool cold, uint32_t unsummarized);
@@ -245,6 +251,7 @@ class Evaluator {
   Value bound(const Value& found, const Value& object, Site site);
   Value object_member(const Value& object, Symbol name, Site site);
   Value api_member(const Value& object, Symbol name, Site site);
+  Value unlisted_member(const Value& extra, Symbol name, Site site);
   Value unknown_member(const Value& object, Symbol name, Site site);
   std::optional<uint32_t> builtin_method(const Value& object, Symbol name);
   std::optional<uint32_t> called_method(const Value& receiver, Symbol name);
@@ -277,7 +284,7 @@ class Evaluator {
   uint64_t callee_steps_ = 0;
   std::optional<uint64_t> try_began_at_;  // uncertainty_ then
   std::unordered_map<const ir::Function*, Profile> profiles_;
-  std::unordered_set<const ir::Function*> defined_;
+  FlatSet<const ir::Function*> defined_;
   std::unordered_map<const ir::Node*, bool> branch_taken_;
   std::unordered_map<Object*, Value> samples_;
   std::unordered_map<Symbol, std::vector<const Label*>> secret_names_;

@@ -9,17 +9,26 @@ namespace pkgward {
 namespace {
 
 constexpr uint64_t kSmallPackageBytes = 16 * 1024;
+constexpr uint64_t kLargePackageBytes = 128 * 1024;
 constexpr uint64_t kStepsForOneCall = 200'000;
 constexpr uint64_t kStepsForOneFile = 2'000'000;
 constexpr int kRoundsOfCallers = 3;
 constexpr uint32_t kColdCallsWhenExhaustive = 4;
 
-bool is_small(const Package& package) {
+bool has_more_source_than(uint64_t most, const Package& package) {
   uint64_t bytes = 0;
   for (const File& file : package.files) {
-    if (language_of(file) && (bytes += file.size) > kSmallPackageBytes) return false;
+    if (language_of(file) && (bytes += file.size) > most) return true;
   }
-  return true;
+  return false;
+}
+
+// What a command does depends on its arguments, and its own entry point covers all of that.
+bool imports_a_command(const EntryPoint& entry, const Manifest& manifest) {
+  return entry.phase == Phase::kImport && std::ranges::any_of(manifest.entry_points, [&](const EntryPoint& other) {
+           return other.kind == EntryPoint::Kind::kProgram && other.phase == Phase::kCall && other.calls.empty() &&
+                  other.target == entry.target;
+         });
 }
 
 }  // namespace
@@ -28,10 +37,11 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
     : package_(package),
       limits_(limits),
       resolver_(package),
-      exhaustive_(thorough || is_small(package)),
+      exhaustive_(thorough || !has_more_source_than(kSmallPackageBytes, package)),
       evaluator_(package, resolver_, models, limits, !exhaustive_),
       steps_for_calls_(limits.steps) {
   evaluator_.postpones_imports = !exhaustive_;
+  evaluator_.doubts_guesses = has_more_source_than(kLargePackageBytes, package);
   evaluator_.cold_calls = exhaustive_ ? kColdCallsWhenExhaustive : 1;
 }
 
@@ -176,7 +186,7 @@ void Explorer::note_phase_end(Phase phase) {
 Facts Explorer::explore(const Manifest& manifest) {
   for (const Phase phase : {Phase::kInstall, Phase::kStartup, Phase::kImport, Phase::kCall}) {
     for (const EntryPoint& entry : manifest.entry_points) {
-      if (entry.phase == phase) run_entry(entry);
+      if (entry.phase == phase && !(evaluator_.doubts_guesses && imports_a_command(entry, manifest))) run_entry(entry);
     }
     note_phase_end(phase);
   }

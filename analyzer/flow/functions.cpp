@@ -54,15 +54,15 @@ Value Evaluator::make_function(const ir::Node& node) {
 
 std::optional<Value> Evaluator::summary(const Object& function, const Call& call, Profile& profile,
                                         uint64_t& signature) {
-  const auto unknown = [&] { return Value::unknown(heap.taints.merge(profile.result, argument_taint(call))); };
   if (profile.active > 0 && profile.entered_in != heap.branch_id()) {
     const bool has_constants = std::ranges::all_of(call.args, &Value::is_constant) && call.rest.is_undefined();
     const bool is_long =
         profile.active >= kDeepestGuessedRecursion || heap.steps() - profile.entered_at > kMostStepsInGuessedRecursion;
     // A bundle's loader calls itself for every module, each time with another constant.
-    if (is_long && (!has_constants || profile.active >= 4 * kDeepestGuessedRecursion)) return unknown();
+    if (is_long && (!has_constants || profile.active >= 4 * kDeepestGuessedRecursion))
+      return guess_result(profile, call);
   }
-  if (profile.active >= kDeepestRecursion && !is_computing(call)) return unknown();
+  if (profile.active >= kDeepestRecursion && !is_computing(call)) return guess_result(profile, call);
   const bool is_in_library =
       phase_ == Phase::kImport && postpones_imports && !std::ranges::all_of(call.args, &Value::is_constant);
   const Costs& costs = is_in_library ? kCostsInLibrary : runs_by_itself(phase_) ? kCostsByItself : kCostsWhenCalled;
@@ -84,8 +84,14 @@ std::optional<Value> Evaluator::summary(const Object& function, const Call& call
   if (profile.cost < (is_vague ? costs.unknown_arguments : costs.any_arguments)) return std::nullopt;
   // Labels that it has not seen are still followed, or a costly function could be used to launder them.
   if (labels != 0 && profile.results.try_emplace(heap.taints.kinds(labels)).second) return std::nullopt;
-  run_callbacks(call, Value::unknown(labels));
-  return unknown();
+  offer_callbacks({}, call, Value::unknown(heap.taints.blurred(labels)));
+  return guess_result(profile, call);
+}
+
+// What other callers got from it is a wilder guess than what this one gives it.
+Value Evaluator::guess_result(const Profile& profile, const Call& call) {
+  return Value::unknown(
+      heap.taints.merge(heap.taints.blurred(profile.result, 2), heap.taints.blurred(argument_taint(call))));
 }
 
 bool Evaluator::is_computing(const Call& call) const {
@@ -123,14 +129,14 @@ Value Evaluator::call_function(Object* function, Call& call) {
     // Its effects are found later from an empty stack. One that is being evaluated has been read already.
     if (profile.active == 0 && !std::exchange(profile.postponed, true)) {
       function->parent->capture();
-      root_.deferred.push_back({Value::of(function), call, guards()});
+      root_.deferred.push_back({Value::of(function), call, guards(), phase_});
     }
     ++uncertainty_;
     return Value::unknown(argument_taint(call));
   }
   if (!is_worth_following(*function, call, profile)) {
     ++uncertainty_;
-    const Value result = Value::unknown(heap.taints.merge(profile.result, argument_taint(call)));
+    const Value result = guess_result(profile, call);
     run_callbacks(call, result);
     return result;
   }

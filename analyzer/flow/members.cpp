@@ -33,6 +33,14 @@ bool is_variable_name(std::string_view name) {
   return name.size() > 1 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
+// One entry of something that holds the environment is seldom all of it.
+Taint part_of(Taints& taints, Taint whole, uint8_t guesses = 2) {
+  const Taint environment = taints.blurs ? taints.only(whole, label::kEnvironment) : 0;
+  return environment == 0
+             ? whole
+             : taints.merge(taints.without(whole, label::kEnvironment), taints.blurred(environment, guesses));
+}
+
 }  // namespace
 
 std::optional<uint32_t> Evaluator::builtin_method(const Value& object, Symbol name) {
@@ -172,7 +180,7 @@ Value Evaluator::member(const Value& object, Symbol name, Site site) {
   }
   if (!object.is_object()) return unknown_member(object, name, site);
   const Object& fields = *object.object;
-  const Taint taint = heap.taints.merge(object.taint, fields.taint);
+  const Taint taint = heap.taints.blurred(heap.taints.merge(object.taint, fields.taint));
   // A copy of the environment, or a wrapper that a bundler made around a module.
   for (const Value& behind : {fields.type == Type::kRecord ? fields.self : Value(), fields.extra,
                               fields.open ? peek(object, "default") : Value()}) {
@@ -183,7 +191,7 @@ Value Evaluator::member(const Value& object, Symbol name, Site site) {
   if (fields.type >= Type::kFunction && family() == Family::kJavaScript && fields.items.empty() && !fields.open) {
     return *name == "name" || name == names_.length ? Value::unknown() : Value();
   }
-  return heap.join(fields.type == Type::kRecord ? fields.extra : Value(),
+  return heap.join(fields.type == Type::kRecord ? unlisted_member(fields.extra, name, site) : Value(),
                    unknown_member(Value::unknown(taint), name, site));
 }
 
@@ -217,6 +225,12 @@ Value Evaluator::object_member(const Value& object, Symbol name, Site site) {
   return {};
 }
 
+// What a container holds under unknown keys, which for a copy of the environment is the one variable asked for.
+Value Evaluator::unlisted_member(const Value& extra, Symbol name, Site site) {
+  if (!heap.taints.has(extra.taint, label::kEnvironment) || !is_variable_name(*name)) return extra;
+  return unknown_member(extra, name, site);
+}
+
 Value Evaluator::unknown_member(const Value& object, Symbol name, Site site) {
   Taint taint = object.taint;
   // One variable out of a copy of the environment is not the whole of it.
@@ -224,6 +238,7 @@ Value Evaluator::unknown_member(const Value& object, Symbol name, Site site) {
     const Value variable = host.read_environment(Heap::literal(*name), site);
     return heap.tainted(variable, heap.taints.without(taint, label::kEnvironment));
   }
+  if (!object.is_api()) taint = part_of(heap.taints, taint, 1);
   if (runs_by_itself(phase_) && heap.taints.has(taint, label::kResponse)) {
     taint = heap.taints.merge(taint, host.name_labels(Channel::kField, *name, site));
   }
@@ -325,7 +340,7 @@ Value Evaluator::index(const Value& object, const Value& key, Site site) {
     return found.is_api() || found.is_string() ? heap.tainted(found, key.taint) : found;
   }
   if (!object.is_object()) {
-    const Value unknown = Value::unknown(heap.taints.merge(heap.deep_taint(object), key.taint));
+    const Value unknown = Value::unknown(heap.taints.merge(part_of(heap.taints, heap.deep_taint(object)), key.taint));
     if (object.is_api() && object.object == nullptr && heap.taints.has(key.taint, label::kConcealed)) {
       emit("code.unread", site,
            {{"reason", Heap::literal("hidden-name")}, {"detail", heap.text(apis[object.size].path, key.taint)}});
@@ -341,9 +356,11 @@ Value Evaluator::index(const Value& object, const Value& key, Site site) {
     if (container.type == Type::kScope && key.is_text()) return member(api_at(""), name, site);
     if (container.type == Type::kRecord && peek(object, "__getitem__").is_callable())
       return invoke(object, "__getitem__", {.site = site, .args = {key}});
-    return heap.tainted(heap.join(container.extra, Value::unknown()), heap.taints.merge(taint, container.taint));
+    return heap.tainted(heap.join(unlisted_member(container.extra, name, site), Value::unknown()),
+                        heap.taints.merge(taint, container.taint));
   }
   Value any = heap.any_item(container);
+  if (!object.is_list()) any.taint = heap.taints.blurred(part_of(heap.taints, any.taint));
   if (any.is_api() && is_keyed(apis[any.size])) any = index(any, key, site);
   any.flags = (any.flags & ~Value::kGetter) | Value::kMaybeAbsent;
   return heap.tainted(any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any, taint);

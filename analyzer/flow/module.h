@@ -38,6 +38,7 @@ struct Call {
   Value rest;  // stands for arguments past the known ones; undefined when there are none
   bool constructs = false;
   bool decorates = false;
+  bool spelled = false;  // the name of the method stands in the source
   Symbol method = nullptr;
   // Set on the way into a model.
   const ApiModel* model = nullptr;

@@ -1,5 +1,6 @@
 #include "analyzer/flow/recorder.h"
 
+#include "analyzer/flow/labels.h"
 #include "analyzer/support/hash.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/convert.h"
@@ -37,8 +38,12 @@ void Recorder::record(std::string_view kind, Phase phase, Site site, std::span<c
   if (!seen_.insert(mix_hash(shape, spelling)).second) return;
   if (!runs_by_itself(phase) && ++spellings_[shape] > kMostSpellingsWhenCalled) return;
   for (size_t i = 0; i < taints.size(); ++i) {
-    fact.roles[i].marks = heap_.taints.marks(taints[i]);
-    bytes += fact.roles[i].marks.size() * 2 * sizeof(Mark);
+    for (Mark& mark : heap_.taints.marks(taints[i])) {
+      // A download that is run is never ordinary, however it got there.
+      const bool is_faint = mark.is_faint() && (roles[i].name != "code" || !mark.label->is(label::kResponse));
+      (is_faint ? fact.roles[i].faint_marks : fact.roles[i].marks).push_back(std::move(mark));
+      bytes += 2 * sizeof(Mark);
+    }
   }
   heap_.reserve(bytes);
   fact.path = path();

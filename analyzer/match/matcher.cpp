@@ -27,6 +27,14 @@ bool is_foreign(const Mark& secret, std::string_view destination) {
   });
 }
 
+// As ACME_CLOUD_TOKEN does with acme-js and with @acme/client.
+bool starts_with_name(std::string_view variable, std::string_view package) {
+  constexpr size_t kShortestName = 4;
+  if (package.starts_with('@')) package.remove_prefix(1);
+  const std::string name = lowercase(package.substr(0, package.find_first_of("/-_.")));
+  return name.size() >= kShortestName && replace_all(lowercase(variable), "_", "").starts_with(name);
+}
+
 class FactJudge {
  public:
   FactJudge(const Fact& fact, const Facts& facts, const Manifest& manifest)
@@ -37,6 +45,7 @@ class FactJudge {
       if (std::ranges::count(match.facts, fact_.kind) == 0) continue;
       if (!match.phases.empty() && std::ranges::count(match.phases, fact_.phase) == 0) continue;
       evidence_.clear();
+      match_ = &match;
       if (!std::ranges::all_of(match.when, [&](const AnyOf& line) { return holds(line, false); })) continue;
       if (std::ranges::any_of(match.unless, [&](const AnyOf& line) { return holds(line, true); })) continue;
       hits_.push_back({&rule, &match, &fact_, evidence_});
@@ -68,7 +77,9 @@ class FactJudge {
 
   bool fits(const Condition& condition, std::string_view text) const {
     if (condition.pattern != nullptr) return condition.pattern->matches(text);
-    if (!condition.own_host) return !manifest_.version.empty() && contains(text, manifest_.version);
+    if (condition.own == Condition::Own::kName) return starts_with_name(text, manifest_.name);
+    if (condition.own == Condition::Own::kVersion)
+      return !manifest_.version.empty() && contains(text, manifest_.version);
     const std::string host = host_of(text);
     const std::string_view owner = owner_of(host);
     return (owner.size() > 2 && contains(lowercase(manifest_.name), owner)) ||
@@ -85,12 +96,25 @@ class FactJudge {
     const auto fitting = [&](const std::string& text) {
       return fits(condition, own_folder.empty() ? text : replace_all(text, own_folder, "/node_modules/self/"));
     };
-    return all ? std::ranges::all_of(role->texts, fitting) : std::ranges::any_of(role->texts, fitting);
+    if (all) return std::ranges::all_of(role->texts, fitting);
+    return std::ranges::any_of(role->texts,
+                               [&](const std::string& text) { return fitting(text) && !is_excused(*role, text); });
+  }
+
+  // Of several destinations, one that the match excuses cannot be the one that accuses.
+  bool is_excused(const Role& role, std::string_view text) const {
+    if (role.name != "destination" || role.texts.size() < 2) return false;
+    return std::ranges::any_of(match_->unless, [&](const AnyOf& line) {
+      return std::ranges::any_of(line, [&](const Condition& condition) {
+        return condition.kind == Condition::Kind::kIs && condition.role == role.name && fits(condition, text);
+      });
+    });
   }
 
   bool passes_filter(const Condition& condition, const Mark& mark) const {
     switch (condition.filter) {
       case Condition::Filter::kNone:
+      case Condition::Filter::kFaint:
         return true;
       case Condition::Filter::kWhere:
         return fits(condition, mark.detail);
@@ -104,7 +128,7 @@ class FactJudge {
     const Role* destination = fact_.role("destination");
     return destination == nullptr || destination->texts.empty() ||
            std::ranges::any_of(destination->texts, [&](const std::string& text) {
-             return !hole::is_in(owner_of(host_of(text))) && is_foreign(mark, text);
+             return !hole::is_in(owner_of(host_of(text))) && is_foreign(mark, text) && !is_excused(*destination, text);
            });
   }
 
@@ -114,7 +138,7 @@ class FactJudge {
       if (role.name != condition.role &&
           (condition.role != "any" || role.name == kGuardRole || role.name == "response"))
         continue;
-      for (const Mark& mark : role.marks) {
+      for (const Mark& mark : condition.filter == Condition::Filter::kFaint ? role.faint_marks : role.marks) {
         if (!mark.label->is(condition.name) || !passes_filter(condition, mark)) continue;
         found = true;
         if (!excuse) evidence_.push_back(&mark);
@@ -134,6 +158,7 @@ class FactJudge {
   const Fact& fact_;
   std::string_view file_;
   const Manifest& manifest_;
+  const RuleMatch* match_ = nullptr;
   std::vector<const Mark*> evidence_;
   std::vector<Hit> hits_;
 };

@@ -23,6 +23,13 @@ Term term_at(const toml::node& node) {
   return *term;
 }
 
+Condition::Own own_of(std::string_view pattern) {
+  using Own = Condition::Own;
+  if (pattern == "own-host") return Own::kHost;
+  if (pattern == "own-name") return Own::kName;
+  return pattern == "own-version" ? Own::kVersion : Own::kNone;
+}
+
 class RuleReader {
  public:
   explicit RuleReader(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
@@ -103,18 +110,16 @@ class RuleReader {
     if (words.size() >= 3 && std::ranges::count(roles_, words[0]) == 0) {
       refuse(node, fmt::format("unknown role '{}'; expected one of {}", words[0], join(roles_, ", ")));
     }
-    const bool own_host = !words.empty() && words.back() == "own-host";
+    const Condition::Own own = own_of(words.empty() ? "" : words.back());
     if (words.size() == 3 && (words[1] == "is" || words[1] == "is-only")) {
-      return {.role = std::string(words[0]),
-              .pattern = pattern(words[2], node),
-              .own_host = own_host,
-              .only = words[1] != "is"};
+      return {.role = std::string(words[0]), .pattern = pattern(words[2], node), .own = own, .only = words[1] != "is"};
     }
     if (words.size() >= 3 && words[1] == "from") {
       if (!vocabulary_.has_label_below(words[2])) refuse(node, fmt::format("unknown label '{}'", words[2]));
       Condition condition{Condition::Kind::kFrom, std::string(words[0]), std::string(words[2])};
-      condition.own_host = own_host;
+      condition.own = own;
       if (words.size() == 4 && words[3] == "foreign") condition.filter = Filter::kForeign;
+      if (words.size() == 4 && words[3] == "faint") condition.filter = Filter::kFaint;
       if (words.size() == 5) {
         if (words[3] == "where") condition.filter = Filter::kWhere;
         if (words[3] == "outside") condition.filter = Filter::kOutside;
@@ -129,7 +134,7 @@ class RuleReader {
 
   const Pattern* pattern(std::string_view name, const toml::node& node) const {
     const Pattern* found = vocabulary_.pattern(name);
-    if (found == nullptr && name != "own-version" && name != "own-host")
+    if (found == nullptr && own_of(name) == Condition::Own::kNone)
       refuse(node, fmt::format("unknown pattern '{}'", name));
     return found;
   }

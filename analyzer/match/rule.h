@@ -11,15 +11,16 @@ namespace pkgward {
 // One question about a fact. docs/writing-rules.md gives the grammar.
 struct Condition {
   enum class Kind : uint8_t { kIs, kFrom, kFlagged };
-  enum class Filter : uint8_t { kNone, kWhere, kOutside, kCompared, kForeign };
+  enum class Filter : uint8_t { kNone, kWhere, kOutside, kCompared, kForeign, kFaint };
+  enum class Own : uint8_t { kNone, kHost, kName, kVersion };
 
   Kind kind = Kind::kIs;
   std::string role;
   std::string name;  // kFrom: a label or its prefix. kFlagged: a category or a verdict
   Filter filter = Filter::kNone;
-  const Pattern* pattern = nullptr;  // null for `own-version` and `own-host`, which depend on the package
-  bool own_host = false;
-  bool only = false;  // every text that the role may have must fit
+  const Pattern* pattern = nullptr;
+  Own own = Own::kNone;  // in place of a pattern
+  bool only = false;     // every text that the role may have must fit
 };
 
 using AnyOf = std::vector<Condition>;

@@ -33,12 +33,17 @@ struct Mark {
   Site site;
   std::string detail;    // the path, name or URL
   std::string compared;  // constants that a probe was compared with, one a line
+  uint8_t guesses = 0;   // how often it was passed on only because it might be
+
+  static constexpr uint8_t kFaintFrom = 3;
+  bool is_faint() const { return guesses >= kFaintFrom; }
 };
 
 struct Role {
   std::string name;
   std::vector<std::string> texts;  // what it may be
   std::vector<Mark> marks;
+  std::vector<Mark> faint_marks;  // which only rules that ask for them see
 };
 
 struct Hop {

@@ -15,6 +15,7 @@ constexpr size_t kBytesInAStep = 64;
 constexpr size_t kLongestText = size_t{128} << 20;
 constexpr size_t kLongestOpenList = 256;
 constexpr int kTaintDepth = 24;
+constexpr uint64_t kStepsInLargeStructure = 64;
 
 }  // namespace
 
@@ -127,9 +128,10 @@ void Heap::release(Object* scope) {
 Taint Heap::deep_taint(const Value& value) {
   if (value.kind < Value::Kind::kObject || value.is_unknown()) return value.taint;
   ++visit_;
+  const uint64_t began_at = steps_;
   Taint taint = 0;
   gather_taint(value, kTaintDepth, taint);
-  return taint;
+  return steps_ - began_at > kStepsInLargeStructure ? taints.blurred(taint, 2) : taint;
 }
 
 void Heap::gather_taint(const Value& value, int depth, Taint& taint) {
@@ -158,7 +160,7 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
     reserve(sizeof(Property));
     property = &object->properties.emplace_back(Property{key});
     if (object->properties.size() == kIndexedFrom) {
-      object->index = std::make_unique<std::unordered_map<Symbol, uint32_t>>();
+      object->index = std::make_unique<FlatMap<Symbol, uint32_t>>(4 * kIndexedFrom);
     }
     for (size_t i = object->index ? object->index->size() : SIZE_MAX; i < object->properties.size(); ++i) {
       object->index->emplace(object->properties[i].key, i);

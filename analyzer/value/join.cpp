@@ -80,7 +80,8 @@ Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags,
     // APIs and functions are kept longest, since a call through them is what must not be missed.
     std::ranges::stable_partition(choices, [](const Value& choice) { return choice.is_api() || choice.is_callable(); });
     Taint dropped = 0;
-    for (size_t i = kMostChoices - 1; i < choices.size(); ++i) dropped = taints.merge(dropped, deep_taint(choices[i]));
+    for (size_t i = kMostChoices - 1; i < choices.size(); ++i)
+      dropped = taints.merge(dropped, taints.blurred(deep_taint(choices[i])));
     choices.resize(kMostChoices - 1);
     std::erase_if(choices, [](const Value& choice) { return choice.is_unknown(); });
     choices.push_back(Value::unknown(taints.merge(taint, dropped)));

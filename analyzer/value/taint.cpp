@@ -23,10 +23,11 @@ Taint Taints::intern(Set set) {
 }
 
 uint32_t Taints::intern_mark(Mark mark) {
-  const auto found = mark_ids_.find({mark.label, mark.site, mark.detail, mark.compared});
+  const auto found = mark_ids_.find({mark.label, mark.site, mark.detail, mark.compared, mark.guesses});
   if (found != mark_ids_.end()) return found->second;
   const Mark& kept = marks_.emplace_back(std::move(mark));
-  return mark_ids_[{kept.label, kept.site, kept.detail, kept.compared}] = static_cast<uint32_t>(marks_.size() - 1);
+  return mark_ids_[{kept.label, kept.site, kept.detail, kept.compared, kept.guesses}] =
+             static_cast<uint32_t>(marks_.size() - 1);
 }
 
 Taint Taints::mark(const Label* label, Site site, std::string_view detail) {
@@ -45,8 +46,8 @@ uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
 
 Taint Taints::merge_distinct(Taint a, Taint b) {
   if (a > b) std::swap(a, b);
-  const auto [entry, is_new] = merged_.try_emplace(uint64_t{a} << 32 | b);
-  if (!is_new) return entry->second;
+  const uint64_t pair = uint64_t{a} << 32 | b;
+  if (const auto known = merged_.find(pair); known != merged_.end()) return known->second;
   Set set = *sets_[a];
   for (const uint32_t id : *sets_[b]) {
     const Mark& mark = marks_[id];
@@ -56,15 +57,35 @@ Taint Taints::merge_distinct(Taint a, Taint b) {
     });
     const auto same_label = [&](uint32_t other) { return marks_[other].label == mark.label; };
     if (twin != set.end()) {
-      if (*twin == id) continue;
+      if (marks_[*twin].guesses > mark.guesses) *twin = id;
+      if (*twin == id || mark.compared.empty()) continue;
       const auto [both, is_first] = merged_marks_.try_emplace(uint64_t{*twin} << 32 | id);
-      if (is_first) both->second = with_compared(*twin, mark.compared);
+      if (is_first) both.value() = with_compared(*twin, mark.compared);
       *twin = both->second;
     } else if (static_cast<size_t>(std::ranges::count_if(set, same_label)) < kMarksOfOneLabel) {
       set.push_back(id);
+    } else {
+      const auto fainter = [&](uint32_t other) { return same_label(other) && marks_[other].guesses > mark.guesses; };
+      if (const auto replaced = std::ranges::find_if(set, fainter); replaced != set.end()) *replaced = id;
     }
   }
-  return entry->second = intern(std::move(set));
+  const Taint merged = intern(std::move(set));
+  return merged_[pair] = merged;
+}
+
+Taint Taints::blur_marks(Taint taint, uint8_t guesses) {
+  const uint64_t key = uint64_t{taint} << 32 | guesses;
+  if (const auto known = blurred_.find(key); known != blurred_.end()) return known->second;
+  Set set = *sets_[taint];
+  for (uint32_t& id : set) {
+    // A guard accuses nobody by itself.
+    if (marks_[id].label->controls || marks_[id].is_faint()) continue;
+    Mark mark = marks_[id];
+    mark.guesses = std::min<uint8_t>(mark.guesses + guesses, Mark::kFaintFrom);
+    id = intern_mark(std::move(mark));
+  }
+  const Taint blurred = intern(std::move(set));
+  return blurred_[key] = blurred;
 }
 
 Taints::Parts Taints::parts_of(Taint taint) {
@@ -79,7 +100,9 @@ Taints::Parts Taints::parts_of(Taint taint) {
 
 uint64_t Taints::kinds(Taint taint) const {
   std::set<const Label*> labels;
-  for (const uint32_t id : *sets_[taint]) labels.insert(marks_[id].label);
+  for (const uint32_t id : *sets_[taint]) {
+    if (!marks_[id].is_faint()) labels.insert(marks_[id].label);
+  }
   uint64_t hash = 0;
   for (const Label* label : labels) hash += TextHash()(label->name);
   return hash;

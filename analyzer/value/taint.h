@@ -3,10 +3,10 @@
 #include <deque>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "analyzer/model/fact.h"
+#include "analyzer/support/flat_map.h"
 
 namespace pkgward {
 
@@ -33,7 +33,11 @@ class Taints {
   bool has(Taint taint, std::string_view prefix) const;
   // Notes on each controlling mark that it was compared with `constant`.
   Taint compared(Taint taint, std::string_view constant);
+  // The same marks, carried by so many more guesses.
+  Taint blurred(Taint taint, uint8_t guesses = 1) { return blurs && taint != 0 ? blur_marks(taint, guesses) : taint; }
   std::vector<Mark> marks(Taint taint) const;
+
+  bool blurs = false;
 
  private:
   using Set = std::vector<uint32_t>;
@@ -42,6 +46,7 @@ class Taints {
   uint32_t intern_mark(Mark mark);
   uint32_t with_compared(uint32_t mark, std::string_view constants);
   Taint merge_distinct(Taint a, Taint b);
+  Taint blur_marks(Taint taint, uint8_t guesses);
   struct Parts {
     Taint controls = 0;
     Taint data = 0;
@@ -50,11 +55,12 @@ class Taints {
   Taint filter(Taint taint, std::string_view prefix, bool keep);
 
   std::deque<Mark> marks_;
-  std::map<std::tuple<const Label*, Site, std::string_view, std::string_view>, uint32_t> mark_ids_;
+  std::map<std::tuple<const Label*, Site, std::string_view, std::string_view, uint8_t>, uint32_t> mark_ids_;
   std::vector<const Set*> sets_;
   std::map<Set, Taint> set_ids_;
-  std::unordered_map<uint64_t, Taint> merged_;
-  std::unordered_map<uint64_t, uint32_t> merged_marks_;
+  FlatMap<uint64_t, Taint> merged_;
+  FlatMap<uint64_t, Taint> blurred_;
+  FlatMap<uint64_t, uint32_t> merged_marks_;
   std::vector<Parts> parts_;  // by set; both 0 until asked for
 };
 

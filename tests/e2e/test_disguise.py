@@ -136,6 +136,16 @@ def test_nine_in_ten_keep_their_categories(variants, disguise):
     assert len(lost) <= len(results) / 10, "\n".join(["", *lost])
 
 
+def test_hostile_cases_are_still_stopped_in_a_large_package(scan):
+    padding = "".join(f"value{number} = {number}\n" for number in range(10_000))
+    cases = [
+        replace(one, files=[*one.files, ("more/big.js" if one.ecosystem == "npm" else "more/big.py", padding)])
+        for one in CASES
+        if one.label == "hostile"
+    ]
+    assert_none([one for one in scan("padded", cases) if one.report["verdict"] not in txtar.STOPPED])
+
+
 @pytest.mark.parametrize("disguise", [*MINIFIERS, "renamed"])
 def test_honest_cases_still_pass(variants, disguise):
     assert_none([one for one in variants(disguise, "honest") if one.report["verdict"] not in txtar.PASSED])

@@ -8,6 +8,8 @@
 namespace pkgward {
 namespace {
 
+constexpr std::string_view kWebAssemblyMagic("\0asm", 4);
+
 // The encoding is the role of that name, or else the model's `with`.
 std::string_view encoding_of(Evaluator& evaluator, const Call& call) {
   const Value named = role_of(evaluator, call, "encoding");
@@ -39,10 +41,11 @@ Value decoded_value(Evaluator& evaluator, const Call& call, const Value& data, s
   // Node stops at a blank, where Python goes on.
   if (encoding == "hex" && evaluator.family() == Family::kJavaScript)
     bytes->resize(std::min(bytes->find_first_of("= \t\r\n\v\f"), bytes->size()));
-  taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
-  if (data.is_list() && bytes->size() > 3)
-    taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
   const auto decoded = decode_as(encoding, *bytes, kMostDecodedBytes);
+  // What decodes to itself was not hidden.
+  if (decoded != bytes) taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
+  if (data.is_list() && bytes->size() > 3 && !bytes->starts_with(kWebAssemblyMagic))
+    taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
   // A decompression that fails may have done as much work as any.
   heap.step((decoded ? decoded->size() : is_compression(encoding) ? kMostDecodedBytes : 0) / 16);
   return decoded ? heap.bytes(*decoded, taint) : Value::unknown(taint);

@@ -15,6 +15,15 @@ Outcome give_receiver(Evaluator&, const Call& call) { return call.self; }
 Outcome give_nothing(Evaluator&, const Call&) { return Value(); }
 Outcome give_argument(Evaluator&, const Call& call) { return call[call.model->with == "second" ? 1 : 0]; }
 
+// A compiler's wrapper around an import gives a CommonJS module a default export.
+Outcome wrap_module(Evaluator& evaluator, const Call& call) {
+  const Value module = call[0];
+  if (!module.is_object() || !evaluator.peek(module, "__esModule").is_undefined()) return module;
+  Object* wrapper = evaluator.heap.make(Type::kRecord, module.object);
+  evaluator.heap.store(wrapper, evaluator.symbol("default"), module);
+  return Value::of(wrapper);
+}
+
 Outcome give_api(Evaluator& evaluator, const Call& call) { return evaluator.api_at(call.model->with); }
 Outcome give_list_of_one(Evaluator& evaluator, const Call& call) {
   return evaluator.heap.list({call.model->text ? Heap::literal(*call.model->text) : Value::unknown()});
@@ -269,6 +278,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"api", give_api},
       {"one", give_list_of_one},
       {"argument", give_argument},
+      {"interop", wrap_module},
       {"entries", list_entries},
       {"merge", merge_into},
       {"get", get_entry},

@@ -221,6 +221,12 @@ Outcome drive_command(Evaluator& evaluator, const Call& call) {
   return Value::unknown();
 }
 
+// Tells of a function without calling it.
+Outcome describe_value(Evaluator& evaluator, const Call& call) {
+  evaluator.note_uncertainty();
+  return Value::unknown(call[0].taint);
+}
+
 // Calls the role "function", as a field's factory is called.
 Outcome produce_value(Evaluator& evaluator, const Call& call) {
   const Value factory = role_of(evaluator, call, "function");
@@ -273,6 +279,7 @@ std::span<const NamedBuiltin> runtime_builtins() {
       {"drive", drive_given},
       {"drive.command", drive_command},
       {"produce", produce_value},
+      {"describe", describe_value},
   };
   return kBuiltins;
 }

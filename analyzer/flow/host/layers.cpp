@@ -9,6 +9,7 @@ namespace pkgward {
 namespace {
 
 constexpr uint64_t kStepsToParseAByte = 2;
+constexpr size_t kShortestGeneratedCode = 256;
 
 // Encoded data has few blanks, long runs of letters and digits, or bytes that are no text.
 bool is_readable(std::string_view content) {
@@ -20,6 +21,23 @@ bool is_readable(std::string_view content) {
     run = is_word_byte(c) || c == '+' || c == '/' || c == '\n' ? run + 1 : 0;
     return run <= kLongestWord && (c >= ' ' || c == '\n' || c == '\r' || c == '\t');
   });
+}
+
+// Code generators make short names from character codes. Whatever else they write stands in their source.
+bool has_only_words_of(std::string_view source, std::string_view code) {
+  constexpr size_t kLongestMadeName = 2;
+  std::unordered_set<std::string_view> missing;
+  for_each_word(code, [&](size_t begin, size_t end) {
+    if (end - begin > kLongestMadeName && std::isdigit(code[begin]) == 0)
+      missing.insert(code.substr(begin, end - begin));
+    return true;
+  });
+  missing.erase("function");  // which wraps a compiled body
+  for_each_word(source, [&](size_t begin, size_t end) {
+    missing.erase(source.substr(begin, end - begin));
+    return !missing.empty();
+  });
+  return missing.empty();
 }
 
 }  // namespace
@@ -74,6 +92,13 @@ Value Host::evaluate(const Value& code, Language language, const Evaluation& how
   // A shell has other quotes, and text that is nothing but the literal may have been cut out of it.
   const bool is_bare = texts.is_text() && trim(texts.text()) == hole::kUnknown;
   if (family_of(language) == Family::kShell || is_bare) texts.taint = evaluator_.unquote(texts.taint);
+  if (const Module* holder = evaluator_.module(); holder != nullptr && texts.is_known_string() &&
+                                                  texts.size > kShortestGeneratedCode &&
+                                                  heap_.taints.has(texts.taint, label::kCharacterCodes)) {
+    heap_.step(holder->unit->text().size() / 16);
+    if (has_only_words_of(holder->unit->text(), texts.text()))
+      texts.taint = heap_.taints.without(texts.taint, label::kCharacterCodes);
+  }
   if (const auto result = evaluate_source_of(texts, language, how)) return *result;
   // A command line with an unknown argument is no more than the command, which is recorded when it runs.
   const bool is_command_line =

@@ -25,6 +25,11 @@ bool is_machine_code(const File& file) {
          file.content.starts_with("\177ELF");
 }
 
+bool is_downloaded_addon(Heap& heap, const Value& content) {
+  const std::vector<Mark> downloads = heap.taints.marks(heap.taints.only(content.taint, label::kResponse));
+  return std::ranges::any_of(downloads, [](const Mark& download) { return download.detail.ends_with(".node"); });
+}
+
 }  // namespace
 
 uint32_t Host::source_of(const std::string& path) {
@@ -175,7 +180,9 @@ Value Host::load_path(const Value& path, Site site) {
     const Value* content = written(choice.text());
     if (content == nullptr)
       content = written(std::string(choice.text()) + (language == Language::kPython ? ".py" : ".js"));
-    const bool is_source = extension_of(choice.text()) != ".node" && extension_of(choice.text()) != ".json";
+    const bool is_source =
+        extension_of(choice.text()) != ".node" && extension_of(choice.text()) != ".json" &&
+        !(content != nullptr && hole::is_in(basename_of(choice.text())) && is_downloaded_addon(heap_, *content));
     if (content != nullptr && is_source) result = evaluate(Value(*content), language, {.site = site, .path = choice});
     if (content != nullptr && !is_source)
       evaluator_.emit("module.load", site, {{"path", choice}, {"content", *content}});

@@ -203,7 +203,8 @@ Value Host::run_program(const Value& program, const std::vector<Value>& words, c
     return heap_.tainted(call_model(evaluator_, Value::api(id), call), labels);
   }
   // Any command may print what it is given, the files that it is pointed at included.
-  Taint taint = heap_.taints.merge(heap_.taints.merge(labels, line.taint), heap_.deep_taint(launch.input));
+  Taint taint = heap_.taints.merge(heap_.taints.merge(labels, heap_.taints.blurred(line.taint, 2)),
+                                   heap_.deep_taint(launch.input));
   for (const Value& word : arguments) {
     if (!word.is_text() || word.text().starts_with('-') || contains(word.text(), "://")) continue;
     const Value named = absolute(word);
