@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/ecosystem/resolver.h"
@@ -82,6 +84,13 @@ std::optional<Language> language_of(const File& file) {
   }
   if (name.ends_with(".d.ts") || name.ends_with(".d.cts") || name.ends_with(".d.mts")) return std::nullopt;
   return by_extension;
+}
+
+bool is_style_sheet(const File& file) {
+  static const RE2 extension(R"(\.(?:css|scss|sass|less|styl)$)");
+  static const RE2 opening(R"(^(?:\s|/\*(?:[^*]|\*+[^*/])*\*+/|//[\t -~]*[\r\n])*)"
+                           R"((?:$|[@:*]|[.#][a-z]|(?:html|body|pre|div|a)(?:,\s*(?:html|body)| code|\.\w+)* *\{))");
+  return RE2::PartialMatch(file.path, extension) && RE2::PartialMatch(std::string(without_bom(file.content)), opening);
 }
 
 }  // namespace pkgward

@@ -44,5 +44,7 @@ class Resolver {
 
 // By shebang, then by extension. Nothing for data, documentation and type declarations.
 std::optional<Language> language_of(const File& file);
+// `require` runs any unknown extension as JavaScript, so this holds only if the file opens with a syntax error there.
+bool is_style_sheet(const File& file);
 
 }  // namespace pkgward

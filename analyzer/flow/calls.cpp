@@ -198,8 +198,10 @@ Value Evaluator::unknown_call(const Value& callee, const Call& arguments) {
 void Evaluator::offer_callbacks(const Value& callee, const Call& arguments, const Value& argument) {
   const bool is_runtime = family() == Family::kJavaScript &&
                           (arguments.model != nullptr || (callee.is_api() && apis[apis[callee.size].parent].known));
-  const bool is_doubted =
-      doubts_guesses && phase_ == Phase::kImport && !is_runtime && !heap.taints.has(argument.taint, label::kResponse);
+  // At install, only what is plainly the handler of a subcommand is doubted.
+  const bool is_subcommand = phase_ == Phase::kInstall && arguments.method != nullptr && *arguments.method == "action";
+  const bool is_doubted = doubts_guesses && (phase_ == Phase::kImport || is_subcommand) && !is_runtime &&
+                          !heap.taints.has(argument.taint, label::kResponse);
   // With no label to pass on, nothing is lost by leaving the function to its turn among those that users may call.
   if (is_doubted && heap.taints.data(argument.taint) == 0) return;
   const Restore phase(phase_, is_doubted ? Phase::kCall : phase_);

@@ -280,7 +280,9 @@ Value Evaluator::api_member(const Value& object, Symbol name, Site site) {
   if (Object* state = object.object != nullptr ? object.object : node.statics) {
     // A polyfill or a patch does not take the place of what the models know.
     const Property* stored = state->find(name);
-    if (stored != nullptr && !stored->value.is_undefined()) {
+    // The patch was read when it was made. In a large package it would mix what all callers give it.
+    const bool is_passed_over = heap.taints.blurs && child.model != nullptr && object.object == nullptr;
+    if (stored != nullptr && !stored->value.is_undefined() && !is_passed_over) {
       const Value kept = stored->value;
       return child.known && child.path != node.path ? heap.join(api_value(id, object.object, object.taint, site), kept)
                                                     : kept;

@@ -22,6 +22,7 @@ struct Module {
   Taint concealment = 0;
   Taint holes = 0;  // the labels of its unknown pieces
   uint32_t runs_as_program = 0;
+  uint32_t active_runs = 0;
   size_t reported_gaps = 0;
   Object* scope = nullptr;   // set once it is imported
   Object* holder = nullptr;  // JavaScript's `module`

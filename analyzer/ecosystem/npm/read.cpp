@@ -1,7 +1,6 @@
 #include "analyzer/ecosystem/npm/read.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "analyzer/ecosystem/npm/dependencies.h"
 #include "analyzer/ecosystem/npm/gyp.h"
@@ -13,15 +12,6 @@
 
 namespace pkgward {
 namespace {
-
-// `require` runs any unknown extension as JavaScript, so a style sheet is passed over only if it opens with
-// something that is a syntax error there.
-bool is_style_sheet(const File& file) {
-  static const RE2 extension(R"(\.(?:css|scss|sass|less|styl)$)");
-  static const RE2 opening(
-      R"(^(?:\s|/\*(?:[^*]|\*+[^*/])*\*+/|//[\t -~]*[\r\n])*(?:$|[@:*]|\.[a-z]|(?:html|body|pre)\b[\w\s,.-]*\{))");
-  return RE2::PartialMatch(file.path, extension) && RE2::PartialMatch(std::string(without_bom(file.content)), opening);
-}
 
 void enter_node_module(Draft& draft, const File* file, Phase phase, Location declared, const std::string& name) {
   if (file == nullptr) return;

@@ -42,9 +42,11 @@ Value decoded_value(Evaluator& evaluator, const Call& call, const Value& data, s
   if (encoding == "hex" && evaluator.family() == Family::kJavaScript)
     bytes->resize(std::min(bytes->find_first_of("= \t\r\n\v\f"), bytes->size()));
   const auto decoded = decode_as(encoding, *bytes, kMostDecodedBytes);
-  // What decodes to itself was not hidden.
-  if (decoded != bytes) taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
-  if (data.is_list() && bytes->size() > 3 && !bytes->starts_with(kWebAssemblyMagic))
+  // What decodes to itself was not hidden, and WebAssembly has no other way into a script.
+  const bool hides = !decoded || !decoded->starts_with(kWebAssemblyMagic);
+  if (hides && decoded != bytes)
+    taint = heap.taints.merge(taint, concealment_of(evaluator, taint, encoding, call.site));
+  if (data.is_list() && bytes->size() > 3 && hides)
     taint = heap.taints.merge(taint, evaluator.mark(label::kCharacterCodes, call.site));
   // A decompression that fails may have done as much work as any.
   heap.step((decoded ? decoded->size() : is_compression(encoding) ? kMostDecodedBytes : 0) / 16);

@@ -118,6 +118,7 @@ Value Host::import_file(const File& file, Language fallback, Site site) {
     evaluator_.emit("module.load", site, {{"path", path_of(file)}, {"binary", Heap::literal("machine-code")}});
     return Value::unknown();
   }
+  if (family_of(fallback) == Family::kJavaScript && is_style_sheet(file)) return Value::unknown();
   if (file.path.ends_with(".pyc")) {
     evaluator_.emit("code.unread", site, {{"reason", Heap::literal("bytecode")}, {"detail", Heap::literal(file.path)}});
     return Value::unknown();
@@ -177,14 +178,15 @@ Value Host::load_path(const Value& path, Site site) {
   const Value paths = absolute(path);
   Value result = Value::unknown();
   for (const Value& choice : paths.alternatives()) {
-    const Value* content = written(choice.text());
-    if (content == nullptr)
-      content = written(std::string(choice.text()) + (language == Language::kPython ? ".py" : ".js"));
+    std::string found(choice.text());
+    if (written(found) == nullptr) found += language == Language::kPython ? ".py" : ".js";
+    const Value* content = written(found);
+    const bool is_data = extension_of(found) == ".json";
     const bool is_source =
-        extension_of(choice.text()) != ".node" && extension_of(choice.text()) != ".json" &&
-        !(content != nullptr && hole::is_in(basename_of(choice.text())) && is_downloaded_addon(heap_, *content));
+        extension_of(found) != ".node" && !is_data &&
+        !(content != nullptr && hole::is_in(basename_of(found)) && is_downloaded_addon(heap_, *content));
     if (content != nullptr && is_source) result = evaluate(Value(*content), language, {.site = site, .path = choice});
-    if (content != nullptr && !is_source)
+    if (content != nullptr && !is_source && !is_data)
       evaluator_.emit("module.load", site, {{"path", choice}, {"content", *content}});
     if (const File* file = own_file(choice.text())) result = import_file(*file, language, site);
   }

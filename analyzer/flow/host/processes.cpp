@@ -16,6 +16,8 @@ namespace {
 
 constexpr uint32_t kDeepestProcess = 24;
 constexpr uint32_t kMostRunsOfProgram = 16;
+// Of a program by itself, as `configure` does in search of a better shell.
+constexpr uint32_t kDeepestRestart = 3;
 
 bool has_nul(std::string_view bytes) { return bytes.find('\0') != std::string_view::npos; }
 
@@ -86,7 +88,8 @@ Value Host::in_child(std::span<const Value> arguments, const Launch& launch, con
 }
 
 void Host::run_main(Module& module, Site site) {
-  if (++module.runs_as_program > kMostRunsOfProgram) return;
+  if (module.active_runs == kDeepestRestart || ++module.runs_as_program > kMostRunsOfProgram) return;
+  const Restore runs(module.active_runs, module.active_runs + 1);
   process.main = &module;
   // The file may be imported too, and then it is another instance.
   const Restore holder(module.holder, module.holder);
