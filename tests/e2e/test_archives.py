@@ -26,6 +26,10 @@ MAY_BE_REFUSED = {
         "named-pipe",
         "unknown-type",
         "garbage-after-end",
+        # On a Python without tar filters, pip accepts few symbolic links.
+        "link-with-body",
+        "folder-link",
+        "written-through-link",
     },
     "wheel": {"names-differ", "climbing"},
 }
