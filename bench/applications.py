@@ -8,6 +8,7 @@ import hashlib
 import html
 import os
 import re
+import ssl
 import subprocess
 import sys
 from collections.abc import Callable
@@ -23,6 +24,8 @@ PINS = CORPUS / "applications"
 NAMES = sorted(path.stem for path in PINS.glob("*.sha256"))
 DEFAULT_FOLDER = CORPUS.parent / "build/applications"
 TIMEOUT_SECONDS = 180
+# Shared, since loading the authorities costs more than a download.
+TLS = ssl.create_default_context()
 
 
 @cache
@@ -45,7 +48,8 @@ def npm_url(file: str) -> str:
 
 def python_url(file: str) -> str:
     project = file.split("-")[0] if file.endswith(".whl") else file.rpartition("-")[0]
-    with urlopen(f"{python_index()}/{re.sub(r'[-_.]+', '-', project).lower()}/", timeout=TIMEOUT_SECONDS) as page:
+    listing = f"{python_index()}/{re.sub(r'[-_.]+', '-', project).lower()}/"
+    with urlopen(listing, timeout=TIMEOUT_SECONDS, context=TLS) as page:
         for link in re.findall(r'href="(.*?)"', page.read().decode()):
             url: str = urljoin(page.url, html.unescape(link))
             if unquote(urlsplit(url).path).endswith(f"/{file}"):
@@ -58,7 +62,7 @@ def download(path: Path, digest: str, url_of: Callable[[str], str]) -> str | Non
     if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == digest:
         return None
     try:
-        with urlopen(url_of(path.name), timeout=TIMEOUT_SECONDS) as response:
+        with urlopen(url_of(path.name), timeout=TIMEOUT_SECONDS, context=TLS) as response:
             content = response.read()
     except (OSError, ValueError) as error:
         return f"{path.name}: {error}"
