@@ -15,6 +15,7 @@ Condition::Own own_of(std::string_view pattern) {
   using Own = Condition::Own;
   if (pattern == "own-host") return Own::kHost;
   if (pattern == "own-name") return Own::kName;
+  if (pattern == "own-setting") return Own::kSetting;
   if (pattern == "own-whole-name") return Own::kWholeName;
   if (pattern == "own-folder") return Own::kFolder;
   return pattern == "own-version" ? Own::kVersion : Own::kNone;
@@ -89,7 +90,7 @@ class PredicateReader {
   }
 
   const Pattern* pattern(std::string_view name, const toml::node& node) const {
-    const Pattern* found = vocabulary_.pattern(name);
+    const Pattern* found = vocabulary_.pattern(own_of(name) == Condition::Own::kSetting ? "setting-name" : name);
     if (found == nullptr && own_of(name) == Condition::Own::kNone)
       refuse(node, fmt::format("unknown pattern '{}'", name));
     return found;

@@ -52,9 +52,9 @@ bool is_named_after(std::string_view package, std::string_view owner) {
   const std::string_view first = package.substr(0, package.find('/'));
   // A long first word is seldom an ordinary one.
   constexpr size_t kLongWord = 9;
-  if (owner.size() >= kLongWord && letters_of(first).starts_with(owner)) return true;
+  if (owner.size() >= kLongWord && letters_of(join(words_of(package), "")).starts_with(owner)) return true;
   return owner.size() >= kShortestName &&
-         (without_kinds(first) == owner || letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
+         (without_kinds(first) == owner || without_kinds(first) == "py" + std::string(owner) || letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
 }
 
 bool is_code_host(std::string_view host) {
@@ -120,7 +120,8 @@ bool starts_with_whole_name(std::string_view variable, const Manifest& manifest)
 
 bool is_own_folder(std::string_view path, const Manifest& manifest) {
   const std::vector<std::string> parts = words_of(path);
-  return spells(parts, letters_of(manifest.name.substr(manifest.name.find('/') + 1))) ||
+  return (!manifest.name.empty() && contains(path, "/." + manifest.name + "/")) ||
+         spells(parts, letters_of(manifest.name.substr(manifest.name.find('/') + 1))) ||
          std::ranges::any_of(words_of(manifest.name), [&](const std::string& word) { return spells(parts, word); });
 }
 

@@ -63,6 +63,8 @@ bool Tester::fits(const Condition& condition, std::string_view text) const {
       return is_own_host(text, manifest_);
     case Condition::Own::kName:
       return is_own_variable(text, manifest_);
+    case Condition::Own::kSetting:
+      return is_own_variable(text, manifest_) || condition.pattern->matches(text);
     case Condition::Own::kVersion:
       return !manifest_.version.empty() && contains(text, manifest_.version);
     case Condition::Own::kWholeName:

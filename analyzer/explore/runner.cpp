@@ -84,8 +84,8 @@ std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t>
   if (steps || root.function != nullptr) world_.files.forget_nameless();
   summaries_.begin(steps ? root.function : nullptr, steps);
   control_.begin(root.trigger, root.entry, root.guard, root.route);
-  const uint64_t allowed =
-      steps ? std::min(*steps + (root.function != nullptr ? 4 * *steps : kStepsInAHurry), left) : left;
+  const bool is_file = root.function == nullptr && root.trigger.phase != Phase::kUnreached;
+  const uint64_t allowed = steps ? std::min(*steps + (is_file ? kStepsInAHurry : 4 * *steps), left) : left;
   heap_.allow_steps(allowed, left - allowed);
   std::string_view limit;
   try {
@@ -127,7 +127,8 @@ void Runner::run_entry(const EntryPoint& entry, Certainty certainty, bool is_com
   const Agenda::Root root{.trigger = {entry.phase, certainty},
                           .route = certainty == Certainty::kPossible ? control_.mark(label::kPresumed, {}) : 0,
                           .entry = hop};
-  const std::string_view limit = start(root, is_certain ? std::nullopt : std::optional(heap_.precision.file_steps),
+  const uint64_t steps = entry.phase == Phase::kUnreached ? heap_.precision.root_steps : heap_.precision.file_steps;
+  const std::string_view limit = start(root, is_certain ? std::nullopt : std::optional(steps),
                                        [&] { world_.processes.run_entry(entry, is_command); });
   if (!limit.empty()) report(limit, is_certain ? entry.phase : std::max(entry.phase, Phase::kCall), hop);
 }
@@ -163,7 +164,10 @@ void Runner::run_root(Agenda::Root root) {
   const Restore process(world_.process, root.process);
   const auto steps = phase == Phase::kInstall ? std::nullopt : std::optional(heap_.precision.root_steps);
   const uint64_t effects = world_.recorder.effects();
+  const size_t known_facts = world_.recorder.facts.facts.size();
   world_.recorder.take_demands();
+  world_.machine.driver.take_result();
+  control_.take_tested();
   heap_.begin_watch();
   std::string_view limit;
   for (uint64_t refinements = 0; limit.empty(); ++refinements) {
@@ -172,6 +176,12 @@ void Runner::run_root(Agenda::Root root) {
     if (refinements >= heap_.precision.refinements) limit = "refinements";
   }
   const Heap::Watched watched = heap_.end_watch();
+  if (world_.recorder.effects() != effects) {
+    Taint used = heap_.taints.merge(control_.take_tested(), heap_.deep_taint(world_.machine.driver.take_result()));
+    for (const Heap::Change& store : watched.stores)
+      used = heap_.taints.merge(used, heap_.taints.only(store.value.taint, label::kResponse));
+    world_.recorder.note_used_answers(known_facts, used);
+  }
   shared_.note_run(function, watched, world_.recorder.effects() != effects);
   // That it escaped on import is a guess, and is not enough to call the import unread.
   if (!limit.empty()) report(limit, phase == Phase::kInstall ? phase : std::max(phase, Phase::kCall), root.entry);

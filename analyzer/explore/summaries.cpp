@@ -66,6 +66,12 @@ bool Summaries::insist_on(const std::set<Site>& beginnings) {
   return insisted_.size() != known;
 }
 
+Summaries::Profile& Summaries::profile_of(const Function& function) {
+  Profile*& known = by_code_[function.code];
+  if (known == nullptr) known = &profiles_.emplace_back();
+  return *known;
+}
+
 void Summaries::note_call(Profile& profile) {
   constexpr size_t kMostRoots = 8;
   Calls& calls = profile.calls;
@@ -79,6 +85,9 @@ void Summaries::note_call(Profile& profile) {
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {
   const Frame& frame = control_.frame();
+  // Tests and examples call all over a library, which has been read already.
+  if (control_.phase() == Phase::kUnreached && function.module->phase < Phase::kUnreached)
+    return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
   // As a string table is asked for a name.
@@ -127,7 +136,7 @@ bool Summaries::offers_new_function(const Call& call) {
   bool is_new = false;
   for_each_argument(call, [&](const Value& argument) {
     const Function* function = argument.as<Function>();
-    is_new = (function != nullptr && !std::exchange(profiles_[function->code].was_offered, true)) || is_new;
+    is_new = (function != nullptr && !std::exchange(profile_of(*function).was_offered, true)) || is_new;
   });
   return is_new;
 }
@@ -198,7 +207,7 @@ Value Summaries::stand_in(Function& function, const Call& call, Profile& profile
 }
 
 Value Summaries::call(Function& function, Call& call) {
-  Profile& profile = profiles_[function.code];
+  Profile& profile = profile_of(function);
   if (control_.depth() > heap_.precision.stack_depth) {
     // Its effects are found later from an empty stack.
     if (profile.active == 0 && !std::exchange(profile.is_postponed, true)) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deque>
 #include <set>
-#include <unordered_map>
 
 #include "analyzer/slice/slice.h"
 #include "analyzer/world/world.h"
@@ -32,7 +32,7 @@ class Summaries {
     bool by_command = false;       // one was under a subcommand
     std::vector<Function*> roots;  // of the others
   };
-  const Calls& calls_of(const Function& function) { return profiles_[function.code].calls; }
+  const Calls& calls_of(const Function& function) { return profile_of(function).calls; }
 
  private:
   struct Profile {
@@ -59,6 +59,7 @@ class Summaries {
     bool is_vague = false;
   };
 
+  Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
   bool matters(Function& function, const Call& call);
   bool recurs_without_end(const Call& call, const Profile& profile);
@@ -81,7 +82,8 @@ class Summaries {
   uint32_t root_born_ = 0;
   uint32_t helper_levels_ = 0;  // how many levels of inner functions are run whatever they have cost
   uint64_t callee_steps_ = 0;
-  std::unordered_map<const ir::Function*, Profile> profiles_;
+  std::deque<Profile> profiles_;
+  FlatMap<const ir::Function*, Profile*> by_code_;
   std::set<Site> insisted_;
 };
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "analyzer/frontend/flat_tree.h"
 #include "analyzer/frontend/metered_input.h"
+#include "analyzer/frontend/parser_arena.h"
 
 namespace pkgward::frontend {
 
@@ -23,20 +25,20 @@ const SyntaxNode* SyntaxNode::first_named() const {
 }
 
 SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base) {
-  thread_local const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
-  if (ts_parser_language(parser.get()) != language) ts_parser_set_language(parser.get(), language);
+  const ParserArena arena;
+  const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
+  ts_parser_set_language(parser.get(), language);
   MeteredInput input(source);
-  const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(input.parse(parser.get()), ts_tree_delete);
-  if (tree) {
-    copy_nodes(tree.get(), base);
+  const TSTree* tree = input.parse(parser.get());
+  if (tree != nullptr) {
+    copy_nodes(tree, base);
   } else {
-    ts_parser_reset(parser.get());
     nodes_.push_back({.begin = base, .end = base, .named = 1});
   }
-  const auto reached = static_cast<uint32_t>(tree ? input.reached() : 0);
+  const auto reached = static_cast<uint32_t>(tree != nullptr ? input.reached() : 0);
   const auto size = static_cast<uint32_t>(source.size());
   if (reached < size) nodes_.push_back({.begin = base + reached, .end = base + size, .faulty = 1});
-  if (reached == size && tree && !ts_node_has_error(ts_tree_root_node(tree.get()))) return;
+  if (reached == size && tree != nullptr && !ts_node_has_error(ts_tree_root_node(tree))) return;
   for (const SyntaxNode& node : nodes_) {
     if (node.faulty != 0) faults_.push_back(&node);
   }
@@ -57,33 +59,29 @@ void SyntaxTree::restore_offsets(std::span<const Shift> shifts) {
 }
 
 void SyntaxTree::copy_nodes(const TSTree* tree, uint32_t base) {
-  const TSNode root = ts_tree_root_node(tree);
-  const bool has_faults = ts_node_has_error(root);
-  TSTreeCursor cursor = ts_tree_cursor_new(root);
-  const std::unique_ptr<TSTreeCursor, void (*)(TSTreeCursor*)> cursor_owner(&cursor, ts_tree_cursor_delete);
-  nodes_.reserve(ts_node_descendant_count(root));
-  std::vector<size_t> open;
-  do {
-    const TSNode node = ts_tree_cursor_current_node(&cursor);
-    const bool faulty = has_faults && (ts_node_is_error(node) || ts_node_is_missing(node));
-    if (faulty || !ts_node_is_extra(node)) {
-      nodes_.push_back({.symbol = ts_node_symbol(node),
-                        .field = ts_tree_cursor_current_field_id(&cursor),
-                        .begin = base + ts_node_start_byte(node),
-                        .end = base + ts_node_end_byte(node),
-                        .named = ts_node_is_named(node),
-                        .faulty = faulty});
-      if (ts_tree_cursor_goto_first_child(&cursor)) {
-        open.push_back(nodes_.size() - 1);
-        continue;
-      }
+  struct Copy {
+    std::vector<SyntaxNode>& nodes;
+    uint32_t base;
+    std::vector<size_t> open;  // the last node at each depth
+
+    void close(size_t depth) {
+      for (; open.size() > depth; open.pop_back()) nodes[open.back()].size = nodes.size() - open.back();
     }
-    while (!open.empty() && !ts_tree_cursor_goto_next_sibling(&cursor)) {
-      ts_tree_cursor_goto_parent(&cursor);
-      nodes_[open.back()].size = nodes_.size() - open.back();
-      open.pop_back();
-    }
-  } while (!open.empty());
+  } copy{nodes_, base};
+  nodes_.reserve(ts_node_descendant_count(ts_tree_root_node(tree)));
+  const auto add = [](void* context, const FlatNode* node) noexcept {
+    Copy& to = *static_cast<Copy*>(context);
+    to.close(node->depth);
+    to.open.push_back(to.nodes.size());
+    to.nodes.push_back({.symbol = node->symbol,
+                        .field = node->field,
+                        .begin = to.base + node->begin,
+                        .end = to.base + node->end,
+                        .named = node->named,
+                        .faulty = node->faulty});
+  };
+  flatten_tree(tree, add, &copy);
+  copy.close(0);
 }
 
 uint16_t field_id(const TSLanguage* language, std::string_view name) {

@@ -29,6 +29,7 @@ Value Walker::in_new_scope(const std::function<Value()>& body) {
 
 Value Walker::eval_condition(const ir::Node& node) {
   const Value value = eval(node);
+  control_.note_tested(value);
   if (value.as<Record>() != nullptr) machine_.language().test(value, site_of(node));
   // An option that a parser took from the command line.
   if (node.op == Op::kMember && heap_.taints.has(value.taint, label::kCommandLine)) command_tests_.insert(&node);
@@ -80,6 +81,7 @@ Value Walker::eval_if(const ir::Node& node) {
   }
   const auto side = [&](bool truth) {
     const auto named = control_.under_command(names_command(node[0], truth));
+    if (node[truth ? 1 : 2].op != Op::kNone) narrow(node[0], truth);
     return eval(node[truth ? 1 : 2]);
   };
   return control_.fork(

@@ -64,6 +64,10 @@ Taint Control::guard_of(const Value& condition) {
   return heap_.taints.decided(heap_.taints.merge(condition.taint, shape));
 }
 
+void Control::note_tested(const Value& value) {
+  tested_ = heap_.taints.merge(tested_, heap_.taints.only(value.taint, label::kResponse));
+}
+
 Value Control::fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second,
                     bool widen) {
   struct Side {

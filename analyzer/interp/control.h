@@ -146,6 +146,9 @@ class Control {
   // Counts everything that was not simply computed.
   void note_unknown() { ++unknowns_; }
   uint64_t unknowns() const { return unknowns_; }
+  // The answers from the network that the code has tested, since they were last taken.
+  void note_tested(const Value& value);
+  Taint take_tested() { return std::exchange(tested_, 0); }
   // Counts comparisons of the command line with a word.
   void note_command_test() { ++command_tests_; }
   uint64_t command_tests() const { return command_tests_; }
@@ -164,6 +167,7 @@ class Control {
   Attempt attempt_;
   bool is_presumed_ = false;
   Taint exited_ = 0;
+  Taint tested_ = 0;
   Taint callee_route_ = 0;
   uint32_t depth_ = 0;
   uint64_t unknowns_ = 0;

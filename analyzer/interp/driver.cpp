@@ -80,8 +80,9 @@ void Driver::drive_function(Function& function, Site site) {
       arguments.args.push_back(
           machine_.heap.tainted(callers_value(), control.mark(labels, site, "argument of " + *name)));
   }
-  machine_.calls.call_back(Value::of(&function), std::move(arguments), 0);
+  const Value result = machine_.calls.call_back(Value::of(&function), std::move(arguments), 0);
   machine_.calls.run_deferred();
+  result_ = result;
 }
 
 // Twice, since the host decides the order and one method may store what another uses.

@@ -19,6 +19,9 @@ class Driver {
   void drive_named(const Value& module, std::string_view name, Site site);
   Value callers_value();
 
+  // What the function that was driven last gave back.
+  Value take_result() { return std::exchange(result_, {}); }
+
  private:
   void drive_function(Function& function, Site site);
   void drive_class(Class& type, Site site);
@@ -26,6 +29,7 @@ class Driver {
   Taint wrapped_parameter_labels(Function& wrapper, Site site);
 
   Machine& machine_;
+  Value result_;
   std::unordered_map<Object*, Value> samples_;
 };
 

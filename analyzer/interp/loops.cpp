@@ -81,6 +81,7 @@ void Walker::eval_loop(const ir::Node& node) {
       settle(
           is_unfinished ? control_.mark(label::kUnfinished, site_of(node)) : guard,
           [&] {
+            narrow(node[0], true);
             if (round()) eval(node[0]);
             return Value();
           },

@@ -60,6 +60,7 @@ Taint Machine::compare(const Value& left, const Value& right, Site site) {
   Taints& taints = heap.taints;
   Taint all = 0;
   for (const auto& [probed, other] : {std::tie(left, right), std::tie(right, left)}) {
+    control.note_tested(probed);
     const Taint shape = probed.is_object() ? probed.object->taint : 0;
     const Taint held = probed.is_list() ? heap.deep_taint(probed) : taints.merge(probed.taint, shape);
     if (taints.has(held, label::kCommandLine) && is_word(other)) control.note_command_test();

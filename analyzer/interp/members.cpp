@@ -27,6 +27,12 @@ bool is_variable_name(std::string_view name) {
   return name.size() > 1 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
+// A table of all characters by their codes spells nothing.
+bool is_alphabet(const Object& list) {
+  const auto holds = [&](char letter) { return list.items[letter].is_text() && list.items[letter].text() == std::string_view(&letter, 1); };
+  return list.items.size() > 'z' && std::ranges::all_of(std::string_view("AZaz"), holds);
+}
+
 }  // namespace
 
 Members::Members(Machine& machine)
@@ -177,7 +183,7 @@ Value Members::unlisted_member(const Value& unlisted, Symbol name, Site site) {
 Taint Members::part_of(Taint whole, const Value& key, Site site) {
   Taints& taints = heap_.taints;
   if (!taints.has(whole, label::kEnvironment) || taints.has(key.taint, label::kEnvironment) ||
-      taints.has(key.taint, "environment.names"))
+      taints.has(key.taint, label::kVariableNames))
     return whole;
   const Taint rest = taints.without(whole, label::kEnvironment);
   if (!key.is_known_string()) return taints.merge(rest, control_.mark(label::kHostVariable, site, hole::kUnknown));
@@ -205,7 +211,9 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
-  taint = taints.merge(taint, secret_labels(object, name, site));
+  // The password in an address is meant for that address.
+  if (object.instance() == nullptr || object.instance()->text.is_undefined())
+    taint = taints.merge(taint, secret_labels(object, name, site));
   if (!object.is_unknown() || object.object == nullptr) return Value::unknown(taint);
   // The member of any of the values that it stands for.
   std::vector<Value> found;
@@ -301,6 +309,7 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (any.as<Accessor>() != nullptr) any = machine_.language().bind(any, object, true, site);
   // Which entry of a table it is, is a guess. A list's items are of one kind.
   if (!object.is_list()) any.taint = heap_.taints.possible(part_of(any.taint, key, site));
+  if (is_alphabet(*object.object)) any = Value::unknown(heap_.taints.without(any.taint, label::kCharacterCodes));
   any.flags |= Value::kMaybeAbsent;
   return heap_.tainted(any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any,
                        heap_.taints.merge(object.taint, key.taint));
@@ -350,6 +359,10 @@ Value Members::index(const Value& object, const Value& key, Site site) {
 
 Value Members::items_of(const Value& iterable, bool keys) {
   if (iterable.is_list() && !keys) return iterable;
+  if (iterable.is_api() && is_keyed(machine_.apis[iterable.size])) {
+    const std::vector<Mark> read = heap_.taints.marks(heap_.taints.only(iterable.taint, label::kEnvironment));
+    if (!read.empty()) return machine_.outside().variable_names(read[0].site);
+  }
   if (iterable.as<Record>() != nullptr && !keys) {
     if (const auto items = machine_.language().iterate(iterable, control_.frame().site)) return *items;
   }

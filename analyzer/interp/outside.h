@@ -26,6 +26,7 @@ class Outside {
   virtual Value read_key(const Value& api, const Value& key, Site site) = 0;
   virtual void store_on_api(const Value& api, Symbol name, const Value& value, Site site) = 0;
   virtual Value read_variable(std::string_view name, Site site) = 0;
+  virtual Value variable_names(Site site) = 0;
 
   virtual Value import_module(const Value& specifier, Site site, bool top_level) = 0;
   virtual Value import_name(const Value& module, Symbol name, Site site) = 0;

@@ -6,7 +6,7 @@ namespace pkgward {
 
 class Machine;
 
-// Walks the IR. Expressions are in walker.cpp, and the rest in names.cpp, branches.cpp and loops.cpp.
+// Walks the IR. Expressions are in walker.cpp, and the rest in the files beside it.
 class Walker {
  public:
   explicit Walker(Machine& machine);
@@ -44,6 +44,8 @@ class Walker {
   Value eval_switch(const ir::Node& node);
   Value eval_try(const ir::Node& node);
   void leave(const ir::Node& node);
+  // On the side of a branch where the condition has that truth.
+  void narrow(const ir::Node& condition, bool truth);
   bool names_command(const ir::Node& condition, bool truth) const;
 
   void eval_loop(const ir::Node& node);

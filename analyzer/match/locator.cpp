@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "analyzer/match/statement.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
 
-constexpr size_t kExcerptBefore = 80;
-constexpr size_t kExcerptAfter = 160;
+constexpr size_t kBlockBytes = 1024;
 constexpr size_t kLayerBytes = size_t{64} * 1024;
 constexpr size_t kMostLayers = 64;
 
@@ -29,16 +29,29 @@ const std::vector<uint32_t>& Locator::line_starts(uint32_t source) {
   return starts;
 }
 
+// Counted in blocks, since a minified file is one line with many places.
+uint32_t Locator::characters_before(uint32_t source, uint32_t offset) {
+  const std::string_view text = facts_.sources[source].text;
+  const auto count = [&](size_t block, size_t size) {
+    return static_cast<uint32_t>(std::ranges::count_if(text.substr(block * kBlockBytes, size), starts_character));
+  };
+  std::vector<uint32_t>& before_block = characters_[source];
+  if (before_block.empty()) before_block.push_back(0);
+  const size_t block = offset / kBlockBytes;
+  while (before_block.size() <= block)
+    before_block.push_back(before_block.back() + count(before_block.size() - 1, kBlockBytes));
+  return before_block[block] + count(block, offset % kBlockBytes);
+}
+
 TraceStep Locator::place(Site site) {
   while (facts_.sources[site.source].is_layer) site = facts_.sources[site.source].kept_at;
   const Source& source = facts_.sources[site.source];
   const auto offset = std::min(site.offset, static_cast<uint32_t>(source.text.size()));
   const std::vector<uint32_t>& starts = line_starts(site.source);
   const auto line = std::ranges::upper_bound(starts, offset) - starts.begin();
-  const std::string_view before = source.text.substr(starts[line - 1], offset - starts[line - 1]);
   return {.file = source.file,
           .line = static_cast<uint32_t>(line),
-          .column = static_cast<uint32_t>(std::ranges::count_if(before, starts_character)) + 1};
+          .column = characters_before(site.source, offset) - characters_before(site.source, starts[line - 1]) + 1};
 }
 
 TraceStep Locator::step(Site site, StepRole role, std::string note) {
@@ -47,15 +60,10 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
   step.note = std::move(note);
   step.layer = show_layer(site.source);
 
-  const std::string_view text = facts_.sources[site.source].text;
-  const size_t offset = std::min<size_t>(site.offset, text.size());
-  size_t begin = offset - std::min(offset, kExcerptBefore);
-  begin += text.substr(begin, offset - begin).rfind('\n') + 1;
-  while (begin < offset && !starts_character(text[begin])) ++begin;
-  const std::string_view after = text.substr(offset, kExcerptAfter + 1);
-  step.excerpt = hole::spell(text.substr(begin, offset - begin));
+  const Statement statement = statement_at(facts_.sources[site.source].text, site.offset);
+  step.excerpt = hole::spell(statement.before);
   step.excerpt_offset = static_cast<uint32_t>(step.excerpt.size());
-  step.excerpt += hole::spell(shortened(after.substr(0, after.find_first_of("\r\n")), kExcerptAfter));
+  step.excerpt += hole::spell(statement.rest);
   return step;
 }
 

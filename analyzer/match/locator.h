@@ -23,9 +23,11 @@ class Locator {
 
  private:
   const std::vector<uint32_t>& line_starts(uint32_t source);
+  uint32_t characters_before(uint32_t source, uint32_t offset);
 
   const Facts& facts_;
   std::map<uint32_t, std::vector<uint32_t>> line_starts_;
+  std::map<uint32_t, std::vector<uint32_t>> characters_;  // before each block of a source
   std::map<uint32_t, uint32_t> layer_numbers_;
   std::vector<Layer> layers_;
 };

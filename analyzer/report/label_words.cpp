@@ -19,6 +19,7 @@ std::string words_for_labels(const std::vector<std::string>& labels) {
       {"credential.cookie", "the page's cookies"},
       {"credential", "credentials"},
       {"environment.names", "the names of all variables"},
+      {"environment.picked", "variables that it picks by a prefix"},
       {"environment", "the whole environment"},
       {"identity", "the host's identity"},
       {"account", "an account's name"},

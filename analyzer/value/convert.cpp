@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -143,14 +144,17 @@ std::vector<std::string> texts_of(Heap& heap, const Value& value, Family family)
 
 Value append_text(Heap& heap, const Value& left, const Value& right) {
   if (left.is_text() && right.is_text()) return heap.concat(left, right);
+  Taints& taints = heap.taints;
+  const Taint all = taints.blend(left.taint, right.taint);
   Value sum;
   for (const Value& first : left.alternatives()) {
     for (const Value& second : right.alternatives()) {
-      const Value one = heap.concat(to_text(heap, first, Family::kShell), to_text(heap, second, Family::kShell));
+      const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), taints.controls(all)),
+                                    to_text(heap, second, Family::kShell));
       sum = sum.is_undefined() ? one : heap.join(sum, one);
     }
   }
-  return heap.tainted(sum, heap.taints.blend(left.taint, right.taint));
+  return heap.tainted(sum, taints.without(all, label::kProbe));
 }
 
 std::optional<double> to_number(const Value& value) {

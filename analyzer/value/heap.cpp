@@ -46,10 +46,21 @@ std::string_view Heap::keep(std::string_view text) {
           text.size()};
 }
 
+// A test of a path or an address is about that, and not about the probe that is one part of it. Nor does a test of
+// text with unknown pieces tell which of its known pieces an earlier test chose.
+Taint Heap::joined_labels(const Value& left, const Value& right) {
+  const Taint all = taints.blend(left.taint, right.taint);
+  if (taints.controls(all) == 0 || !(left.has(Value::kPartial) || right.has(Value::kPartial))) return all;
+  const std::string_view start = left.text().substr(0, 8);
+  const bool is_place = start.starts_with('/') || start.find("://") != std::string_view::npos ||
+                        (hole::find(start) == 0 && !start.starts_with(hole::kUnknown) && !start.starts_with(hole::kPlatform));
+  return is_place && right.size > 1 ? taints.without(all, label::kProbe) : taints.undecided(all);
+}
+
 // Decoders build their output a character at a time, so long text gets room to grow, as a vector does.
 Value Heap::concat(const Value& left, const Value& right) {
   Value sum = left;
-  sum.taint = taints.blend(left.taint, right.taint);
+  sum.taint = joined_labels(left, right);
   sum.flags = (left.flags & right.flags & Value::kAscii) | ((left.flags | right.flags) & Value::kPartial);
   if (right.size == 0 || (right.text() == hole::kUnknown && left.text().ends_with(hole::kUnknown))) return sum;
   const size_t size = size_t{left.size} + right.size;

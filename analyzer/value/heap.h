@@ -154,6 +154,7 @@ class Heap {
     reserve(sizeof(Type));
     return object;
   }
+  Taint joined_labels(const Value& left, const Value& right);
   void record_read(Object* object, const Property& property);
   void note_store(Object* object, uint32_t slot, const Value& value);
   void note_growth(Taint before, Taint after);

@@ -44,7 +44,7 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   const uint8_t absent = (a.flags | b.flags) & Value::kMaybeAbsent;
   const auto keep_one = [&](Value value, uint8_t flags) {
     value.taint = taint;
-    value.flags |= flags;
+    value.flags = (value.flags & ~Value::kUnaskedName) | flags;
     return value;
   };
   if (is_same(a, b) || (a.is_nullish() && b.is_nullish())) return keep_one(a, absent);
@@ -56,8 +56,8 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   std::vector<Value> choices;
   for (const Value* side : {&a, &b}) {
     for (const Value& alternative : side->alternatives()) {
-      const Value choice =
-          tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, side->taint);
+      Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, side->taint);
+      choice.flags &= ~Value::kUnaskedName;
       const auto twin = std::ranges::find_if(choices, [&](const Value& other) {
         return is_same(choice, other) || (choice.is_unknown() && other.is_unknown());
       });

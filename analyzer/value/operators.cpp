@@ -1,11 +1,12 @@
 #include "analyzer/value/operators.h"
-#include "analyzer/model/hole.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
+#include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/format.h"
 
@@ -220,6 +221,12 @@ std::optional<Value> fold(Heap& heap, Operator oper, const Value& left, const Va
   return result;
 }
 
+// Joining texts has settled which probes their sum is still the result of.
+Value with_labels(Heap& heap, const Value& result, Taint taint) {
+  const bool is_joined = std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
+  return heap.tainted(result, is_joined ? heap.taints.without(taint, label::kProbe) : taint);
+}
+
 std::string_view type_name(const Value& value) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"undefined", "object", "boolean", "number", "string", "object", "object"});
@@ -295,13 +302,13 @@ Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& ri
     Value result;
     for (const Value& a : left.alternatives()) {
       for (const Value& b : right.alternatives()) {
-        const Value one = apply_binary(heap, oper, a, b, family);
+        const Value one = apply_binary(heap, oper, heap.tainted(a, heap.taints.controls(taint)), b, family);
         result = result.is_undefined() ? one : heap.join(result, one);
       }
     }
-    return heap.tainted(result, taint);
+    return with_labels(heap, result, taint);
   }
-  if (const auto result = fold(heap, oper, left, right, family)) return heap.tainted(*result, taint);
+  if (const auto result = fold(heap, oper, left, right, family)) return with_labels(heap, *result, taint);
   if (is_comparison(oper)) return Value::unknown(taint);
   return Value::unknown(heap.taints.merge(heap.deep_taint(left), heap.deep_taint(right)));
 }

@@ -25,7 +25,7 @@ Taint Taints::intern(Ids ids) {
   std::ranges::sort(ids);
   uint64_t hash = 0;
   for (const uint32_t id : ids) hash = mix_hash(hash, id);
-  for (auto [at, end] = set_ids_.equal_range(hash); at != end; ++at) {
+  for (auto at = set_ids_.find(hash); at != set_ids_.end(); at = set_ids_.find(++hash)) {
     if (sets_[at->second].ids == ids) return at->second;
   }
   Set set{.ids = std::move(ids)};
@@ -37,20 +37,21 @@ Taint Taints::intern(Ids ids) {
       set.kinds += mix_hash(0, std::bit_cast<uint64_t>(label));
   }
   sets_.push_back(std::move(set));
-  return set_ids_.emplace(hash, sets_.size() - 1)->second;
+  return set_ids_[hash] = sets_.size() - 1;
 }
 
 uint32_t Taints::intern_mark(Mark mark) {
   uint64_t hash = mix_hash(std::bit_cast<uint64_t>(mark.label), uint64_t{mark.site.source} << 32 | mark.site.offset);
   hash = mix_hash(mix_hash(hash, TextHash()(mark.detail)), TextHash()(mark.compared));
-  for (auto [at, end] = mark_ids_.equal_range(hash); at != end; ++at) {
+  hash = mix_hash(hash, static_cast<uint64_t>(mark.certainty) * 2 + (mark.decided ? 1 : 0));
+  for (auto at = mark_ids_.find(hash); at != mark_ids_.end(); at = mark_ids_.find(++hash)) {
     Mark& known = marks_[at->second];
     if (identity_of(known) != identity_of(mark)) continue;
     known.time = std::max(known.time, mark.time);
     return at->second;
   }
   marks_.push_back(std::move(mark));
-  return mark_ids_.emplace(hash, marks_.size() - 1)->second;
+  return mark_ids_[hash] = marks_.size() - 1;
 }
 
 Taint Taints::mark(const Label* label, Site site, std::string_view detail, uint64_t time) {
@@ -62,6 +63,7 @@ uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
   Mark mark = marks_[id];
   for (const std::string_view constant : split(constants, '\n')) {
     if (constant.empty() || mark.compared.size() > kComparedBytes || contains(mark.compared, constant)) continue;
+    if (mark.label->constants != nullptr && !mark.label->constants->matches(constant)) continue;
     mark.compared.append(mark.compared.empty() ? "" : "\n").append(shortened(constant, kComparedBytes));
   }
   return intern_mark(std::move(mark));
@@ -72,7 +74,8 @@ bool Taints::are_twins(uint32_t a, uint32_t b) const {
   const Mark& one = marks_[a];
   const Mark& other = marks_[b];
   if (one.label != other.label || one.decided != other.decided || one.detail != other.detail) return false;
-  return one.site == other.site || (!one.label->controls && !one.label->is(label::kApproximated));
+  return one.site == other.site ||
+         (!one.label->controls && !one.label->is(label::kApproximated) && !one.label->is(label::kPicked));
 }
 
 void Taints::add(Ids& ids, uint32_t id) {
@@ -93,7 +96,7 @@ void Taints::add(Ids& ids, uint32_t id) {
   };
   if (const auto weaker = std::ranges::find_if(ids, says_less); weaker != ids.end()) *weaker = id;
   const auto is_nameless = [&](uint32_t other) { return same_label(other) && marks_[other].detail == hole::kUnknown; };
-  if (mark.label->controls || mark.label->bookkeeping || mark.detail.empty() || std::ranges::any_of(ids, is_nameless))
+  if (mark.label->controls || mark.label->bookkeeping || (mark.detail.empty() && !mark.label->is(label::kPicked)) || std::ranges::any_of(ids, is_nameless))
     return;
   ids.push_back(intern_mark({.label = mark.label,
                              .site = mark.site,
@@ -137,6 +140,7 @@ Taint Taints::derive_first(Taint taint, Derived which) {
       mark.certainty = Certainty::kPossible;
       ids.push_back(intern_mark(std::move(mark)));
     } else if ((which == kPossible && !label.is(label::kProbe)) || (which == kControls && label.controls) ||
+               (which == kUndecided && !(marks_[id].decided && label.is(label::kProbe))) ||
                (which == kData && is_data) || (which == kSources && !label.bookkeeping && !marks_[id].decided)) {
       ids.push_back(id);
     }
@@ -159,10 +163,11 @@ bool Taints::has_below(Taint taint, std::string_view prefix) const {
 }
 
 Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {
-  if (!has(taint, prefix)) return keep ? 0 : taint;
+  const uint64_t question = mix_hash(TextHash()(prefix), uint64_t{taint} * 2 + (keep ? 1 : 0));
+  if (const auto known = filtered_.find(question); known != filtered_.end()) return known->second;
   Ids ids = sets_[taint].ids;
   std::erase_if(ids, [&](uint32_t id) { return marks_[id].label->is(prefix) != keep; });
-  return intern(std::move(ids));
+  return filtered_[question] = intern(std::move(ids));
 }
 
 Taint Taints::minus(Taint taint, Taint other) {

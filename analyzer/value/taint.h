@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <unordered_map>
 #include <vector>
 
 #include "analyzer/model/fact.h"
@@ -25,6 +24,9 @@ class Taints {
   // result.
   Taint blend(Taint a, Taint b) { return derive(merge(a, b), kBlended); }
 
+  // For a value that no test can trace back to an earlier one: leaves out the probes that only chose among its parts.
+  Taint undecided(Taint taint) { return derive(taint, kUndecided); }
+
   // The marks that make a condition a guard.
   Taint controls(Taint taint) { return derive(taint, kControls); }
   // The marks that say what a value holds.
@@ -40,11 +42,11 @@ class Taints {
 
   // Equal for two sets that have the same labels.
   uint64_t kinds(Taint taint) const { return sets_[taint].kinds; }
-  bool has(Taint taint, std::string_view prefix) const {
-    return (sets_[taint].families & family_bits(prefix)) != 0 && has_below(taint, prefix);
+  bool has(Taint taint, std::string_view prefix) const { return may_have(taint, prefix) && has_below(taint, prefix); }
+  Taint only(Taint taint, std::string_view prefix) { return may_have(taint, prefix) ? filter(taint, prefix, true) : 0; }
+  Taint without(Taint taint, std::string_view prefix) {
+    return may_have(taint, prefix) ? filter(taint, prefix, false) : taint;
   }
-  Taint only(Taint taint, std::string_view prefix) { return filter(taint, prefix, true); }
-  Taint without(Taint taint, std::string_view prefix) { return filter(taint, prefix, false); }
   // Leaves out the marks that `other` has, at any certainty.
   Taint minus(Taint taint, Taint other);
   // Gives the marks below `prefix` another label.
@@ -52,7 +54,7 @@ class Taints {
   std::vector<Mark> marks(Taint taint) const;
 
  private:
-  enum Derived : uint8_t { kControls, kData, kSources, kDecided, kPossible, kBlended, kDerivedCount };
+  enum Derived : uint8_t { kControls, kData, kSources, kDecided, kPossible, kBlended, kUndecided, kDerivedCount };
   static constexpr Taint kUnset = UINT32_MAX;
   using Ids = std::vector<uint32_t>;
   struct Set {
@@ -64,6 +66,9 @@ class Taints {
 
   static constexpr uint64_t family_bits(std::string_view name) {
     return name.size() < 3 ? UINT64_MAX : uint64_t{1} << ((name[0] * 7U + name[1] * 3U + name[2]) % 64);
+  }
+  bool may_have(Taint taint, std::string_view prefix) const {
+    return (sets_[taint].families & family_bits(prefix)) != 0;
   }
   Taint derive(Taint taint, Derived which) {
     if (taint == 0) return 0;
@@ -83,9 +88,10 @@ class Taints {
   uint64_t marks_of_label_;
   std::deque<Mark> marks_;
   std::vector<Set> sets_;
-  // Both by the hash of the contents.
-  std::unordered_multimap<uint64_t, uint32_t> mark_ids_;
-  std::unordered_multimap<uint64_t, Taint> set_ids_;
+  // Both by the hash of the contents, or by the next free number after it.
+  FlatMap<uint64_t, uint32_t> mark_ids_;
+  FlatMap<uint64_t, Taint> set_ids_;
+  FlatMap<uint64_t, Taint> filtered_;
   FlatMap<uint64_t, Taint> merged_;
 };
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/world/world.h"
@@ -21,7 +23,8 @@ Value Environment::read(const Value& name, Site site) {
   }
   world_.control.note_unknown();
   if (!name.is_text() || name.text() == hole::kUnknown) {
-    const bool is_each = heap_.taints.has(name.taint, "environment.names");
+    const bool is_each = heap_.taints.has(name.taint, label::kVariableNames);
+    if (!is_each && heap_.taints.has(name.taint, label::kPicked)) return Value::unknown(name.taint);
     const Taint read = is_each ? world_.control.mark(label::kEnvironment, site)
                                : world_.control.mark(label::kHostVariable, site, hole::kUnknown);
     return Value::unknown(heap_.taints.merge(name.taint, read));
@@ -42,6 +45,28 @@ Value Environment::read(const Value& name, Site site) {
   Value value = source.text.empty() ? Value::unknown(taint) : Heap::literal(source.text, taint);
   if (value.is_text()) value.flags |= Value::kMaybeAbsent;
   return set.is_undefined() ? value : heap_.join(set, value);
+}
+
+Value Environment::names(Site site) {
+  const Value picked = Value::unknown(world_.control.mark(label::kPicked, site));
+  Value unasked = Value::unknown(world_.control.mark(label::kVariableNames, site));
+  unasked.flags = Value::kUnaskedName;
+  const Value list = heap_.list({picked, unasked});
+  heap_.store_unknown(list.object, picked);
+  return list;
+}
+
+bool Environment::lacks_prefix(const Value& name, std::span<const Value> prefixes) {
+  const auto is_prefix = [](const Value& prefix) {
+    constexpr size_t kShortest = 3;
+    return prefix.is_known_string() && prefix.size >= kShortest;
+  };
+  const bool is_listed = name.has(Value::kUnaskedName) || heap_.taints.has(name.taint, label::kPicked);
+  if (!is_listed || prefixes.empty() || !std::ranges::all_of(prefixes, is_prefix)) return false;
+  for (const Mark& listing : heap_.taints.marks(heap_.taints.only(name.taint, "environment"))) {
+    for (const Value& prefix : prefixes) world_.recorder.note_prefix(listing.site, prefix.text());
+  }
+  return name.has(Value::kUnaskedName);
 }
 
 void Environment::write(const Value& name, const Value& value, Site site) {

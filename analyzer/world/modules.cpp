@@ -25,6 +25,9 @@ bool is_machine_code(const File& file) {
          file.content.starts_with("\177ELF");
 }
 
+// No JavaScript starts with these bytes, so loading it only throws.
+bool is_compressed(const File& file) { return file.content.starts_with("\x1F\x8B") || file.content.starts_with("\x89PNG"); }
+
 bool is_downloaded_addon(Heap& heap, const Value& content) {
   const std::vector<Mark> downloads = heap.taints.marks(heap.taints.only(content.taint, label::kResponse));
   return std::ranges::any_of(downloads, [](const Mark& download) { return download.detail.ends_with(".node"); });
@@ -123,7 +126,8 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
     world_.emit("module.load", site, {{"path", world_.files.path_of(file)}, {"binary", Heap::literal("machine-code")}});
     return Value::unknown();
   }
-  if (family_of(fallback) == Family::kJavaScript && is_style_sheet(file)) return Value::unknown();
+  if (family_of(fallback) == Family::kJavaScript && (is_style_sheet(file) || is_compressed(file)))
+    return Value::unknown();
   if (file.path.ends_with(".pyc")) {
     world_.emit("code.unread", site, {{"reason", Heap::literal("bytecode")}, {"detail", Heap::literal(file.path)}});
     return Value::unknown();

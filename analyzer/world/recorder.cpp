@@ -1,5 +1,6 @@
 #include "analyzer/world/recorder.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "analyzer/model/hole.h"
@@ -38,6 +39,25 @@ void Recorder::demand(Taint taint) {
     demands_.insert(mark.site);
 }
 
+void Recorder::note_prefix(Site listing, std::string_view prefix) {
+  Taint& picked = picked_[listing];
+  picked = heap_.taints.merge(picked, control_.mark(label::kPicked, listing, prefix));
+}
+
+// A picked variable is read before its name is tested, so only now can it be said which variables it stands for.
+Taint Recorder::with_prefixes(Taint taint) {
+  Taints& taints = heap_.taints;
+  if (!taints.has(taint, label::kPicked)) return taint;
+  Taint named = taints.without(taint, label::kPicked);
+  if (taints.has(named, "environment")) return named;
+  for (const Mark& mark : taints.marks(taints.only(taint, label::kPicked))) {
+    const auto asked = picked_.find(mark.site);
+    const Taint some = asked != picked_.end() && mark.detail.empty() ? asked->second : control_.mark(label::kEnvironment, mark.site);
+    named = taints.merge(named, mark.certainty == Certainty::kPossible ? taints.possible(some) : some);
+  }
+  return named;
+}
+
 void Recorder::record(std::string_view kind, Site site, std::span<const RoleValue> roles) {
   const Trigger& trigger = control_.trigger();
   const bool is_effect = reaches_outside(kind);
@@ -55,7 +75,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
   std::vector<Taint> taints;
   size_t bytes = kFactBytes;
   for (const RoleValue& role : roles) {
-    taints.push_back(heap_.deep_taint(role.value));
+    taints.push_back(with_prefixes(heap_.deep_taint(role.value)));
     if (role.name == kRouteRole)
       fact.is_presumed = control_.is_presumed() || heap_.taints.has(taints.back(), label::kPresumed);
     identity = mix_hash(identity, taints.back());
@@ -87,6 +107,18 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
   heap_.reserve(bytes);
   fact.path = control_.path();
   facts.facts.push_back(std::move(fact));
+}
+
+void Recorder::note_used_answers(size_t first_fact, Taint used) {
+  const std::vector<Mark> answers = heap_.taints.marks(heap_.taints.only(used, label::kResponse));
+  for (Fact& fact : std::span(facts.facts).subspan(first_fact)) {
+    if (fact.kind != "network.send") continue;
+    const auto is_answered = [&](const std::string& address) {
+      return std::ranges::count(answers, address, &Mark::detail) != 0;
+    };
+    if (std::ranges::all_of(fact.roles[0].texts, is_answered))
+      fact.roles.back().marks.push_back({.label = control_.label(label::kAnswerUsed)});
+  }
 }
 
 bool Recorder::is_far_right(Site site) const {

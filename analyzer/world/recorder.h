@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "analyzer/interp/control.h"
@@ -27,12 +28,20 @@ class Recorder {
   // Where those functions begin.
   std::set<Site> take_demands() { return std::exchange(demands_, {}); }
 
+  // Marks the requests, from that fact on, whose answers are in `used`.
+  void note_used_answers(size_t first_fact, Taint used);
+  // The names of the variables that were listed there have been tested for it.
+  void note_prefix(Site listing, std::string_view prefix);
+
  private:
+  Taint with_prefixes(Taint taint);
+
   Heap& heap_;
   Control& control_;
   void* root_ = nullptr;
   uint64_t effects_ = 0;
   std::set<Site> demands_;
+  std::map<Site, Taint> picked_;
   FlatSet<uint64_t> seen_;
   FlatMap<uint64_t, uint32_t> spellings_;  // how many facts each place has had
 };

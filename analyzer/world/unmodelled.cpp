@@ -32,6 +32,10 @@ Value requested_address(World& world, const Call& call) {
   return std::ranges::any_of(address.alternatives(), is_url) ? address : Value();
 }
 
+bool is_given_environment(World& world, const Call& call) {
+  return std::ranges::any_of(call.args, [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
+}
+
 }  // namespace
 
 Value call_unmodelled(World& world, const Value& callee, const Call& call) {
@@ -52,8 +56,11 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
 
   const NameSource* client =
       world.apis.is_unmodelled_library(callee.size) ? &world.environment.name_source(Channel::kClient, path) : nullptr;
-  if (client != nullptr && !(client->last && client->labels.empty())) {
-    const Taint given = world.calls.argument_taint(call);
+  const Taint given = client != nullptr ? world.calls.argument_taint(call) : 0;
+  // A name that suggests text handling is the author's choice, so it does not explain the gravest data.
+  const bool handles_text = client != nullptr && client->last && client->labels.empty() &&
+                            !taints.has(given, "credential.private") && !is_given_environment(world, call);
+  if (client != nullptr && !handles_text) {
     Value text;
     for (const Value& value : given_values(call)) {
       for (const Value& choice : value.alternatives()) {

@@ -69,6 +69,7 @@ class World final : public Outside {
   Value read_key(const Value& api, const Value& key, Site site) override;
   void store_on_api(const Value& api, Symbol name, const Value& value, Site site) override;
   Value read_variable(std::string_view name, Site site) override { return environment.read(Heap::literal(name), site); }
+  Value variable_names(Site site) override { return environment.names(site); }
   Value import_module(const Value& specifier, Site site, bool top_level) override {
     return modules.import_module(specifier, site, top_level);
   }

@@ -1,1 +1,1 @@
-pkgward_test(frontend pkgward_frontend)
+pkgward_test(frontend pkgward_frontend tree_sitter)

@@ -19,4 +19,5 @@ set_target_properties(pkgward PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   find_package(mimalloc REQUIRED)
   target_link_libraries(pkgward PRIVATE mimalloc)
+  target_compile_definitions(pkgward PRIVATE PKGWARD_MIMALLOC)
 endif()

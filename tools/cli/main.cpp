@@ -1,7 +1,17 @@
 #include "tools/cli/commands.h"
 
+#ifdef PKGWARD_MIMALLOC
+#include <mimalloc.h>
+#endif
+
 int main(int argc, char** argv) {
   using namespace pkgward;
+#ifdef PKGWARD_MIMALLOC
+  // Memory that one package frees serves the next, which saves the kernel from mapping and zeroing it again.
+  constexpr long kKeptMilliseconds = 10'000;
+  mi_option_set(mi_option_decommit_delay, kKeptMilliseconds);
+  mi_option_set(mi_option_segment_decommit_delay, kKeptMilliseconds);
+#endif
   return run_program(argc, argv, [](Command& root) {
     Command gate = root.section("Gate a project");
     add_scan_command(gate);

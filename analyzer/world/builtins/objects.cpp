@@ -36,12 +36,6 @@ Outcome list_entries(World& world, const Call& call) {
   if (subject.is_list() && form == "values") return subject;
   const bool has_keys = subject.is_object() && subject.object->type != Type::kRegex;
   const Value keys = has_keys && subject.is_callable() ? heap.list({}, true) : world.members.items_of(subject, true);
-  if (form == "keys" && subject.is_api() && is_keyed(world.apis[subject.size]) &&
-      heap.taints.has(subject.taint, label::kEnvironment)) {
-    const Value names = heap.list({});
-    heap.store_unknown(names.object, Value::unknown(world.control.mark("environment.names", call.site)));
-    return names;
-  }
   if (form == "keys") return keys;
   const Value entries = heap.list({});
   const auto entry = [&](const Value& key, const Value& value) {
@@ -53,10 +47,11 @@ Outcome list_entries(World& world, const Call& call) {
                               : nullptr;
     heap.push(entries.object, entry(key, own != nullptr ? own->value : world.members.index(subject, key, call.site)));
   }
-  if (keys.object->open)
-    heap.store_unknown(
-        entries.object,
-        entry(keys.object->unlisted, Value::unknown(heap.deep_taint(has_keys ? subject.object->unlisted : subject))));
+  if (const Value rest = keys.object->unlisted; keys.object->open) {
+    const bool is_environment = subject.is_api() && is_keyed(world.apis[subject.size]) && !keys.object->items.empty();
+    const Taint held = is_environment ? rest.taint : heap.deep_taint(has_keys ? subject.object->unlisted : subject);
+    heap.store_unknown(entries.object, entry(rest, Value::unknown(held)));
+  }
   return heap.tainted(entries, subject.is_api() ? 0 : subject.taint);
 }
 

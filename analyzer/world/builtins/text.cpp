@@ -117,6 +117,9 @@ Outcome search_in(World& world, const Call& call) {
   const Value wanted = call[0];
   if (subject.is_api() && subject.taint == 0 && world.apis[subject.size].imported && heap.deep_taint(subject) == 0)
     return std::nullopt;
+  const std::span<const Value> prefixes = is_closed_list(wanted) ? wanted.object->items : wanted.alternatives();
+  if (form == "start" && call.args.size() == 1 && world.environment.lacks_prefix(subject, prefixes))
+    return Value::boolean(false);
   const bool gives_position = form == "first" || form == "last";
   if (subject.is_known_string() && wanted.is_known_string() && call[1].is_constant() &&
       (subject.has(Value::kAscii) || subject.is_bytes() || !gives_position)) {
