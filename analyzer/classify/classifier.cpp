@@ -106,7 +106,11 @@ std::vector<Conduct> Classifier::classify(const Fact& fact, Tester& tester, cons
       add_addresses(fact, effect, base, manifest, conducts);
       continue;
     }
-    for (const std::string& subject : fact.roles[0].texts) conducts.emplace_back(base).subject = &subject;
+    for (const std::string& subject : fact.roles[0].texts) {
+      tester.focus(&subject);
+      if (tester.test(effect.predicate)) conducts.emplace_back(base).subject = &subject;
+    }
+    tester.focus(nullptr);
   }
   for (Conduct& conduct : conducts) {
     tester.focus(conduct.subject);

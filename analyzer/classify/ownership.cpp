@@ -40,15 +40,18 @@ bool spells(const std::vector<std::string>& words, std::string_view owner) {
   return false;
 }
 
-// A maker's name is the scope or the whole name, apart from words that say what kind of package it is.
-bool is_named_after(std::string_view package, std::string_view owner) {
+// Without those that say what kind of package it is.
+std::vector<std::string> telling_words_of(std::string_view name) {
   constexpr auto kKinds = std::to_array<std::string_view>(
       {"js", "node", "py", "python", "sdk", "api", "client", "cli", "core", "agent", "browser", "react", "lib"});
-  const auto without_kinds = [&](std::string_view name) {
-    std::vector<std::string> words = words_of(name);
-    std::erase_if(words, [&](const std::string& word) { return std::ranges::count(kKinds, word) != 0; });
-    return join(words, "");
-  };
+  std::vector<std::string> words = words_of(name);
+  std::erase_if(words, [&](const std::string& word) { return std::ranges::count(kKinds, word) != 0; });
+  return words;
+}
+
+// A maker's name is the scope or the whole name.
+bool is_named_after(std::string_view package, std::string_view owner) {
+  const auto without_kinds = [](std::string_view name) { return join(telling_words_of(name), ""); };
   const std::string_view first = package.substr(0, package.find('/'));
   // A long first word is seldom an ordinary one.
   constexpr size_t kLongWord = 9;
@@ -108,7 +111,7 @@ bool is_own_download(std::string_view address, const Manifest& manifest) {
 }
 
 bool is_own_variable(std::string_view variable, const Manifest& manifest) {
-  const std::vector<std::string> words = words_of(manifest.name);
+  const std::vector<std::string> words = telling_words_of(manifest.name);
   const std::string letters = letters_of(variable);
   return !words.empty() &&
          (words[0].size() > kShortestName ? letters.starts_with(words[0]) : spells(words_of(variable), words[0]));

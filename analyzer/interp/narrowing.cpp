@@ -9,14 +9,19 @@
 namespace pkgward {
 namespace {
 
-// Whether the expression reads no variable but one, and stores nothing.
-bool reads_only(const ir::Node& node, Symbol& variable, int& nodes_left) {
+// Whether the expression is small and stores nothing.
+bool gather_names(const ir::Node& node, std::vector<Symbol>& names, int& nodes_left) {
   using enum ir::Op;
-  constexpr auto kPlain = std::to_array({kNone, kNull, kNumber, kText, kRegex, kMember, kIndex, kSlice, kCall, kUnary,
-                                         kBinary, kAnd, kOr});
-  if (node.op == kName) return (variable = variable != nullptr ? variable : node.name) == node.name;
+  constexpr auto kPlain = std::to_array(
+      {kNone, kNull, kNumber, kText, kRegex, kName, kMember, kIndex, kSlice, kCall, kUnary, kBinary, kAnd, kOr});
+  if (node.op == kName) names.push_back(node.name);
   return --nodes_left > 0 && std::ranges::count(kPlain, node.op) != 0 &&
-         std::ranges::all_of(node.operands, [&](const ir::Node* part) { return reads_only(*part, variable, nodes_left); });
+         std::ranges::all_of(node.operands, [&](const ir::Node* part) { return gather_names(*part, names, nodes_left); });
+}
+
+Scope* scope_with(Scope* scope, Symbol name) {
+  while (scope != nullptr && scope->find(name) == nullptr) scope = scope->outer;
+  return scope;
 }
 
 bool is_address(const Value& value) { return value.is_text() && contains(value.text().substr(0, 16), "://"); }
@@ -24,13 +29,23 @@ bool is_address(const Value& value) { return value.is_text() && contains(value.t
 }  // namespace
 
 void Walker::narrow(const ir::Node& condition, bool truth) {
-  Symbol name = nullptr;
+  tested_names_.clear();
   int nodes_left = 16;
-  if (!reads_only(condition, name, nodes_left) || name == nullptr) return;
-  Scope* scope = control_.scope();
-  while (scope != nullptr && scope->find(name) == nullptr) scope = scope->outer;
-  const Value whole = scope != nullptr ? scope->find(name)->value : Value();
-  if (!whole.is_choice() || std::ranges::none_of(whole.alternatives(), is_address)) return;
+  if (!gather_names(condition, tested_names_, nodes_left)) return;
+  Scope* scope = nullptr;
+  Symbol name = nullptr;
+  for (const Symbol tested : tested_names_) {
+    Scope* holder = scope_with(control_.scope(), tested);
+    if (holder == nullptr) return;
+    const Value& value = holder->find(tested)->value;
+    if (value.is_constant()) continue;
+    if (!value.is_choice() || (name != nullptr && name != tested)) return;
+    scope = holder;
+    name = tested;
+  }
+  if (name == nullptr) return;
+  const Value whole = scope->find(name)->value;
+  if (std::ranges::none_of(whole.alternatives(), is_address)) return;
   std::optional<Value> kept;
   for (const Value& choice : whole.alternatives()) {
     bool is_possible = true;

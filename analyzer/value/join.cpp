@@ -109,7 +109,14 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
     start.remove_suffix(1);
   }
   if (std::ranges::any_of(texts, may_be_code)) taint = taints.merge(taint, approximated_);
-  choices.push_back(concat(literal(start, taint), literal(hole::kUnknown)));
+  Value widened = concat(literal(start, taint), literal(hole::kUnknown));
+  // Paths in several folders are still paths, and no command.
+  const auto is_path = [](const Value& text) {
+    return text.text().find('/') != std::string_view::npos && text.text().find(' ') == std::string_view::npos;
+  };
+  if (start.empty() && std::ranges::all_of(texts, is_path) && std::ranges::none_of(texts, holds_address))
+    widened = concat(concat(widened, literal("/")), literal(hole::kUnknown));
+  choices.push_back(widened);
 }
 
 Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen) {

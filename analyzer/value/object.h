@@ -40,6 +40,7 @@ struct Object {
   bool open = false;         // may hold more than is known here, in an unknown order
   bool holds_bytes = false;  // a list that stands for a mutable buffer
   bool repeats = false;      // a list that starts again at its end
+  bool starts_known = false;  // an open list whose listed items are its first ones
   uint32_t born = 0;
   uint32_t visited = 0;
   uint32_t read_in = 0;  // the watch that has already noted a read of all of it

@@ -183,7 +183,9 @@ std::optional<Value> python_overload(Heap& heap, Operator oper, const Value& lef
   if (oper == Operator::kModulo && left.is_string()) return percent_format(heap, left, right);
   if (oper == Operator::kDivide && (left.is_text() || right.is_text())) {
     const Value folder = append_text(heap, to_text(heap, left, kPython), Heap::literal("/"));
-    return append_text(heap, folder, to_text(heap, right, kPython));
+    Value path = append_text(heap, folder, to_text(heap, right, kPython));
+    path.taint = heap.taints.without(path.taint, label::kProbe);
+    return path;
   }
   if (oper == Operator::kMultiply) {
     const auto& [subject, times] = left.is_number() ? std::tie(right, left) : std::tie(left, right);
@@ -341,6 +343,10 @@ Value apply_slice(Heap& heap, const Value& subject, const Value& start, const Va
       (!subject.is_known_string() && (!subject.is_list() || subject.object->open))) {
     if (!subject.is_list()) return Value::unknown(heap.deep_taint(subject));
     const Value some = append_lists(heap, subject, heap.list({}, true));
+    if (std::vector<Value>& items = some.object->items; subject.object->starts_known && by == 1) {
+      const int64_t skipped = std::clamp<int64_t>(to_index(start).value_or(0), 0, std::ssize(items));
+      items.erase(items.begin(), items.begin() + skipped);
+    }
     return heap.tainted(some, subject.taint);
   }
   const auto size =

@@ -31,7 +31,8 @@ struct Value {
     kPartial = 1 << 1,      // text with unknown pieces
     kMaybeAbsent = 1 << 2,  // or else undefined, null or false
     kFloat = 1 << 3,        // Python keeps 1.0 apart from 1
-    kUnaskedName = 1 << 4,  // the name of a variable that starts with none of the prefixes that the code asks for
+    kPickedName = 1 << 4,   // the name of a variable that may start with anything
+    kUnaskedName = 1 << 5,  // of one that starts with none of the prefixes that the code asks for
   };
 
   Kind kind = Kind::kUndefined;

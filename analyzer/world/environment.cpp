@@ -48,7 +48,8 @@ Value Environment::read(const Value& name, Site site) {
 }
 
 Value Environment::names(Site site) {
-  const Value picked = Value::unknown(world_.control.mark(label::kPicked, site));
+  Value picked = Value::unknown(world_.control.mark(label::kPicked, site));
+  picked.flags = Value::kPickedName;
   Value unasked = Value::unknown(world_.control.mark(label::kVariableNames, site));
   unasked.flags = Value::kUnaskedName;
   const Value list = heap_.list({picked, unasked});
@@ -61,7 +62,7 @@ bool Environment::lacks_prefix(const Value& name, std::span<const Value> prefixe
     constexpr size_t kShortest = 3;
     return prefix.is_known_string() && prefix.size >= kShortest;
   };
-  const bool is_listed = name.has(Value::kUnaskedName) || heap_.taints.has(name.taint, label::kPicked);
+  const bool is_listed = name.has(Value::kUnaskedName) || name.has(Value::kPickedName);
   if (!is_listed || prefixes.empty() || !std::ranges::all_of(prefixes, is_prefix)) return false;
   for (const Mark& listing : heap_.taints.marks(heap_.taints.only(name.taint, "environment"))) {
     for (const Value& prefix : prefixes) world_.recorder.note_prefix(listing.site, prefix.text());

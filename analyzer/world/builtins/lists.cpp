@@ -127,6 +127,7 @@ Outcome reorder_items(World& world, const Call& call) {
   if (!call.self.is_list()) return std::nullopt;
   std::vector<Value>& items = call.self.object->items;
   world.heap.step(items.size() / 4);
+  call.self.object->starts_known = false;
   if (call.model->with == "fill" && call.args.size() == 1 && is_exact_list(world.heap, call.self)) {
     std::ranges::fill(items, call[0]);
   } else if (call.model->with == "reverse" && is_exact_list(world.heap, call.self)) {

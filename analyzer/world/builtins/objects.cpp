@@ -162,6 +162,26 @@ Outcome define_properties(World& world, const Call& call) {
   return call.self;
 }
 
+// It reads the property without calling it.
+Outcome describe_property(World& world, const Call& call) {
+  Heap& heap = world.heap;
+  const bool is_named = call.self.is_object() && call[0].is_known_string();
+  const Value held = is_named ? world.members.peek(call.self, call[0].text()) : Value();
+  const Accessor* accessor = held.as<Accessor>();
+  const Value value = accessor != nullptr   ? Value()
+                      : held.is_undefined() ? world.members.index(call.self, call[0], call.site)
+                                            : held;
+  Value descriptor = Value::of(heap.record());
+  descriptor.object->open = true;
+  descriptor.flags = Value::kMaybeAbsent;
+  heap.store(descriptor.object, world.machine.symbol("value"), value);
+  if (accessor != nullptr) {
+    heap.store(descriptor.object, world.machine.symbol("get"), accessor->getter);
+    heap.store(descriptor.object, world.machine.symbol("set"), accessor->setter);
+  }
+  return descriptor;
+}
+
 // Bundlers wrap a module in an object that inherits from its prototype, so an API stands for its own.
 Outcome create_object(World& world, const Call& call) {
   Record* object = world.heap.record(call[0].is_object() ? call[0].object : nullptr);
@@ -298,6 +318,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"set", set_member, true},
       {"has", has_member, true},
       {"define", define_properties, true},
+      {"descriptor", describe_property, true},
       {"create", create_object, true},
       {"proxy", make_proxy, true},
       {"prototype", get_prototype, true},

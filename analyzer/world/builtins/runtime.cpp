@@ -130,6 +130,7 @@ Outcome program_arguments(World& world, const Call&) {
   }
   const Value arguments = world.heap.list(given.object->items, given.object->open);
   arguments.object->unlisted = given.object->unlisted;
+  arguments.object->starts_known = true;
   if (world.control.family() == Family::kJavaScript)
     arguments.object->items.insert(arguments.object->items.begin(), Heap::literal("node"));
   return arguments;
