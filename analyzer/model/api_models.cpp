@@ -108,6 +108,8 @@ bool is_source(const ApiModel& model) {
          std::ranges::any_of(model.labels, is_data) || std::ranges::any_of(model.read, is_data);
 }
 
+std::string_view root_of(std::string_view path) { return path.substr(0, path.find_first_of(".(")); }
+
 void add_prefixes(std::string_view path, TextSet& prefixes) {
   while (!path.empty() && prefixes.emplace(path).second) {
     const size_t cut = path.find_last_of(".(");
@@ -133,7 +135,7 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
     for (const auto& [key, node] : table_in(document, "api")) {
       const ApiModel& model = models_.emplace_back(parse_model(node, vocabulary));
       for (std::string& path : expand_paths(key.str())) {
-        if (!is_imported) globals_.insert(path.substr(0, path.find_first_of(".(")));
+        if (!is_imported) globals_.emplace(root_of(path));
         add_prefixes(path, prefixes_);
         by_path_[std::move(path)] = &model;
       }
@@ -166,6 +168,12 @@ void ApiModels::find_anchors() {
   }
   for (const auto& [path, model] : by_path_) {
     const std::string word = path.substr(path.find_last_of("./-") + 1);
+    // A library's short names, such as tar's `x`, are everyday words. Its values and its imports tell of it instead.
+    constexpr size_t kTellingWord = 9;
+    if (const std::string_view root = root_of(path); !globals_.contains(root) && !is_standard(path)) {
+      libraries_[std::string(root)] |= (changes_files(*model) ? kFileSink : 0) | (is_source(*model) ? kSource : 0);
+      if (word.size() < kTellingWord && model->op != "import") continue;
+    }
     if (changes_files(*model) && (!contains(path, "(") || contains(word, "_") || model->op == "delete"))
       anchors_[word] |= kFileSink;
     if (contains(path, "(")) continue;
@@ -174,6 +182,11 @@ void ApiModels::find_anchors() {
     if (globals_.contains(word) && word != path) continue;
     if (is_source(*model)) anchors_[word] |= kSource;
   }
+}
+
+uint16_t ApiModels::anchors_of_library(std::string_view path) const {
+  const auto found = libraries_.find(root_of(path));
+  return found == libraries_.end() ? 0 : found->second;
 }
 
 const ApiModel* ApiModels::find(std::string_view path) const {

@@ -68,6 +68,8 @@ class ApiModels {
   const std::deque<ApiModel>& all() const { return models_; }
   // Words without which source cannot reach an effect: the roots of those paths, and the marks of dynamic access.
   const Anchors& anchors() const { return anchors_; }
+  // kSource and kFileSink, as far as a library from outside the runtime offers them.
+  uint16_t anchors_of_library(std::string_view path) const;
   bool is_broad(std::string_view path) const { return broad_.contains(path); }
 
   // Whether the path lies in one of the runtime's own modules, which do only what their models say.
@@ -84,6 +86,7 @@ class ApiModels {
   TextSet prefixes_;
   TextSet effect_prefixes_;
   Anchors anchors_;
+  Anchors libraries_;
   TextSet globals_;  // the roots of paths that need no import
   TextSet broad_;
   TextSet standard_;

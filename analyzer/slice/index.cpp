@@ -144,6 +144,12 @@ class Indexer::Pass {
            indexer_.family_ != Family::kPython;
   }
 
+  void note_library(std::string_view name, size_t offset) {
+    const uint16_t kinds = indexer_.models_.anchors_of_library(name);
+    if ((kinds & kSource) != 0) index_.sources.push_back(static_cast<uint32_t>(offset));
+    if ((kinds & kFileSink) != 0) index_.file_sinks.push_back(static_cast<uint32_t>(offset));
+  }
+
   void note_word(uint16_t kinds, size_t begin, size_t end) {
     const bool is_address = (kinds & kScheme) != 0 && text_.substr(end).starts_with("://") && follows_quote(begin);
     if (is_address || (kinds & kSource) != 0) index_.sources.push_back(static_cast<uint32_t>(begin));
@@ -185,6 +191,7 @@ class Indexer::Pass {
     const size_t close = std::min(rest.find(rest[open], open + 1), rest.size());
     std::string_view name = rest.substr(open + 1, close - open - 1);
     index_.specifiers.push_back(name);
+    note_library(name, begin);
     if (name.starts_with("node:")) name.remove_prefix(5);
     const ApiModels& models = indexer_.models_;
     const bool is_whole = !is_call || trim(rest.substr(std::min(close + 1, rest.size()))).starts_with(')');
@@ -217,6 +224,7 @@ class Indexer::Pass {
         leads_on = leads_on || (!is_from && name == "as") || (indexer_.words_.find(name) & kMemberSink) != 0;
       }
       const bool is_root = (std::exchange(is_first, false) || !is_from) && first > 0 && line[first - 1] != '.';
+      if (is_root) note_library(name, begin);
       if (!is_root || !models.leads_to_effect(name)) return true;
       const std::string_view path = line.substr(first, line.find_first_of(" ,;\t\r\n\\", first) - first);
       in_broad_module = in_broad_module || models.is_broad(name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -221,7 +222,10 @@ Slice::Id Slice::node_of_variable(const Object* holder, Symbol name) {
 void Slice::refer(Id from, const Value& value, uint16_t cost) {
   constexpr size_t kSearchedBytes = 256;
   const auto nearer = static_cast<uint16_t>(cost == kNamed ? 0 : cost);
-  if (machine_.heap.taints.sources(value.taint) != 0) graph_.lower(from, {.source = nearer});
+  Taints& taints = machine_.heap.taints;
+  // Nobody steals these.
+  if (taints.without(taints.without(taints.sources(value.taint), label::kRandom), label::kPlatform) != 0)
+    graph_.lower(from, {.source = nearer});
   for (const Value& choice : value.alternatives()) {
     if (choice.is_text() && contains(choice.text().substr(0, kSearchedBytes), "://"))
       graph_.lower(from, {.source = nearer});

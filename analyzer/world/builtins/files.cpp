@@ -44,6 +44,7 @@ Outcome join_parts(World& world, const Call& call) {
     path = restarts ? text : append_text(world.heap, append_text(world.heap, path, Heap::literal("/")), text);
   }
   if (path.is_undefined()) path = Heap::literal(".");
+  if (parts.size() > 1) path.taint = world.heap.taints.without(path.taint, label::kProbe);
   return mode == "resolve" ? world.files.absolute(path) : path;
 }
 
