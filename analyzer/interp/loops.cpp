@@ -113,8 +113,10 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
     if (control_.unknowns() != uncertainty) guessed_steps += heap_.steps() - began_at;
   }
   if (next == items.items.size() && !items.open) return;
+  // What a list of a caller's values may hold besides is the caller's too.
+  const auto unseen = [&] { return Value::unknown(heap_.taints.only(heap_.deep_taint(list), label::kCaller)); };
   const Value rest = next < items.items.size()       ? heap_.any_item(items)
-                     : items.unlisted.is_undefined() ? Value::unknown()
+                     : items.unlisted.is_undefined() ? unseen()
                                                      : items.unlisted;
   const bool loses_names = next < items.items.size() && items.items[next].is_text() &&
                            !std::ranges::all_of(rest.alternatives(), &Value::is_known_string);
