@@ -14,10 +14,18 @@ namespace {
 
 constexpr size_t kFingerprintDigits = 16;
 
-std::string fingerprint_of(const Finding& finding, const Fact& fact, Phase phase,
-                           const std::vector<const Mark*>& marks) {
+std::string spelling_of(const Mark& mark) { return mark.label->name + " " + mark.detail; }
+
+// A stored waiver may know no file of the host by its name, and picked variables only as the whole environment.
+std::string coarse_spelling_of(const Mark& mark) {
+  if (mark.label->is(label::kPicked)) return fmt::format("{} ", label::kEnvironment);
+  return mark.label->is(label::kHostFile) ? mark.label->name + " " : spelling_of(mark);
+}
+
+std::string fingerprint_of(const Finding& finding, const Fact& fact, Phase phase, const std::vector<const Mark*>& marks,
+                           std::string (*spell)(const Mark&) = spelling_of) {
   std::set<std::string> parts;
-  for (const Mark* mark : marks) parts.insert(mark->label->name + " " + mark->detail);
+  for (const Mark* mark : marks) parts.insert(spell(*mark));
   for (const Role& role : fact.roles) {
     if (&role == fact.roles.data() || role.name == "detail") parts.insert(role.texts.begin(), role.texts.end());
   }
@@ -47,12 +55,20 @@ void set_fingerprint(Finding& finding, const Hit& hit) {
   if (finding.verdict < Verdict::kReview) return;
   const bool was_called = fact.phase == Phase::kImport && !fact.path.empty() && fact.path[0].is_secondary;
   const bool is_about_concealment = finding.category == "obfuscation" || finding.category == "coverage";
+  std::vector<std::vector<const Mark*>> readings = {hit.evidence.marks, varied(hit, label::kConcealed, true)};
+  if (!is_about_concealment) readings.push_back(varied(hit, label::kConcealed, false));
+  // The path already says whose files are changed.
+  if (finding.category == "tampering" && fact.kind.starts_with("file.")) {
+    std::erase_if(readings.emplace_back(hit.evidence.marks),
+                  [](const Mark* mark) { return mark->label->is("host.listed") || mark->label->is("personal.files"); });
+  }
   for (const Phase phase : {fact.phase, was_called ? Phase::kCall : fact.phase}) {
-    for (const auto& marks : {hit.evidence.marks, varied(hit, label::kConcealed, true),
-                              is_about_concealment ? hit.evidence.marks : varied(hit, label::kConcealed, false)}) {
-      std::string alias = fingerprint_of(finding, fact, phase, marks);
-      if (alias != finding.fingerprint && std::ranges::count(finding.aliases, alias) == 0)
-        finding.aliases.push_back(std::move(alias));
+    for (const std::vector<const Mark*>& marks : readings) {
+      for (const auto spell : {spelling_of, coarse_spelling_of}) {
+        std::string alias = fingerprint_of(finding, fact, phase, marks, spell);
+        if (alias != finding.fingerprint && std::ranges::count(finding.aliases, alias) == 0)
+          finding.aliases.push_back(std::move(alias));
+      }
     }
   }
 }
