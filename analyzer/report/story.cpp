@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "analyzer/report/excerpt.h"
 #include "analyzer/report/indicators.h"
@@ -33,9 +34,12 @@ void add_once(std::vector<std::string>& phrases, const std::string& phrase) {
 std::vector<std::string> sharing_verbs(const std::vector<std::string>& phrases) {
   std::vector<std::pair<std::string, std::vector<std::string>>> clauses;
   for (const std::string& phrase : phrases) {
-    const size_t space = phrase.find(' ');
+    constexpr std::string_view kDoubt = "possibly ";
+    const size_t start = phrase.starts_with(kDoubt) ? kDoubt.size() : 0;
+    const size_t space = phrase.find(' ', start);
     const std::string verb = phrase.substr(0, space + 1);
-    const bool shares = verb == "contacts " || verb == "checks " || verb == "reads " || verb == "writes ";
+    const std::string_view plain = std::string_view(verb).substr(std::min(start, verb.size()));
+    const bool shares = plain == "contacts " || plain == "checks " || plain == "reads " || plain == "writes ";
     if (!shares || clauses.empty() || clauses.back().first != verb) clauses.push_back({verb, {}});
     clauses.back().second.push_back(phrase.substr(space + 1));
   }
@@ -124,17 +128,29 @@ bool is_no_news(const Behaviour& does, const PackageReport& report) {
   });
 }
 
+// Both sides of every branch are joined, so of several subjects at one place some may be a mix that never occurs.
+bool has_alternative(const Behaviour& does, const PackageReport& report) {
+  return std::ranges::any_of(report.behaviours, [&](const Behaviour& other) {
+    return std::tie(other.line, other.phase, other.kind, other.file) == std::tie(does.line, does.phase, does.kind, does.file) &&
+           other.subject != does.subject && other.subject != "{?}";
+  });
+}
+
 // The ordinary things that first happen in a phase, the most telling first.
 std::vector<std::string> doings(const PackageReport& report, Phase phase) {
   std::vector<std::string> phrases;
+  for (const Finding& finding : report.findings) {
+    if (finding.phase == phase && finding.category == "evasion" && finding.severity == Severity::kLow)
+      add_once(phrases, shortened(finding.message, kPhraseBytes));
+  }
   for (const std::string_view kind :
        {"network.", "file.write", "process.", "code.", "file.delete", "secret.", "file.read"}) {
     for (const Behaviour& does : report.behaviours) {
       if (does.phase != phase || !does.kind.starts_with(kind)) continue;
       if (is_no_news(does, report)) continue;
       if (kind == "file.read" && is_own_path(does.subject)) continue;
-      add_once(phrases,
-               (does.certainty == Certainty::kPossible ? "possibly " : "") + shortened(phrase_of(does), kPhraseBytes));
+      const bool is_sure = does.certainty == Certainty::kProven && !has_alternative(does, report);
+      add_once(phrases, (is_sure ? "" : "possibly ") + shortened(phrase_of(does), kPhraseBytes));
     }
   }
   return phrases;

@@ -122,7 +122,11 @@ Value to_text(Heap& heap, const Value& value, Family family) {
     case Kind::kApi:
       // A URL, a request or a temporary file reads as the address or path that it was made with.
       if (value.object != nullptr && value.instance()->text.alternatives()[0].is_text()) {
-        return heap.tainted(value.instance()->text, heap.deep_taint(value));
+        const Taint held = heap.deep_taint(value);
+        Value texts;
+        for (const Value& text : value.instance()->text.alternatives())
+          texts = texts.is_undefined() ? heap.tainted(text, held) : heap.join(texts, heap.tainted(text, held));
+        return heap.tainted(texts, value.instance()->text.taint);
       }
       break;
     case Kind::kUnknown:
@@ -146,10 +150,12 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
   if (left.is_text() && right.is_text()) return heap.concat(left, right);
   Taints& taints = heap.taints;
   const Taint all = taints.blend(left.taint, right.taint);
+  const Taint variables = taints.only(taints.merge(heap.shared_labels(left), heap.shared_labels(right)), label::kHostVariable);
+  const Taint shared = taints.merge(taints.controls(all), variables);
   Value sum;
   for (const Value& first : left.alternatives()) {
     for (const Value& second : right.alternatives()) {
-      const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), taints.controls(all)),
+      const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
                                     to_text(heap, second, Family::kShell));
       sum = sum.is_undefined() ? one : heap.join(sum, one);
     }

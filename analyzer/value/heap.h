@@ -85,6 +85,8 @@ class Heap {
   // A few alternatives stay apart. Past that, texts keep their common start, and the rest become one unknown value
   // that keeps their labels and still leads to them. Widening treats texts so at once, so that loops settle.
   Value join(const Value& a, const Value& b, bool widen = false);
+  // The labels of each alternative, besides its own. A variable that is one alternative is no part of the others.
+  Taint shared_labels(const Value& value);
   // Any one of a container's items or values.
   Value any_item(Object& container);
   // Of a value whose known text was lost.

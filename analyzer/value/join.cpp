@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/value/heap.h"
 
 namespace pkgward {
@@ -39,6 +40,13 @@ bool is_same(const Value& a, const Value& b) {
 
 }  // namespace
 
+Taint Heap::shared_labels(const Value& value) {
+  if (!value.is_choice() || !taints.has(value.taint, label::kHostVariable)) return value.taint;
+  Taint own = 0;
+  for (const Value& choice : value.alternatives()) own = taints.merge(own, taints.only(choice.taint, label::kHostVariable));
+  return taints.minus(value.taint, own);
+}
+
 Value Heap::join(const Value& a, const Value& b, bool widen) {
   const Taint taint = taints.merge(a.taint, b.taint);
   const uint8_t absent = (a.flags | b.flags) & Value::kMaybeAbsent;
@@ -55,8 +63,9 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
 
   std::vector<Value> choices;
   for (const Value* side : {&a, &b}) {
+    const Taint shared = shared_labels(*side);
     for (const Value& alternative : side->alternatives()) {
-      Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, side->taint);
+      Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, shared);
       choice.flags &= ~Value::kUnaskedName;
       const auto twin = std::ranges::find_if(choices, [&](const Value& other) {
         return is_same(choice, other) || (choice.is_unknown() && other.is_unknown());
@@ -93,9 +102,18 @@ bool may_be_code(const Value& value) {
 
 void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
   std::vector<Value> texts;
-  uint64_t addresses = 0;
+  // One address of each of a few hosts stays.
+  std::vector<std::string_view> origins;
   std::erase_if(choices, [&](const Value& choice) {
-    if (!choice.is_text() || (holds_address(choice) && ++addresses <= precision.choices / 4)) return false;
+    if (!choice.is_text()) return false;
+    if (holds_address(choice) && origins.size() < precision.choices / 2) {
+      const std::string_view rest = choice.text().substr(choice.text().find("://") + 3);
+      const std::string_view origin = rest.substr(0, rest.find('/'));
+      if (std::ranges::count(origins, origin) == 0 || origins.size() < precision.choices / 4) {
+        origins.push_back(origin);
+        return false;
+      }
+    }
     texts.push_back(choice);
     return true;
   });

@@ -301,10 +301,13 @@ size_t find_part(Heap& heap, std::string_view text, std::string_view part, size_
 Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& right, Family family) {
   const Taint taint = heap.taints.merge(left.taint, right.taint);
   if (!is_comparison(oper) && (left.is_choice() || right.is_choice())) {
+    Taints& taints = heap.taints;
+    const Taint each = taints.merge(heap.shared_labels(left), heap.shared_labels(right));
+    const Taint shared = taints.merge(taints.controls(taint), taints.only(each, label::kHostVariable));
     Value result;
     for (const Value& a : left.alternatives()) {
       for (const Value& b : right.alternatives()) {
-        const Value one = apply_binary(heap, oper, heap.tainted(a, heap.taints.controls(taint)), b, family);
+        const Value one = apply_binary(heap, oper, heap.tainted(a, shared), b, family);
         result = result.is_undefined() ? one : heap.join(result, one);
       }
     }

@@ -28,7 +28,9 @@ std::vector<Value> given_values(const Call& call) {
 Value requested_address(World& world, const Call& call) {
   const Value named = call.keyword("url");
   const Value first = call[0].is_object() && !call[0].is_list() ? world.members.peek(call[0], "url") : call[0];
-  const Value address = named.is_undefined() ? first : named;
+  constexpr auto kMethods = std::to_array<std::string_view>({"GET", "POST", "PUT", "PATCH", "HEAD"});
+  const bool starts_with_method = std::ranges::count(kMethods, known_text(call[0])) != 0;
+  const Value address = !named.is_undefined() ? named : starts_with_method ? call[1] : first;
   return std::ranges::any_of(address.alternatives(), is_url) ? address : Value();
 }
 

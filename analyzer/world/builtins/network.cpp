@@ -81,6 +81,17 @@ Taint read_attachments(World& world, const Value& given, Site site, int depth = 
   return taint;
 }
 
+// A variable that takes the place of a fixed address is not sent to that address.
+Value without_replacing_variables(Heap& heap, Value address) {
+  if (!address.is_choice() || !heap.taints.has(address.taint, label::kHostVariable)) return address;
+  const auto is_open = [](const Value& choice) { return !choice.is_text() || hole::find(choice.text()) == 0; };
+  if (std::ranges::all_of(address.alternatives(), is_open)) return address;
+  Taint sent = heap.shared_labels(address);
+  for (const Value& choice : address.alternatives()) sent = heap.taints.merge(sent, is_open(choice) ? 0 : choice.taint);
+  address.taint = sent;
+  return address;
+}
+
 // Proxy settings are often found by searching the environment, and are not sent. A body is, whatever its keys are.
 Value without_proxy(World& world, const Value& options, bool is_body) {
   if (options.as<Record>() == nullptr || options.object->open) return options;
@@ -106,9 +117,16 @@ Outcome request(World& world, const Call& call) {
       world.heap.list({role_of(world, call, "defaults"),
                        Value::unknown(read_attachments(world, role_of(world, call, "upload"), call.site))});
   const Value body = role_of(world, call, "body");
-  for (const Value& part : role_values(world, call, "payload"))
+  const Value given = role_of(world, call, "destination");
+  bool has_met_address = false;
+  for (const Value& part : role_values(world, call, "payload")) {
+    // A model that sends all the arguments sends the address too, whose labels go along in any case.
+    if (part.is_choice() && given.is_choice() && part.choices == given.choices && part.taint == destination.taint &&
+        !std::exchange(has_met_address, true))
+      continue;
     world.heap.push(payload.object,
                     without_proxy(world, part, part.is_object() && body.is_object() && part.object == body.object));
+  }
   const Taint response =
       send_request(world, destination, payload, call.site, is_socket ? label::kSocket : label::kResponse);
   if (const Value saved = role_of(world, call, "path"); !saved.is_undefined()) {
@@ -223,8 +241,9 @@ Outcome select_fields(World& world, const Call& call) {
 
 }  // namespace
 
-Taint send_request(World& world, const Value& destination, const Value& payload, Site site, std::string_view label) {
+Taint send_request(World& world, const Value& address, const Value& payload, Site site, std::string_view label) {
   Taints& taints = world.heap.taints;
+  const Value destination = without_replacing_variables(world.heap, address);
   const Taint sent = taints.merge(world.heap.deep_taint(payload), destination.taint);
   Taint response =
       taints.merge(taints.only(destination.taint, label::kConcealed), taints.only(destination.taint, label::kPlatform));
