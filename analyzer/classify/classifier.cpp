@@ -51,7 +51,7 @@ std::string_view Classifier::chooser_of(std::string_view address, bool is_downlo
   const auto is = [&](std::string_view pattern) { return vocabulary_.pattern(pattern)->matches(address); };
   if (is("local") || (!is_download && is("public-resolver"))) return "local";
   if (is("collector") || (is("raw-address") && !is("shared-address"))) return "collector";
-  if (!is("fixed") || is("file-name")) return "caller";
+  if (!is("fixed") || is("file-name") || is_dotted_name(address)) return "caller";
   return (is_download ? is_own_download(address, manifest) : is_own_host(address, manifest)) ? "own" : "foreign";
 }
 

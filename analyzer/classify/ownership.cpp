@@ -1,6 +1,7 @@
 #include "analyzer/classify/ownership.h"
 
 #include <libpsl.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -79,6 +80,14 @@ std::string owner_of(std::string_view host) {
   const char* domain = psl_registrable_domain(psl_builtin(), name.c_str());
   const std::string_view registered = domain != nullptr ? std::string_view(domain) : name;
   return std::string(registered.substr(0, registered.find('.')));
+}
+
+bool is_dotted_name(std::string_view address) {
+  static const RE2 two_words(R"([a-z_]+\.([a-z_]{4,}))", RE2::Latin1);
+  constexpr auto kUnlisted = std::to_array<std::string_view>({"example", "invalid", "test", "internal", "local", "corp"});
+  std::string last;
+  return RE2::FullMatch({address.data(), address.size()}, two_words, &last) && std::ranges::count(kUnlisted, last) == 0 &&
+         psl_is_public_suffix2(psl_builtin(), last.c_str(), PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE) == 0;
 }
 
 Issuance issuance_of(const Mark& secret, std::string_view address) {

@@ -29,4 +29,7 @@ bool starts_with_whole_name(std::string_view variable, const Manifest& manifest)
 bool is_own_variable(std::string_view variable, const Manifest& manifest);
 bool is_own_folder(std::string_view path, const Manifest& manifest);
 
+// Whether it is a name such as `lines.color`, with no scheme and an end that no host has.
+bool is_dotted_name(std::string_view address);
+
 }  // namespace pkgward

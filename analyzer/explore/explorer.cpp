@@ -39,11 +39,16 @@ void Explorer::load(const File& file, Phase phase, Certainty certainty, std::str
   runner_.run_entry(entry, certainty, !runs_by_itself(phase) || certainty == Certainty::kPossible);
 }
 
+// A module of tests comes last, so that it is taken for one only if no other module imports it.
 void Explorer::load_published() {
-  for (const File& file : package_.files) {
-    if (world_.modules.loaded(file) != nullptr || commands_.contains(file.path)) continue;
-    const std::optional<Certainty> published = resolver_.published(file);
-    if (published) load(file, Phase::kImport, *published, "a user may load " + file.path);
+  for (const bool takes_tests : {false, true}) {
+    for (const File& file : package_.files) {
+      if (world_.modules.loaded(file) != nullptr || commands_.contains(file.path)) continue;
+      const bool holds_tests = basename_of(file.path).starts_with("test_") && file.path.ends_with(".py");
+      const std::optional<Certainty> published = holds_tests == takes_tests ? resolver_.published(file) : std::nullopt;
+      if (published && holds_tests) runner_.note_test_module(file);
+      if (published) load(file, Phase::kImport, *published, "a user may load " + file.path);
+    }
   }
 }
 

@@ -31,10 +31,16 @@ Runner::Runner(World& world, Indexes& indexes, bool thorough)
       steps_left_{world.limits.steps, world.limits.steps} {}
 
 void Runner::note_defined(Function& function) {
-  if (known_code_.insert(function.code).second) defined_.push_back(&function);
+  if (known_code_.insert(function.code).second) (is_test(function) ? tests_ : defined_).push_back(&function);
+}
+
+bool Runner::is_test(const Function& function) const {
+  return test_modules_.contains(function.module->file) && function.module->layer_depth == 0 &&
+         name_of(function).starts_with("test");
 }
 
 void Runner::note_escaped(Function& function, Site site) {
+  if (is_test(function)) return;
   agenda_.add({.function = &function,
                .trigger = {control_.phase(), Certainty::kPossible, control_.trigger().by_command},
                .guard = control_.guards(),
@@ -194,7 +200,8 @@ void Runner::run_escaped(Phase phase) {
 }
 
 void Runner::note_public(Symbol name, const Value& value) {
-  if (Function* function = value.as<Function>()) agenda_.add(*function, Phase::kCall);
+  if (Function* function = value.as<Function>(); function != nullptr && !is_test(*function))
+    agenda_.add(*function, Phase::kCall);
   if (name != nullptr) slice_.note_member(name, value);
 }
 
@@ -227,6 +234,7 @@ void Runner::run_tiers(Phase phase) {
 
 void Runner::run_the_rest(Phase phase) {
   if (!thorough_) summaries_.use_slice();
+  if (phase == Phase::kUnreached) defined_.insert(defined_.end(), tests_.begin(), tests_.end());
   run_tiers(phase);
   std::vector<Function*> stale = shared_.take_stale();
   for (uint64_t round = 0; !stale.empty() && round < heap_.precision.settling_rounds; ++round) {

@@ -21,6 +21,8 @@ class Runner final : public Effort {
   void run_the_rest(Phase phase);
   // Makes a function that a user can reach a root, even if another closure of the same code is one already.
   void note_public(Symbol name, const Value& value);
+  // Only a test runner calls its functions named `test*`, so those are unreached.
+  void note_test_module(const File& file) { test_modules_.insert(&file); }
   // Records what did not parse since the last call.
   void report_gaps(Phase phase);
   // Whether nothing but subcommands calls it, in a package that does not export it.
@@ -53,6 +55,7 @@ class Runner final : public Effort {
   void run_skipped_branches(Phase phase);
   void run_root(Agenda::Root root);
   void run_tiers(Phase phase);
+  bool is_test(const Function& function) const;
   void enlist_defined(Phase phase);
 
   World& world_;
@@ -73,6 +76,8 @@ class Runner final : public Effort {
   FlatSet<const ir::Function*> known_code_;
   std::vector<Function*> defined_;
   std::vector<Function*> handlers_;
+  FlatSet<const File*> test_modules_;
+  std::vector<Function*> tests_;
   FlatMap<const ir::Node*, bool> branch_taken_;
   std::deque<Skipped> skipped_;
   std::deque<Skipped> unneeded_handlers_;

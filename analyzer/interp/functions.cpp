@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/labels.h"
 
 namespace pkgward {
 
@@ -87,8 +88,11 @@ void Calls::bind_parameters(const ir::Function& function, const Call& call) {
       const ir::Node& name = parameter->op == Op::kDefault ? (*parameter)[0] : *parameter;
       Value value = name.op == Op::kName && !call.keywords.empty() ? call.keyword(*name.name) : Value();
       if (value.is_undefined()) value = call[position];
-      if (value.is_unknown() && name.op == Op::kName)
-        value = heap_.tainted(value, machine_.members.secret_labels(value, name.name, walker.site_of(name)));
+      if (value.is_unknown() && name.op == Op::kName) {
+        // A field named `query` is likely a web request's. A parameter of that name may be any query.
+        const Taint named = machine_.members.secret_labels(value, name.name, walker.site_of(name));
+        value = heap_.tainted(value, *name.name == "query" ? heap_.taints.without(named, label::kRequest) : named);
+      }
       walker.assign(*parameter, value);
       ++position;
     }

@@ -180,8 +180,11 @@ Value Modules::load_path(const Value& path, Site site) {
   Value result = Value::unknown();
   for (const Value& choice : paths.alternatives()) {
     std::string found(choice.text());
-    if (world_.files.written(found) == nullptr) found += language == Language::kPython ? ".py" : ".js";
-    const Value* content = world_.files.written(found);
+    // One of the package's own modules is replaced only by a file that is written in its very place.
+    const bool is_own = language == Language::kJavaScript && found.starts_with(hole::kPackage) && !resolve_files(found).empty();
+    const auto written = [&] { return is_own && !world_.files.has_written(found) ? nullptr : world_.files.written(found); };
+    if (written() == nullptr) found += language == Language::kPython ? ".py" : ".js";
+    const Value* content = written();
     const bool is_data = extension_of(found) == ".json";
     const bool is_source =
         extension_of(found) != ".node" && !is_data &&
@@ -236,6 +239,8 @@ Value Modules::require(const Value& specifier, Site site) {
     return Value::unknown();
   }
   const bool is_path = is_path_specifier(name);
+  if (is_path && name.ends_with(".json") && !name.starts_with('.') && !name.starts_with(hole::kPackage))
+    return Value::unknown(world_.unquote(world_.files.read(specifier, site).taint));
   if (is_path && world_.files.has_written()) {
     const File* importer = world_.control.module()->file;
     const Value folder =
