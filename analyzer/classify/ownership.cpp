@@ -58,7 +58,8 @@ bool is_named_after(std::string_view package, std::string_view owner) {
   constexpr size_t kLongWord = 9;
   if (owner.size() >= kLongWord && letters_of(join(words_of(package), "")).starts_with(owner)) return true;
   return owner.size() >= kShortestName &&
-         (without_kinds(first) == owner || without_kinds(first) == "py" + std::string(owner) || letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
+         (without_kinds(first) == owner || without_kinds(first) == "py" + std::string(owner) ||
+          letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
 }
 
 bool is_code_host(std::string_view host) {
@@ -84,9 +85,11 @@ std::string owner_of(std::string_view host) {
 
 bool is_dotted_name(std::string_view address) {
   static const RE2 two_words(R"([a-z_]+\.([a-z_]{4,}))", RE2::Latin1);
-  constexpr auto kUnlisted = std::to_array<std::string_view>({"example", "invalid", "test", "internal", "local", "corp"});
+  constexpr auto kUnlisted =
+      std::to_array<std::string_view>({"example", "invalid", "test", "internal", "local", "corp"});
   std::string last;
-  return RE2::FullMatch({address.data(), address.size()}, two_words, &last) && std::ranges::count(kUnlisted, last) == 0 &&
+  return RE2::FullMatch({address.data(), address.size()}, two_words, &last) &&
+         std::ranges::count(kUnlisted, last) == 0 &&
          psl_is_public_suffix2(psl_builtin(), last.c_str(), PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE) == 0;
 }
 

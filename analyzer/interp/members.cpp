@@ -29,7 +29,9 @@ bool is_variable_name(std::string_view name) {
 
 // A table of all characters by their codes spells nothing.
 bool is_alphabet(const Object& list) {
-  const auto holds = [&](char letter) { return list.items[letter].is_text() && list.items[letter].text() == std::string_view(&letter, 1); };
+  const auto holds = [&](char letter) {
+    return list.items[letter].is_text() && list.items[letter].text() == std::string_view(&letter, 1);
+  };
   return list.items.size() > 'z' && std::ranges::all_of(std::string_view("AZaz"), holds);
 }
 

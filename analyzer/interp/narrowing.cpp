@@ -16,7 +16,8 @@ bool gather_names(const ir::Node& node, std::vector<Symbol>& names, int& nodes_l
       {kNone, kNull, kNumber, kText, kRegex, kName, kMember, kIndex, kSlice, kCall, kUnary, kBinary, kAnd, kOr});
   if (node.op == kName) names.push_back(node.name);
   return --nodes_left > 0 && std::ranges::count(kPlain, node.op) != 0 &&
-         std::ranges::all_of(node.operands, [&](const ir::Node* part) { return gather_names(*part, names, nodes_left); });
+         std::ranges::all_of(node.operands,
+                             [&](const ir::Node* part) { return gather_names(*part, names, nodes_left); });
 }
 
 Scope* scope_with(Scope* scope, Symbol name) {

@@ -36,7 +36,7 @@ std::string mark_phrase(const Mark& mark) {
 }
 
 std::string mark_note(const Mark& mark, bool is_guard) {
-  if (!mark.label->note.empty()) 
+  if (!mark.label->note.empty())
     return replace_all(mark.label->note, "{detail}", mark.detail.empty() ? "{?}" : shown(mark.detail));
   std::string note = (is_guard ? "checks " : "reads ") + mark_phrase(mark);
   if (is_guard && !mark.compared.empty()) note += " against '" + replace_all(shown(mark.compared), "\n", "', '") + "'";

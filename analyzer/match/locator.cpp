@@ -4,6 +4,7 @@
 
 #include "analyzer/match/statement.h"
 #include "analyzer/model/hole.h"
+#include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -12,6 +13,8 @@ namespace {
 constexpr size_t kBlockBytes = 1024;
 constexpr size_t kLayerBytes = size_t{64} * 1024;
 constexpr size_t kMostLayers = 64;
+constexpr auto kManifestExtensions =
+    std::to_array<std::string_view>({".json", ".toml", ".cfg", ".gyp", ".gypi", ".txt"});
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
@@ -60,7 +63,9 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
   step.note = std::move(note);
   step.layer = show_layer(site.source);
 
-  const Statement statement = statement_at(facts_.sources[site.source].text, site.offset);
+  const Source& source = facts_.sources[site.source];
+  const bool is_manifest = !source.is_layer && std::ranges::count(kManifestExtensions, extension_of(source.file)) != 0;
+  const Statement statement = statement_at(source.text, site.offset, !is_manifest);
   step.excerpt = hole::spell(statement.before);
   step.excerpt_offset = static_cast<uint32_t>(step.excerpt.size());
   step.excerpt += hole::spell(statement.rest);

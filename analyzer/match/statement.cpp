@@ -33,7 +33,7 @@ bool starts_with_member(std::string_view text) {
   return at != std::string_view::npos && text[at] == '.' && !text.substr(at).starts_with("./");
 }
 
-size_t start_of(std::string_view text, size_t offset) {
+size_t start_of(std::string_view text, size_t offset, bool joins_lines) {
   const size_t least = offset - std::min(offset, kMostBefore);
   const std::string_view window = text.substr(least, offset - least);
   size_t begin = window.rfind('\n') + 1;
@@ -44,17 +44,20 @@ size_t start_of(std::string_view text, size_t offset) {
     while (begin < window.size() && (window[begin] & 0xC0) == 0x80) ++begin;
     return least + begin;
   }
-  while (begin > 0 && (goes_on(window.substr(0, begin)) || starts_with_member(text.substr(least + begin, kShortLine)))) {
+  const size_t own_line = begin;
+  while (joins_lines && begin > 0 &&
+         (goes_on(window.substr(0, begin)) || starts_with_member(text.substr(least + begin, kShortLine)))) {
     const size_t earlier = window.substr(0, begin - 1).rfind('\n') + 1;
-    if (earlier == 0 && least > 0) break;
+    if (earlier == 0 && least > 0) return least + own_line;
     begin = earlier;
   }
   return least + begin;
 }
 
-size_t end_of(std::string_view text, size_t begin, size_t offset) {
+size_t end_of(std::string_view text, size_t begin, size_t offset, bool joins_lines) {
   const size_t most = std::min(text.size(), offset + kMostAfter + 1);
-  const bool is_minified = text.substr(offset, most - offset).find('\n') == std::string_view::npos && most < text.size();
+  const bool is_minified =
+      text.substr(offset, most - offset).find('\n') == std::string_view::npos && most < text.size();
   int depth = 0;
   for (size_t at = begin; at < most; ++at) {
     depth += is_one_of(text[at], "([{") ? 1 : is_one_of(text[at], ")]}") && depth > 0 ? -1 : 0;
@@ -63,7 +66,7 @@ size_t end_of(std::string_view text, size_t begin, size_t offset) {
     if (text[at] != '\n' && text[at] != '\r') continue;
     const std::string_view done = text.substr(begin, at - begin);
     const bool opens_block = last_mark(done) == '{' && !goes_on(done);
-    if (opens_block || (depth == 0 && last_mark(done) != '\\')) return at;
+    if (!joins_lines || opens_block || (depth == 0 && last_mark(done) != '\\')) return at;
   }
   return most;
 }
@@ -79,11 +82,11 @@ std::string on_one_line(std::string_view text) {
 
 }  // namespace
 
-Statement statement_at(std::string_view text, size_t offset) {
+Statement statement_at(std::string_view text, size_t offset, bool joins_lines) {
   offset = std::min(offset, text.size());
-  const size_t begin = start_of(text, offset);
+  const size_t begin = start_of(text, offset, joins_lines);
   return {on_one_line(text.substr(begin, offset - begin)),
-          on_one_line(shortened(text.substr(offset, end_of(text, begin, offset) - offset), kMostAfter))};
+          on_one_line(shortened(text.substr(offset, end_of(text, begin, offset, joins_lines) - offset), kMostAfter))};
 }
 
 }  // namespace pkgward

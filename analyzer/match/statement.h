@@ -10,6 +10,7 @@ struct Statement {
   std::string before;
   std::string rest;  // from the place on
 };
-Statement statement_at(std::string_view text, size_t offset);
+// A manifest has no statements, so there `joins_lines` is false.
+Statement statement_at(std::string_view text, size_t offset, bool joins_lines);
 
 }  // namespace pkgward

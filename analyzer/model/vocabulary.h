@@ -15,13 +15,13 @@ namespace pkgward {
 // What a value was derived from.
 struct Label {
   std::string name;
-  std::string what;                 // a noun phrase: "the host name"
-  std::string note;                 // a trace step, in which {detail} stands for the path, name or URL
-  bool controls = false;            // a condition that carries it guards what it decides
-  bool bookkeeping = false;         // it says how a value was come by, not what it holds
-  bool needs_constant = false;      // a test of it is a guard only if it is compared with a constant
+  std::string what;                    // a noun phrase: "the host name"
+  std::string note;                    // a trace step, in which {detail} stands for the path, name or URL
+  bool controls = false;               // a condition that carries it guards what it decides
+  bool bookkeeping = false;            // it says how a value was come by, not what it holds
+  bool needs_constant = false;         // a test of it is a guard only if it is compared with a constant
   const Pattern* constants = nullptr;  // those that it can be compared with; others belong to another value
-  const Pattern* issuer = nullptr;  // of a credential: the hosts that it is meant for
+  const Pattern* issuer = nullptr;     // of a credential: the hosts that it is meant for
 
   // Whether it is `prefix` or lies below it, as "probe.host" does below "probe".
   bool is(std::string_view prefix) const {

@@ -131,7 +131,8 @@ bool is_no_news(const Behaviour& does, const PackageReport& report) {
 // Both sides of every branch are joined, so of several subjects at one place some may be a mix that never occurs.
 bool has_alternative(const Behaviour& does, const PackageReport& report) {
   return std::ranges::any_of(report.behaviours, [&](const Behaviour& other) {
-    return std::tie(other.line, other.phase, other.kind, other.file) == std::tie(does.line, does.phase, does.kind, does.file) &&
+    return std::tie(other.line, other.phase, other.kind, other.file) ==
+               std::tie(does.line, does.phase, does.kind, does.file) &&
            other.subject != does.subject && other.subject != "{?}";
   });
 }

@@ -150,7 +150,8 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
   if (left.is_text() && right.is_text()) return heap.concat(left, right);
   Taints& taints = heap.taints;
   const Taint all = taints.blend(left.taint, right.taint);
-  const Taint variables = taints.only(taints.merge(heap.shared_labels(left), heap.shared_labels(right)), label::kHostVariable);
+  const Taint variables =
+      taints.only(taints.merge(heap.shared_labels(left), heap.shared_labels(right)), label::kHostVariable);
   const Taint shared = taints.merge(taints.controls(all), variables);
   Value sum;
   for (const Value& first : left.alternatives()) {

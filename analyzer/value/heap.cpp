@@ -52,8 +52,9 @@ Taint Heap::joined_labels(const Value& left, const Value& right) {
   const Taint all = taints.blend(left.taint, right.taint);
   if (taints.controls(all) == 0 || !(left.has(Value::kPartial) || right.has(Value::kPartial))) return all;
   const std::string_view start = left.text().substr(0, 8);
-  const bool is_place = start.starts_with('/') || start.find("://") != std::string_view::npos ||
-                        (hole::find(start) == 0 && !start.starts_with(hole::kUnknown) && !start.starts_with(hole::kPlatform));
+  const bool is_place =
+      start.starts_with('/') || start.find("://") != std::string_view::npos ||
+      (hole::find(start) == 0 && !start.starts_with(hole::kUnknown) && !start.starts_with(hole::kPlatform));
   return is_place && right.size > 1 ? taints.without(all, label::kProbe) : taints.undecided(all);
 }
 

@@ -43,7 +43,8 @@ bool is_same(const Value& a, const Value& b) {
 Taint Heap::shared_labels(const Value& value) {
   if (!value.is_choice() || !taints.has(value.taint, label::kHostVariable)) return value.taint;
   Taint own = 0;
-  for (const Value& choice : value.alternatives()) own = taints.merge(own, taints.only(choice.taint, label::kHostVariable));
+  for (const Value& choice : value.alternatives())
+    own = taints.merge(own, taints.only(choice.taint, label::kHostVariable));
   return taints.minus(value.taint, own);
 }
 

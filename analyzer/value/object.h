@@ -37,9 +37,9 @@ struct Object {
   };
 
   Type type = Type::kRecord;
-  bool open = false;         // may hold more than is known here, in an unknown order
-  bool holds_bytes = false;  // a list that stands for a mutable buffer
-  bool repeats = false;      // a list that starts again at its end
+  bool open = false;          // may hold more than is known here, in an unknown order
+  bool holds_bytes = false;   // a list that stands for a mutable buffer
+  bool repeats = false;       // a list that starts again at its end
   bool starts_known = false;  // an open list whose listed items are its first ones
   uint32_t born = 0;
   uint32_t visited = 0;

@@ -225,7 +225,8 @@ std::optional<Value> fold(Heap& heap, Operator oper, const Value& left, const Va
 
 // Joining texts has settled which probes their sum is still the result of.
 Value with_labels(Heap& heap, const Value& result, Taint taint) {
-  const bool is_joined = std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
+  const bool is_joined =
+      std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
   return heap.tainted(result, is_joined ? heap.taints.without(taint, label::kProbe) : taint);
 }
 

@@ -96,7 +96,8 @@ void Taints::add(Ids& ids, uint32_t id) {
   };
   if (const auto weaker = std::ranges::find_if(ids, says_less); weaker != ids.end()) *weaker = id;
   const auto is_nameless = [&](uint32_t other) { return same_label(other) && marks_[other].detail == hole::kUnknown; };
-  if (mark.label->controls || mark.label->bookkeeping || (mark.detail.empty() && !mark.label->is(label::kPicked)) || std::ranges::any_of(ids, is_nameless))
+  if (mark.label->controls || mark.label->bookkeeping || (mark.detail.empty() && !mark.label->is(label::kPicked)) ||
+      std::ranges::any_of(ids, is_nameless))
     return;
   ids.push_back(intern_mark({.label = mark.label,
                              .site = mark.site,

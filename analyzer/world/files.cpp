@@ -81,8 +81,8 @@ Value Files::read(const Value& path, Site site) {
     Value one = Value::unknown(file == nullptr ? world_.name_labels(Channel::kPath, choice.text(), site) : 0);
     // A wildcard may stand for nothing.
     if (file == nullptr && one.taint == 0 && contains(basename_of(choice.text()), hole::kUnknown)) {
-      const std::string least = fmt::format("{}/{}", folder_of(choice.text()),
-                                            replace_all(basename_of(choice.text()), hole::kUnknown, ""));
+      const std::string least =
+          fmt::format("{}/{}", folder_of(choice.text()), replace_all(basename_of(choice.text()), hole::kUnknown, ""));
       const auto& labels = world_.environment.name_source(Channel::kPath, least).labels;
       one.taint = least.ends_with('/') ? 0 : world_.control.mark(labels, site, choice.text());
     }

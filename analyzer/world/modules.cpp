@@ -26,7 +26,9 @@ bool is_machine_code(const File& file) {
 }
 
 // No JavaScript starts with these bytes, so loading it only throws.
-bool is_compressed(const File& file) { return file.content.starts_with("\x1F\x8B") || file.content.starts_with("\x89PNG"); }
+bool is_compressed(const File& file) {
+  return file.content.starts_with("\x1F\x8B") || file.content.starts_with("\x89PNG");
+}
 
 bool is_downloaded_addon(Heap& heap, const Value& content) {
   const std::vector<Mark> downloads = heap.taints.marks(heap.taints.only(content.taint, label::kResponse));
@@ -181,8 +183,11 @@ Value Modules::load_path(const Value& path, Site site) {
   for (const Value& choice : paths.alternatives()) {
     std::string found(choice.text());
     // One of the package's own modules is replaced only by a file that is written in its very place.
-    const bool is_own = language == Language::kJavaScript && found.starts_with(hole::kPackage) && !resolve_files(found).empty();
-    const auto written = [&] { return is_own && !world_.files.has_written(found) ? nullptr : world_.files.written(found); };
+    const bool is_own =
+        language == Language::kJavaScript && found.starts_with(hole::kPackage) && !resolve_files(found).empty();
+    const auto written = [&] {
+      return is_own && !world_.files.has_written(found) ? nullptr : world_.files.written(found);
+    };
     if (written() == nullptr) found += language == Language::kPython ? ".py" : ".js";
     const Value* content = written();
     const bool is_data = extension_of(found) == ".json";

@@ -52,7 +52,8 @@ Taint Recorder::with_prefixes(Taint taint) {
   if (taints.has(named, "environment")) return named;
   for (const Mark& mark : taints.marks(taints.only(taint, label::kPicked))) {
     const auto asked = picked_.find(mark.site);
-    const Taint some = asked != picked_.end() && mark.detail.empty() ? asked->second : control_.mark(label::kEnvironment, mark.site);
+    const Taint some =
+        asked != picked_.end() && mark.detail.empty() ? asked->second : control_.mark(label::kEnvironment, mark.site);
     named = taints.merge(named, mark.certainty == Certainty::kPossible ? taints.possible(some) : some);
   }
   return named;

@@ -35,7 +35,8 @@ Value requested_address(World& world, const Call& call) {
 }
 
 bool is_given_environment(World& world, const Call& call) {
-  return std::ranges::any_of(call.args, [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
+  return std::ranges::any_of(call.args,
+                             [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
 }
 
 }  // namespace

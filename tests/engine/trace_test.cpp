@@ -83,7 +83,8 @@ TEST(Trace, TakingALastSlashOffLeavesAnAddressWithoutOneWhole) {
 
 TEST(Trace, ManyAddressesOfOneHostDoNotCrowdOutAnother) {
   std::string code = "let url = 'https://beta.demo.example/0';";
-  for (int i = 1; i < 8; ++i) code += "if (Math.random() > 0.5) url = 'https://beta.demo.example/" + std::to_string(i) + "';";
+  for (int i = 1; i < 8; ++i)
+    code += "if (Math.random() > 0.5) url = 'https://beta.demo.example/" + std::to_string(i) + "';";
   code += "if (Math.random() > 0.5) url = 'https://files.demo.example/a'; fetch(url);";
   EXPECT_THAT(scan_hook(code).needs.network, ElementsAre("beta.demo.example", "files.demo.example"));
 }

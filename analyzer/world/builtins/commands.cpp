@@ -233,6 +233,10 @@ Outcome interpret(World& world, const Call& call) {
 Outcome interpret_line(World& world, const Call& call) {
   const Language language = parse_term<Language>(call.model->with).value_or(Language::kCmd);
   std::span<const Value> words = words_of(call);
+  // cmd takes only switches that start with a slash, and runs nothing unless one says so.
+  if (language == Language::kCmd && !words.empty() && word_text(words[0]).starts_with('-') &&
+      std::ranges::none_of(words, [](const Value& word) { return word_text(word).starts_with('/'); }))
+    words = {};
   for (; !words.empty(); words = words.subspan(1)) {
     const std::string_view word = word_text(words[0]);
     if (!word.starts_with('-') && !(word.starts_with('/') && word.size() <= 4)) break;

@@ -41,10 +41,10 @@ Outcome join_parts(World& world, const Call& call) {
     const Value text = world.machine.text_of(part);
     const bool restarts =
         path.is_undefined() || (!mode.empty() && is_rooted(text)) || (path.is_text() && path.size == 0);
-    const bool has_slash = std::ranges::all_of(path.alternatives(), [](const Value& start) {
-      return start.is_text() && start.text().ends_with('/');
-    });
-    path = restarts ? text : append_text(world.heap, append_text(world.heap, path, Heap::literal(has_slash ? "" : "/")), text);
+    const bool has_slash = std::ranges::all_of(
+        path.alternatives(), [](const Value& start) { return start.is_text() && start.text().ends_with('/'); });
+    path = restarts ? text
+                    : append_text(world.heap, append_text(world.heap, path, Heap::literal(has_slash ? "" : "/")), text);
   }
   if (path.is_undefined()) path = Heap::literal(".");
   if (parts.size() > 1) path.taint = world.heap.taints.without(path.taint, label::kProbe);

@@ -185,7 +185,8 @@ void append_words(World& world, const Value& given, std::vector<Value>& words) {
   }
 }
 
-Value start_child(World& world, const Call& call, const Value& command, const Value& input) {
+Value start_child(World& world, const Call& call, const Value& command, std::span<const Value> arguments,
+                  const Value& input) {
   Heap& heap = world.heap;
   const auto is_set = [&](std::string_view role) {
     return truth_of(role_of(world, call, role), world.control.family()) != false;
@@ -196,7 +197,7 @@ Value start_child(World& world, const Call& call, const Value& command, const Va
   std::vector<Value> words;
   if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
   append_words(world, command, words);
-  for (const Value& more : role_values(world, call, "arguments")) append_words(world, more, words);
+  for (const Value& more : arguments) append_words(world, more, words);
   if (words.empty()) return Value::unknown();
   // On Windows, and in many wrappers, a lone string is a whole command line.
   const bool is_lone_line = words.size() == 1 && !command.is_list() && words[0].is_text() &&
@@ -219,8 +220,16 @@ Outcome spawn_child(World& world, const Call& call) {
   if (call.model->with == "feed" && input.is_undefined()) return Value::unknown(heap.deep_taint(call.self));
   const Value commands = role_of(world, call, "command");
   Taint output = 0;
-  for (const Value& command : commands.alternatives()) {
-    output = heap.taints.merge(output, start_child(world, call, heap.tainted(command, commands.taint), input).taint);
+  std::vector<Value> arguments = role_values(world, call, "arguments");
+  // Each of several lists of words is a command line of its own.
+  const Value lists = arguments.empty() ? Value() : arguments[0];
+  const bool has_lists = lists.is_choice() && std::ranges::any_of(lists.alternatives(), &Value::is_list);
+  for (const Value& list : has_lists ? lists.alternatives() : std::span(&lists, 1)) {
+    if (has_lists) arguments[0] = heap.tainted(list, lists.taint);
+    for (const Value& command : commands.alternatives()) {
+      const Value printed = start_child(world, call, heap.tainted(command, commands.taint), arguments, input);
+      output = heap.taints.merge(output, printed.taint);
+    }
   }
   world.control.note_unknown();
   const Value child = result_of(world, call, output);
