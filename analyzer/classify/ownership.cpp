@@ -71,11 +71,15 @@ std::string account_of(std::string_view url) {
 
 }  // namespace
 
-std::string owner_of(std::string_view host) {
+std::string site_of(std::string_view host) {
   const std::string name(host.substr(0, host.find_last_not_of('.') + 1));
   const char* domain = psl_registrable_domain(psl_builtin(), name.c_str());
-  const std::string_view registered = domain != nullptr ? std::string_view(domain) : name;
-  return std::string(registered.substr(0, registered.find('.')));
+  return domain != nullptr ? domain : name;
+}
+
+std::string owner_of(std::string_view host) {
+  const std::string site = site_of(host);
+  return site.substr(0, site.find('.'));
 }
 
 Issuance issuance_of(const Mark& secret, std::string_view address) {

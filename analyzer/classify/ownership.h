@@ -9,6 +9,8 @@
 // Whose a host, a secret or a name is. A package can forge whatever rests on its manifest or on a name.
 namespace pkgward {
 
+// The name that its owner registered, by the public suffix list: "acme.co.uk" for api.acme.co.uk.
+std::string site_of(std::string_view host);
 // The label that its owner registered, by the public suffix list: "acme" for api.acme.co.uk and for acme.github.io.
 std::string owner_of(std::string_view host);
 

@@ -121,6 +121,21 @@ void Explorer::mark_subcommands(std::span<Module* const> entry_modules) {
   }
 }
 
+Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
+  for (const EntryPoint& entry : manifest.entry_points) {
+    if (entry.kind == EntryPoint::Kind::kProgram && entry.phase == Phase::kCall) commands_.insert(entry.target);
+  }
+  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) {
+    run_entries(manifest, phase);
+    runner_.run_escaped(phase);
+  }
+  if (imports) {
+    run_entries(manifest, Phase::kImport);
+    load_published();
+  }
+  return std::move(world_.recorder.facts);
+}
+
 Facts Explorer::explore(const Manifest& manifest) {
   TextSet declared;
   for (const EntryPoint& entry : manifest.entry_points) {

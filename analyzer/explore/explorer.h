@@ -13,6 +13,8 @@ class Explorer {
 
   // The facts borrow text from the explorer.
   Facts explore(const Manifest& manifest);
+  // Only what runs at install and start-up, and with `imports` the top level of the published modules.
+  Facts explore_entries(const Manifest& manifest, bool imports);
 
  private:
   void run_entries(const Manifest& manifest, Phase phase);

@@ -59,6 +59,18 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
   return step;
 }
 
+std::string Locator::quote(Site site) const {
+  constexpr size_t kBefore = 40;
+  constexpr size_t kAfter = 100;
+  const std::string_view text = facts_.sources[site.source].text;
+  const size_t offset = std::min<size_t>(site.offset, text.size());
+  size_t begin = offset - std::min(offset, kBefore);
+  begin += text.substr(begin, offset - begin).rfind('\n') + 1;
+  while (begin < offset && !starts_character(text[begin])) ++begin;
+  const std::string_view rest = text.substr(begin, offset - begin + kAfter + 1);
+  return hole::spell(trim(shortened(rest.substr(0, rest.find_first_of("\r\n")), offset - begin + kAfter)));
+}
+
 uint32_t Locator::show_layer(uint32_t source) {
   const Source& layer = facts_.sources[source];
   if (!layer.is_layer) return 0;

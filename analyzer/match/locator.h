@@ -17,6 +17,8 @@ class Locator {
   TraceStep place(Site site);
   // The same, with an excerpt.
   TraceStep step(Site site, StepRole role, std::string note);
+  // The source around a site, on one line.
+  std::string quote(Site site) const;
   // Adds the layer to the report, and returns its number there; 0 for a file.
   uint32_t show_layer(uint32_t source);
   std::vector<Layer> take_layers() { return std::move(layers_); }

@@ -31,7 +31,32 @@ void add_needs(std::vector<std::string>& needs, std::span<const std::string> tex
   }
 }
 
+bool is_open_end(const Fact& fact) {
+  const auto any_text = [&](std::string_view role, const auto& fits) {
+    return std::ranges::any_of(texts_of(fact, role), fits);
+  };
+  const auto is_unknown = [](const std::string& text) { return text == hole::kUnknown; };
+  const auto names_host = [](const std::string& text) { return contains(host_of(text), "."); };
+  if (fact.kind == "network.send" || fact.kind == "network.lookup") return any_text("destination", names_host);
+  if (fact.kind == "code.eval") return any_text("code", is_unknown);
+  if (fact.kind == "process.run") return any_text("command", is_unknown);
+  if (fact.kind != "library.call") return false;
+  constexpr auto kTelling = std::to_array<std::string_view>(
+      {"credential", "environment", "identity", "personal", "host.file", "host.output", "network"});
+  const auto is_telling = [&](const Mark& mark) {
+    return std::ranges::any_of(kTelling, [&](std::string_view label) { return mark.label->is(label); });
+  };
+  const Role* payload = fact.role("payload");
+  return (payload != nullptr && std::ranges::any_of(payload->marks, is_telling)) ||
+         any_text("text", [&](const std::string& text) { return contains(text, "://") && names_host(text); });
+}
+
 }  // namespace
+
+bool has_open_chain(const Facts& facts, Phase earliest) {
+  return std::ranges::any_of(facts.facts,
+                             [&](const Fact& fact) { return fact.phase >= earliest && runs_by_itself(fact.judged_phase()) && is_open_end(fact); });
+}
 
 Needs summarize_needs(const Facts& facts) {
   Needs needs;
@@ -64,6 +89,7 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
       if (is_new) {
         const TraceStep place = locator.place(fact.site);
         behaviour = {fact.kind, fact.phase, std::move(subject), {}, {}, place.file, place.line, fact.certainty};
+        behaviour.excerpt = locator.quote(fact.site);
       }
       behaviour.certainty = std::min(behaviour.certainty, fact.certainty);
       for (const Role& role : fact.roles) {
@@ -71,6 +97,9 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
           const bool is_guard = role.name == kGuardRole;
           if (mark.label->is("probe") == is_guard && !mark.label->bookkeeping) {
             add_sorted(is_guard ? behaviour.guards : behaviour.carries, mark.label->name);
+          }
+          for (const char* input : {"caller", "request"}) {
+            if (!is_guard && mark.label->is(input)) add_sorted(behaviour.inputs, input);
           }
         }
       }

@@ -6,6 +6,8 @@ namespace pkgward {
 
 // What the facts say about a package apart from any rule.
 
+// Whether code that runs by itself hands a library an address or the host's data, or has a sink that one may feed.
+bool has_open_chain(const Facts& facts, Phase earliest);
 Needs summarize_needs(const Facts& facts);
 std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary& vocabulary, Locator& locator);
 

@@ -10,6 +10,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/model/models.h"
 #include "analyzer/pipeline/build_identity.h"
+#include "analyzer/pipeline/linking.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
@@ -58,21 +59,18 @@ bool is_presumed(const Fact& fact) {
          std::ranges::any_of(route->marks, [](const Mark& mark) { return mark.label->is(label::kPresumed); });
 }
 
+// A limit that ends a whole run, as opposed to one file that cannot be read.
+bool is_cut_short(const Fact& fact) {
+  const Role* reason = fact.kind == "code.unread" ? fact.role("reason") : nullptr;
+  return reason != nullptr && runs_by_itself(fact.phase) && !is_presumed(fact) &&
+         std::ranges::any_of(reason->texts, [](const std::string& text) { return text == "steps" || text == "memory"; });
+}
+
 // Takes over what another reading of the same archive adds.
 void merge_reading(PackageReport& report, PackageReport other) {
-  const auto known_layers = static_cast<uint32_t>(report.layers.size());
-  for (Layer& layer : other.layers) {
-    if (layer.parent != 0) layer.parent += known_layers;
-    report.layers.push_back(std::move(layer));
-  }
-  for (Finding& finding : other.findings) {
-    if (std::ranges::count(report.findings, finding.fingerprint, &Finding::fingerprint) != 0) continue;
-    for (TraceStep& step : finding.trace) {
-      if (step.layer != 0) step.layer += known_layers;
-    }
-    report.findings.push_back(std::move(finding));
-  }
   report.complete = report.complete && other.complete;
+  report.open_chain = report.open_chain || other.open_chain;
+  take_findings(report, std::move(other));
 }
 
 }  // namespace
@@ -127,6 +125,9 @@ struct Analyzer::State {
     add_observations(manifest.observations, package, facts);
 
     PackageReport report = judge(facts, manifest);
+    // An npm hook is followed whatever it does.
+    report.open_chain = !manifest.dependencies.empty() &&
+                        has_open_chain(facts, package.ecosystem == Ecosystem::kNpm ? Phase::kImport : Phase::kInstall);
     report.ecosystem = package.ecosystem;
     report.name = manifest.name;
     report.version = manifest.version;
@@ -172,6 +173,29 @@ PackageReport Analyzer::analyze(const Package& package, const Surroundings& surr
       continue;
     }
   }
+  decide(report);
+  return report;
+}
+
+PackageReport Analyzer::follow(const Package& package, const Surroundings& surroundings,
+                               std::vector<LinkedPackage> dependencies, bool imports) const {
+  const Models& models = state_->knowledge().models;
+  const AnalyzerOptions& options = state_->options;
+  const Manifest manifest = read_manifest(package, surroundings);
+  const Package linked = link_packages(package, std::move(dependencies), models);
+  Explorer explorer(linked, models, options.limits, options.precision, options.thorough);
+  Facts facts = explorer.explore_entries(manifest, imports);
+  PackageReport report{.ecosystem = package.ecosystem,
+                       .sha256 = package.sha256,
+                       .complete = std::ranges::none_of(facts.facts, is_cut_short),
+                       .needs = summarize_needs(facts)};
+  keep_driven_facts(facts, package, linked);
+  PackageReport judged = state_->judge(facts, manifest);
+  // Each package's own report says what could not be read in it.
+  std::erase_if(judged.findings, [](const Finding& finding) {
+    return finding.rule == "coverage.unread-code" || (finding.verdict == Verdict::kAllow && !finding.notable);
+  });
+  if (!judged.findings.empty()) take_findings(report, std::move(judged));
   decide(report);
   return report;
 }

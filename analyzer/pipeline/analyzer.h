@@ -25,6 +25,12 @@ struct AnalyzerOptions {
   Precision precision;
 };
 
+// A dependency that is analysed together with the package that needs it.
+struct LinkedPackage {
+  std::string folder;  // for npm, where it is installed below that package: "node_modules/a/node_modules/b"
+  Package package;
+};
+
 // A package in, a report out. It touches neither disk nor network, and threads may share one.
 class Analyzer {
  public:
@@ -34,6 +40,10 @@ class Analyzer {
 
   // Leaves `input` empty. Throws Error if the files are no package.
   PackageReport analyze(const Package& package, const Surroundings& surroundings = {}) const;
+  // Follows what runs at install and start-up, and with `imports` on import too, into the dependencies. The report
+  // has only needs, and the findings of chains that the package drives. It is not `complete` if a limit cut it short.
+  PackageReport follow(const Package& package, const Surroundings& surroundings,
+                       std::vector<LinkedPackage> dependencies, bool imports) const;
   // Grades what was noticed outside any archive, such as in a lock file.
   std::vector<Finding> judge(const std::vector<Observation>& observations) const;
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "analyzer/report/file_changes.h"
 #include "analyzer/report/indicators.h"
 #include "analyzer/report/label_words.h"
 #include "analyzer/report/wording.h"
@@ -93,13 +94,46 @@ std::string dependency_key(const std::string& dependency) {
   return lowercase(dependency.substr(0, space)) + (contains(requirement, "extra") ? " in an extra" : "");
 }
 
+std::string with_plain_addresses(const std::string& text) {
+  std::vector<std::string_view> words = split(text, ' ');
+  for (size_t i = 1; i < words.size(); ++i) {
+    const bool is_destination = words[i - 1] == "to" || words[i - 1] == "contacts";
+    if (is_destination && contains(words[i], "{?}") && fixed_host(words[i]).empty()) words[i] = "a computed address";
+  }
+  return join(words, " ");
+}
+
+// Takes out what differs between two analyses of the same behaviour: the scraps of text around an unknown host, the
+// guess that a function runs on import, and why and how often the analysis gave up on code that passes.
+PackageReport comparable(PackageReport report) {
+  static const RE2 left_out(R"( \(and \d+ more findings of this rule that are left out\)$)");
+  const auto settle = [](auto& item) {
+    if (item.certainty == Certainty::kPossible && item.phase == Phase::kImport) item.phase = Phase::kCall;
+  };
+  for (Behaviour& does : report.behaviours) {
+    const bool is_local = contains(does.subject, "localhost") && !contains(does.subject, "{?}");
+    if (does.kind == "network.send" && host_contacted(does).empty() && !is_local) does.subject = "{?}";
+    settle(does);
+  }
+  for (Finding& finding : report.findings) {
+    if (finding.verdict != Verdict::kAllow) continue;
+    settle(finding);
+    RE2::Replace(&finding.message, left_out, "");
+    finding.message = with_plain_addresses(finding.message);
+    for (TraceStep& step : finding.trace) step.note = with_plain_addresses(step.note);
+    if (finding.rule == "coverage.unread-code") finding.message = "has code that was not analysed to its end";
+  }
+  return report;
+}
+
 class Comparison {
  public:
-  Comparison(const PackageReport& old, const PackageReport& now) : old_(old), now_(now) {}
+  Comparison(const PackageReport& old, const PackageReport& now) : old_(comparable(old)), now_(comparable(now)) {}
 
   std::vector<Change> changes() && {
     add_findings();
     add_entries();
+    add_native_files();
     add_behaviours();
     add_dependencies();
     std::ranges::stable_sort(changes_, {}, [](const Change& change) {
@@ -127,6 +161,12 @@ class Comparison {
     for (const Finding& finding : now_.findings) {
       const bool fails = finding.verdict >= Verdict::kReview;
       if (!fails && finding.phase == Phase::kUnreached) continue;
+      const auto is_unchanged = [&](const TraceStep& step) {
+        return step.role < StepRole::kDecode || is_same_file(old_, now_, step.file);
+      };
+      if (finding.verdict == Verdict::kAllow && is_same_file(old_, now_, finding.file) &&
+          std::ranges::all_of(finding.trace, is_unchanged))
+        continue;
       const auto [first, last] = known.equal_range(finding_key(finding, now_));
       const bool was_there = std::any_of(first, last, [&](const auto& earlier) {
         return earlier.second->verdict >= finding.verdict && earlier.second->phase <= finding.phase;
@@ -135,7 +175,21 @@ class Comparison {
       if (was_there && !unread) continue;
       add({ChangeKind::kFinding, finding.verdict, finding.phase,
            fmt::format("{}{} ({})", was_there ? "cannot be compared: " : "", finding.message, when(finding.phase)),
-           finding.file, finding.line, finding.fingerprint});
+           finding.file, finding.line, finding.fingerprint, finding.trace.empty() ? "" : finding.trace.back().excerpt});
+    }
+  }
+
+  void add_native_files() {
+    for (const auto& [state, file] : diff_files(old_, now_)) {
+      if (!file.native || state == FileState::kRemoved) continue;
+      Phase phase = Phase::kUnreached;
+      for (const Behaviour& does : now_.behaviours) {
+        if (contains(does.subject, "{package}/" + file.path)) phase = std::min(phase, does.phase);
+      }
+      add({.kind = ChangeKind::kNative,
+           .phase = phase,
+           .text = fmt::format("{} {}, which is not analysed{}", state == FileState::kAdded ? "adds" : "changes",
+                               file.path, phase == Phase::kUnreached ? "" : fmt::format(" (used {})", when(phase)))});
     }
   }
 
@@ -165,7 +219,12 @@ class Comparison {
       const std::string host = host_contacted(behaviour);
       const bool new_host = !host.empty() && !hosts.contains(host);
       if (!new_host && (behaviour.phase == Phase::kUnreached || only_uses_own_file(behaviour))) continue;
-      add_behaviour(behaviour, known[behaviour_key(behaviour, now_)], new_host);
+      // A file that has not changed can still be given another command or address, or be loaded earlier.
+      const Known& seen = known[behaviour_key(behaviour, now_)];
+      const bool says_nothing_new = seen.phase <= behaviour.phase ||
+                                    (behaviour.subject == "{?}" && !runs_by_itself(behaviour.phase));
+      if (!new_host && says_nothing_new && is_same_file(old_, now_, behaviour.file)) continue;
+      add_behaviour(behaviour, seen, new_host);
     }
   }
 
@@ -173,7 +232,7 @@ class Comparison {
     const auto report = [&](ChangeKind kind, const std::string& more) {
       add({kind, Verdict::kAllow, behaviour.phase,
            fmt::format("{}{} ({})", phrase_of(behaviour), more, when(behaviour.phase)), behaviour.file,
-           behaviour.line});
+           behaviour.line, "", behaviour.excerpt});
     };
     const std::string data = words_for_labels(missing_from(seen.carries, behaviour.carries));
     const std::string guards = words_for_labels(missing_from(seen.guards, behaviour.guards));
@@ -205,8 +264,8 @@ class Comparison {
     }
   }
 
-  const PackageReport& old_;
-  const PackageReport& now_;
+  const PackageReport old_;
+  const PackageReport now_;
   std::vector<Change> changes_;
   std::set<std::string> said_;
 };
@@ -215,6 +274,19 @@ class Comparison {
 
 std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& now) {
   return Comparison(old, now).changes();
+}
+
+bool is_routine(const Change& change) {
+  if (change.kind == ChangeKind::kFinding) return change.verdict == Verdict::kAllow;
+  if (change.kind == ChangeKind::kHost) return change.phase == Phase::kUnreached;
+  return change.kind == ChangeKind::kDependency || change.phase > Phase::kStartup;
+}
+
+bool has_finding_like(const PackageReport& old, const Finding& finding, const PackageReport& now) {
+  const std::string key = finding_key(finding, now);
+  return std::ranges::any_of(old.findings, [&](const Finding& earlier) {
+    return earlier.verdict >= finding.verdict && earlier.phase <= finding.phase && finding_key(earlier, old) == key;
+  });
 }
 
 std::string behaviour_digest(const PackageReport& report) {

@@ -22,5 +22,7 @@ std::string diff_markdown(const Diff& diff);
 std::string diff_json(const std::vector<Diff>& diffs);
 // The new version with only its new findings, and the verdict that those give, for the formats of `scan`.
 PackageReport additions_of(const Diff& diff);
+// The new version whole, with what was compared and what is new.
+PackageReport with_changes(const Diff& diff);
 
 }  // namespace pkgward

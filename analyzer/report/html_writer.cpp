@@ -82,6 +82,7 @@ PageData page_data(const PackageReport& report) {
   const auto prose = [&](const std::string& words) { return defanged(words, indicators.hosts); };
   PackageReport shown = with_defanged_words(report, indicators.hosts);
   shown.behaviours.clear();
+  for (std::string& change : shown.origin.changes) change = prose(change);
   shown.entries.clear();
   shown.dependencies.clear();
 

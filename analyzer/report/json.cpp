@@ -25,11 +25,13 @@ PKGWARD_FIELDS(Finding, rule, category, severity, verdict, phase, file, line, co
                fingerprint, waived, certainty, notable, aliases)
 PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)
 PKGWARD_FIELDS(Entry, name, phase, runs, secondary)
-PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line, certainty)
+PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line, certainty, inputs, excerpt)
 PKGWARD_FIELDS(Layer, language, file, line, parent, encodings, text)
-PKGWARD_FIELDS(Origin, file, line, chain, dependents, replaces, changes)
+PKGWARD_FIELDS(Origin, file, line, chain, dependents, replaces, changes, routine)
+PKGWARD_FIELDS(Past, version, published, sha256, note)
+PKGWARD_FIELDS(ListedFile, path, size, sha256, native)
 PKGWARD_FIELDS(PackageReport, input, ecosystem, name, version, sha256, verdict, score, complete, error, findings, needs,
-               entries, dependencies, behaviours, layers, origin, approve)
+               entries, dependencies, behaviours, layers, origin, approve, open_chain, followed, past, files)
 
 template <typename Value>
 constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
@@ -78,8 +80,12 @@ void read_value(const OrderedJson& json, Value& value) {
 OrderedJson report_to_json(const PackageReport& report) {
   OrderedJson json = write_value(report);
   if (report.error.empty()) json.erase("error");
-  if (report.origin.file.empty()) json.erase("origin");
+  if (report.origin.file.empty() && report.origin.replaces.empty()) json.erase("origin");
   if (report.approve.empty()) json.erase("approve");
+  if (!report.open_chain) json.erase("open_chain");
+  if (report.followed.empty()) json.erase("followed");
+  if (report.past.note.empty()) json.erase("past");
+  if (report.files.empty()) json.erase("files");
   return json;
 }
 

@@ -30,7 +30,7 @@ class MarkdownWriter : public ReportWriter {
     failed_ = failed_ || report.verdict >= context_.fail_on;
     tally_.add(report.verdict);
     const bool detailed = deserves_detail(report, context_.fail_on);
-    if (!detailed && report.verdict == Verdict::kAllow) return;
+    if (!detailed && report.verdict == Verdict::kAllow && report.origin.replaces.empty()) return;
     ++listed_;
     Item item{{report.verdict, report.score}, row_of(report), detailed ? detail_of(report) : ""};
     const auto place = std::ranges::upper_bound(items_, item.rank, std::greater<>(), &Item::rank);
@@ -63,7 +63,7 @@ class MarkdownWriter : public ReportWriter {
   std::string row_of(const PackageReport& report) const {
     return fmt::format("| {0}{1}{0} | {2} | {3} |\n", report.verdict >= context_.fail_on ? "**" : "",
                        name_of(report.verdict), markdown_code(title_of(report)),
-                       markdown_code(shortened(headline_of(report), kCellBytes)));
+                       markdown_code(shortened(summary_of(report), kCellBytes)));
   }
 
   static std::string detail_of(PackageReport report) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "analyzer/report/escape.h"
@@ -42,11 +43,12 @@ std::string step_text(const TraceStep& step, const Palette& paint, bool quoted) 
                      excerpt.after, bar, std::string(display_width(excerpt.before), ' '), paint(tone, carets));
 }
 
-std::string finding_head(const Finding& finding, const Palette& paint, bool stressed) {
+std::string finding_head(const Finding& finding, const Palette& paint, bool stressed, size_t other_files = 0) {
   const std::string margin(kMessageMargin, ' ');
   const std::string message = wrapped(for_terminal(finding.message), kMessageMargin);
   std::vector<std::string> facts = {finding.rule, std::string(when(finding.phase))};
   if (!finding.file.empty() && (!stressed || finding.trace.empty())) facts.push_back(place_of(finding));
+  if (other_files != 0) facts.push_back("also in " + counted(other_files, "other file"));
   if (stressed && !finding.attack.empty()) facts.push_back(join(finding.attack, " "));
   std::string text = fmt::format(
       "  {}{}\n{}{}\n", paint(tone_of(finding.severity), padded(name_of(finding.severity), 10)),
@@ -88,9 +90,17 @@ std::string briefs_text(const std::vector<const Finding*>& findings, const Palet
   std::string text;
   std::set<std::string> said;
   size_t left_out = 0;
+  // A package may ship the same code in several bundles. Only a finding that fails needs each place, for its waiver.
+  const auto alike = [](const Finding* finding) {
+    const bool fails = finding->verdict >= Verdict::kReview;
+    return fmt::format("{} {} {}", finding->rule, fails ? finding->fingerprint : "", finding->message);
+  };
+  std::map<std::string, std::set<std::string>> files;
+  for (const Finding* finding : findings) files[alike(finding)].insert(finding->file);
   for (const Finding* finding : findings) {
-    const std::string head = finding_head(*finding, paint, false);
-    if (!said.insert(head).second) continue;
+    const size_t others = files[alike(finding)].size() - 1;
+    const std::string head = finding_head(*finding, paint, false, others);
+    if (!said.insert(others == 0 ? head : alike(finding)).second) continue;
     if (said.size() <= most || !finding->waived.empty() || finding->rule == "manifest.expired-waiver") {
       text += head;
     } else {
@@ -123,6 +133,9 @@ std::string heading_text(const PackageReport& report, const Palette& paint) {
   }
   if (!facts.empty()) text += paint(Tone::kDim, line(join(facts, " · "))) + '\n';
   if (const std::string route = route_of(report.origin); !route.empty()) text += line(route) + '\n';
+  if (!report.past.note.empty()) text += paint(Tone::kDim, line(report.past.note)) + '\n';
+  if (!report.followed.empty())
+    text += paint(Tone::kDim, line("analysed together with " + listed(report.followed, 3))) + '\n';
   return text;
 }
 
@@ -167,8 +180,15 @@ std::string needs_text(const Needs& needs, const Palette& paint) {
 }
 
 std::string package_text(const PackageReport& report, const Palette& paint) {
-  std::string text = heading_text(report, paint) + changes_text(report.origin, paint) +
-                     findings_text(tidied(report), paint, Detail::kScreen);
+  PackageReport shown = tidied(report);
+  // Of an update, the changes say what matters among the findings that ask for nothing.
+  if (!report.origin.replaces.empty()) {
+    std::erase_if(shown.findings, [](const Finding& finding) {
+      return finding.verdict == Verdict::kAllow && !is_notable(finding) && finding.rule != "manifest.expired-waiver";
+    });
+  }
+  std::string text =
+      heading_text(report, paint) + changes_text(report.origin, paint) + findings_text(shown, paint, Detail::kScreen);
   // Needs draft a grant, and a blocked package gets none.
   if (report.verdict != Verdict::kBlock) text += needs_text(report.needs, paint);
   if (!report.approve.empty()) {

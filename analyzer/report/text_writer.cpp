@@ -32,7 +32,7 @@ class TextWriter : public ReportWriter {
     } else if (tally_.total() == 1) {
       first_ = package_text(report, paint_);
     }
-    if (report.verdict != Verdict::kAllow) keep_row(report);
+    if (report.verdict != Verdict::kAllow || !report.origin.replaces.empty()) keep_row(report);
   }
 
   void finish() override {
@@ -53,7 +53,8 @@ class TextWriter : public ReportWriter {
   };
 
   void keep_row(const PackageReport& report) {
-    Row row{report.verdict, report.score, for_terminal(title_of(report)), for_terminal(headline_of(report))};
+    Row row{report.verdict, report.score, for_terminal(title_of(report)), for_terminal(summary_of(report))};
+    ++listed_;
     const auto graver = [](const Row& a, const Row& b) {
       return std::pair(a.verdict, a.score) > std::pair(b.verdict, b.score);
     };
@@ -70,7 +71,7 @@ class TextWriter : public ReportWriter {
       text += fmt::format("{}  {}  {}\n", paint_.badge(row.verdict), padded(row.title, width),
                           shortened(row.headline, kTerminalColumns - width - 12));
     }
-    if (const size_t left = tally_.at_least(Verdict::kSandbox) - rows_.size(); left > 0) {
+    if (const size_t left = listed_ - rows_.size(); left > 0) {
       text += fmt::format("         and {} more; --format html lists them all\n", left);
     }
     return text.empty() ? text : text + '\n';
@@ -91,6 +92,7 @@ class TextWriter : public ReportWriter {
   Tally tally_;
   std::vector<Row> rows_;  // the gravest
   std::string first_;      // held back until it is known to be the only package
+  size_t listed_ = 0;
   bool printed_ = false;
   bool failed_ = false;
 };

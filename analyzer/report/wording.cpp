@@ -122,8 +122,17 @@ std::string route_of(const Origin& origin) {
          (others.empty() ? "" : "; also by " + listed(others, kMostDependents));
 }
 
+std::string summary_of(const PackageReport& report) {
+  const Origin& origin = report.origin;
+  if (origin.replaces.empty() || report.verdict >= Verdict::kReview) return headline_of(report);
+  return fmt::format("replaces {}: {}", origin.replaces,
+                     origin.changes.empty() ? "no new behaviour"
+                     : origin.routine       ? "nothing notable is new"
+                                            : origin.changes[0]);
+}
+
 bool deserves_detail(const PackageReport& report, Verdict fail_on) {
-  return report.verdict >= std::min(fail_on, Verdict::kReview) || has_waiver(report) || !report.origin.changes.empty();
+  return report.verdict >= std::min(fail_on, Verdict::kReview) || has_waiver(report) || (!report.origin.changes.empty() && !report.origin.routine);
 }
 
 bool is_notable(const Finding& finding) {

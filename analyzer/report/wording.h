@@ -33,6 +33,8 @@ std::string phrase_of(const Entry& entry);
 std::string phrase_of(const Behaviour& behaviour);
 // Who brings the package into the lock file: "required by a@1 > b@2". Empty if that is not known.
 std::string route_of(const Origin& origin);
+// The headline, or for an update that passes, what it brings.
+std::string summary_of(const PackageReport& report);
 // Whether a report of many packages should show this one whole.
 bool deserves_detail(const PackageReport& report, Verdict fail_on);
 // Whether a reader of a short report should see the finding's trace.

@@ -42,4 +42,19 @@ void decide(PackageReport& report) {
   report.score = report.verdict == Verdict::kError ? 0 : score_of(report);
 }
 
+void take_findings(PackageReport& report, PackageReport other) {
+  const auto known_layers = static_cast<uint32_t>(report.layers.size());
+  for (Layer& layer : other.layers) {
+    if (layer.parent != 0) layer.parent += known_layers;
+    report.layers.push_back(std::move(layer));
+  }
+  for (Finding& finding : other.findings) {
+    if (std::ranges::count(report.findings, finding.fingerprint, &Finding::fingerprint) != 0) continue;
+    for (TraceStep& step : finding.trace) {
+      if (step.layer != 0) step.layer += known_layers;
+    }
+    report.findings.push_back(std::move(finding));
+  }
+}
+
 }  // namespace pkgward

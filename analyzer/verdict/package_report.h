@@ -79,6 +79,8 @@ struct Behaviour {
   std::string file;
   uint32_t line = 1;
   Certainty certainty = Certainty::kProven;
+  std::vector<std::string> inputs;  // whose data goes into it besides the host's: "caller", "request"
+  std::string excerpt;              // the source line, or a window of a long one
 };
 
 // Text that became code.
@@ -99,6 +101,22 @@ struct Origin {
   std::vector<std::string> dependents;  // all that depend on it directly, as "name@version"
   std::string replaces;                 // the version that the base lock file had
   std::vector<std::string> changes;     // what it does that the replaced version did not, as phrases
+  bool routine = false;                 // none of the changes is worth a look
+};
+
+// The earlier release that a package was compared with. All is empty if nothing called for one.
+struct Past {
+  std::string version;    // empty if none was seen
+  std::string published;  // YYYY-MM-DD, or empty
+  std::string sha256;
+  std::string note;  // what was compared, or why nothing was
+};
+
+struct ListedFile {
+  std::string path;
+  uint64_t size = 0;
+  std::string sha256;   // empty if the file was too large to hold
+  bool native = false;  // machine code or WebAssembly
 };
 
 struct PackageReport {
@@ -119,6 +137,11 @@ struct PackageReport {
   std::vector<Layer> layers;
   Origin origin;
   std::string approve;  // for a package that fails the gate, the shell command that would approve it
+  // Code that runs by itself has one end of a chain, whose other end may lie in a dependency.
+  bool open_chain = false;
+  std::vector<std::string> followed;  // the dependencies that were analysed together with it
+  Past past;
+  std::vector<ListedFile> files;  // sorted by path; only where two versions are compared
 };
 
 inline PackageReport error_report(std::string input, std::string cause) {

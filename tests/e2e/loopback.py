@@ -131,13 +131,14 @@ class Index:
         self.server = server
         self.url = f"{server.url}/simple/"
 
-    def publish(self, archive):
+    def publish(self, archive, published=None):
         """Gives the line that locks it."""
         name, version = archive.name.removesuffix(".tar.gz").split("-")[:2]
         digest = hashlib.sha256(archive.read_bytes()).hexdigest()
         page = f"/simple/{name.replace('_', '-')}/"
         self.server.files[f"/files/{archive.name}"] = archive.read_bytes()
-        link = f'<a href="/files/{archive.name}#sha256={digest}">{archive.name}</a>'.encode()
+        dated = f' data-upload-time="{published}"' if published else ""
+        link = f'<a href="/files/{archive.name}#sha256={digest}"{dated}>{archive.name}</a>'.encode()
         self.server.files[page] = self.server.files.get(page, b"") + link
         return f"{name}=={version} --hash=sha256:{digest}"
 

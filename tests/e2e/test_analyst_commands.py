@@ -82,7 +82,7 @@ def test_diff_puts_lines_planted_in_a_bundle_first(pkgward, pack):
 
 
 def test_diff_shows_a_new_destination_without_failing(pkgward, pack):
-    old = pack.npm({"index.js": "exports.get = () => 1;\n"})
+    old = pack.npm({"index.js": "exports.get = (url) => fetch(url);\n"})
     newer = pack.npm({"index.js": "exports.get = () => fetch('https://status.example/');\n"}, version="1.0.1")
     assert "contacts https://status.example/" in pkgward("diff", old, newer, status=0).stdout
 

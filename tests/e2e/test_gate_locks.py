@@ -269,7 +269,7 @@ def test_a_whole_index_can_be_exempt_from_the_minimum_age(project, index, pack):
 def test_base_reports_what_the_change_brings_in(project, registry, base):
     registry.publish_blocked("there-before")
     registry.publish("bumped", {"index.js": "exports.a = () => 1;"})
-    registry.publish("grown", {"index.js": "exports.a = () => 1;"})
+    registry.publish("grown", {"index.js": "exports.a = (url) => fetch(url);"})
     registry.lock_all(project)
     shutil.copy(project.project / "package-lock.json", project.project / "old.json")
     project.commit()

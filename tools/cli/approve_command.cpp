@@ -102,7 +102,10 @@ int run_approve(const ApproveFlags& flags) {
 
   std::set<std::string> written;
   for (const PackageReport& report : reports) {
-    if (report.verdict < Verdict::kReview) continue;
+    // It may have failed beside the version that a --base had.
+    const bool is_waived = std::ranges::count(report.findings, "", &Finding::waived) != std::ssize(report.findings);
+    const bool may_fail_elsewhere = !flags.sha256.empty() && !report.past.note.empty() && !is_waived;
+    if (report.verdict < Verdict::kReview && !may_fail_elsewhere) continue;
     for (const Waiver& waiver : waivers_for(report, flags.findings)) {
       if (!written.insert(waiver.package + waiver.sha256 + waiver.fingerprint).second) continue;
       append_policy_table(file, "waiver",

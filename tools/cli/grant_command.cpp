@@ -43,16 +43,15 @@ int run_grant(const GrantFlags& flags) {
   const std::string policy_path = flags.project.gate.policy_path();
   const Policy policy = std::filesystem::exists(policy_path) ? flags.project.gate.policy() : Policy();
   const PackagePattern pattern(flags.package);
-  Lockfile lock = lock_to_search(flags);
+  const Lockfile lock = lock_to_search(flags);
   // A bare path or URL has no name until it is scanned.
-  std::erase_if(lock.packages, [&](const LockedPackage& package) {
-    return !package.name.empty() && !package.version.empty() && !matches_locked(pattern, package, {});
-  });
-  for (LockedPackage& package : lock.packages) package.dependencies.clear();
+  const auto may_match = [&](const LockedPackage& package) {
+    return package.name.empty() || package.version.empty() || matches_locked(pattern, package, {});
+  };
 
   ProgressBar bar;
   Gate gate(analysis.scanner, policy, flags.project.gate.options(bar));
-  const std::vector<GatedArtifact> artifacts = gate.check(lock);
+  const std::vector<GatedArtifact> artifacts = gate.check_some(lock, may_match);
   bar.clear();
   bool found = false;
   for (const GatedArtifact& artifact : artifacts) {

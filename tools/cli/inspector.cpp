@@ -22,8 +22,9 @@ Policy policy_for_single_packages(const GateFlags& flags, const std::vector<std:
   return flags.policy(inside_package);
 }
 
-GateOptions keeping_bytes(GateOptions options, bool keep) {
+GateOptions with_extras(GateOptions options, bool keep, bool lists_files) {
   options.need_artifacts = keep;
+  options.lists_files = lists_files;
   return options;
 }
 
@@ -37,7 +38,7 @@ void InspectorFlags::add_to(Command& command) {
 Inspector::Inspector(const InspectorFlags& flags, const std::vector<std::string>& targets, bool keep_bytes)
     : analysis_(flags.analysis),
       policy_(policy_for_single_packages(flags.gate, targets)),
-      gate_(analysis_.scanner, policy_, keeping_bytes(flags.gate.options(bar_), keep_bytes)) {}
+      gate_(analysis_.scanner, policy_, with_extras(flags.gate.options(bar_), keep_bytes, flags.lists_files)) {}
 
 std::vector<GatedArtifact> Inspector::files_of(const std::string& target) {
   std::vector<GatedArtifact> files = fetch_target(gate_, target);

@@ -13,6 +13,7 @@ namespace pkgward {
 struct InspectorFlags {
   GateFlags gate;
   AnalysisFlags analysis;
+  bool lists_files = false;
 
   void add_to(Command& command);
 };
@@ -28,6 +29,7 @@ class Inspector {
   // The gravest of them. The others are named on standard error.
   GatedArtifact gravest_file_of(const std::string& target);
 
+  Gate& gate() { return gate_; }
   const Limits& limits() const { return analysis_.analyzer.options().limits; }
   ReportContext context(bool colour) const;
 

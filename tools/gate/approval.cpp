@@ -50,7 +50,7 @@ std::vector<Waiver> waivers_for(const PackageReport& report, const std::vector<s
   if (by_digest) {
     const std::string id = report.name.empty() ? "" : literal_pattern(package_id(report));
     waivers.push_back(
-        {.package = id, .sha256 = report.sha256, .behaviour = id.empty() ? "" : behaviour_digest(report)});
+        {.package = id, .sha256 = report.sha256, .behaviour = id.empty() ? "" : behaviour_digest(without_past(report))});
   }
   for (const Finding& finding : report.findings) {
     const bool wanted = fingerprints.empty()

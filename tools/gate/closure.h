@@ -16,6 +16,7 @@ struct ScannedFile {
   PackageReport report;  // as the analyzer gave it
   std::filesystem::path path;
   Declarations declared;
+  std::optional<PackageReport> tree;  // what following it into its dependencies found
 };
 
 // A lock file's packages, which grow as their scans tell what else they bring in. Only one thread may change it.

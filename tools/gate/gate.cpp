@@ -6,13 +6,16 @@
 #include <utility>
 
 #include "analyzer/report/diff.h"
+#include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 #include "tools/base/url.h"
 #include "tools/gate/approval.h"
 #include "tools/gate/closure.h"
 #include "tools/gate/entry_checks.h"
-#include "tools/judge/policy_judge.h"
+#include "tools/gate/tree.h"
+#include "tools/judge/history.h"
+#include "tools/judge/past.h"
 
 namespace pkgward {
 namespace {
@@ -27,19 +30,25 @@ bool is_storable(const ScanJob& job) {
   return job.error.empty() && is_archive_name(job.path.filename().string()) && is_regular_file(job.path, missing);
 }
 
-void add_changes(PackageReport& report, const Candidate& candidate, const std::vector<ScannedFile>& old_files) {
-  // A wheel is compared with a wheel, and an sdist with an sdist.
-  const auto* old = &old_files.front();
-  for (const ScannedFile& file : old_files) {
-    if (is_wheel_name(file.candidate.filename) == is_wheel_name(candidate.filename)) old = &file;
-  }
-  report.origin.replaces = old->candidate.version.empty() ? old->report.version : old->candidate.version;
+const ScannedFile& counterpart_of(const std::string& filename, const std::vector<ScannedFile>& old_files) {
+  return *std::ranges::max_element(old_files, {},
+                                   [&](const ScannedFile& old) { return likeness(old.candidate.filename, filename); });
+}
+
+Release release_of(const ScannedFile& file) {
+  return {.version = first_set({file.candidate.version, file.report.version}), .published = file.candidate.published};
+}
+
+void add_changes(PackageReport& report, const ScannedFile& old) {
+  report.origin.replaces = release_of(old).version;
   if (!report.error.empty()) return;
-  if (!old->report.error.empty()) {
-    report.origin.changes = {"cannot be compared with it: " + old->report.error};
+  if (!old.report.error.empty()) {
+    report.origin.changes = {"cannot be compared with it: " + old.report.error};
     return;
   }
-  for (const Change& change : diff_reports(old->report, report)) {
+  const std::vector<Change> changes = diff_reports(old.report, report);
+  report.origin.routine = std::ranges::all_of(changes, is_routine);
+  for (const Change& change : changes) {
     if (report.origin.changes.size() < kMostChangesShown) report.origin.changes.push_back(change.text);
   }
 }
@@ -78,9 +87,13 @@ struct OpenLock {
 
 std::string context_of(const ScanJob& job) {
   const Surroundings& around = job.surroundings;
-  if (!job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
-  const std::string reading =
+  const bool is_whole = job.task == ScanTask::kAnalyze && job.only_files.empty();
+  if (is_whole && !job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
+  std::string reading =
       around.from_checkout || !job.subfolder.empty() ? fmt::format(" {} {}", around.from_checkout, job.subfolder) : "";
+  for (const LinkedArchive& linked : job.linked) reading += fmt::format(" {} {}", linked.sha256, linked.folder);
+  for (const std::string& path : job.only_files) reading += fmt::format(" {}:{}", path.size(), path);
+  if (!is_whole) reading += fmt::format(" task {}", static_cast<int>(job.task));
   return sha256_hex(fmt::format("{}{}\n{}\n{}", job.ecosystem ? name_of(*job.ecosystem) : "", reading,
                                 join(around.sibling_names, " "), around.registry_manifest));
 }
@@ -109,12 +122,30 @@ struct Gate::State {
     return report;
   }
 
+  // Such a report is no verdict on the archive, so it is kept among the facts. `complete` fills in the job's paths.
+  PackageReport scan_aside(const std::optional<std::string>& sha256, ScanJob job,
+                           const std::function<void(ScanJob&)>& complete) {
+    const auto question = [&](const std::string& digest) { return "aside " + declarations_key(key_of(digest, job)); };
+    if (const auto known = sha256 ? cache.recall(question(*sha256)) : std::nullopt) return report_from_line(*known);
+    complete(job);
+    PackageReport report = scan_and_store(job, false);
+    if (!report.error.empty()) return report;
+    if (sha256 && report.sha256 != *sha256) throw Error("{} changed while it was scanned", job.path.string());
+    cache.remember(question(report.sha256), report_to_line(report));
+    return report;
+  }
+
   PackageReport scan_local(const ScanJob& job, bool use_store) {
     try {
       const bool store = use_store && is_storable(job);
       std::optional<PackageReport> known = store ? cache.find(key_of(sha256_of_file(job.path), job)) : std::nullopt;
       PackageReport report = known ? std::move(*known) : scan_and_store(job, store);
       report.input = job.input;
+      if (options.lists_files && report.error.empty()) {
+        ScanJob listing = job;
+        listing.task = ScanTask::kListFiles;
+        report.files = scan_and_store(listing, false).files;
+      }
       return report;
     } catch (const std::runtime_error& failure) {
       return error_report(job.input, failure.what());
@@ -131,7 +162,7 @@ struct Gate::State {
     return true;
   }
 
-  ScannedFile scan_candidate(OpenLock& open, size_t index, const Candidate& candidate) {
+  static ScanJob job_for(const OpenLock& open, size_t index, const Candidate& candidate) {
     const LockedPackage& package = open.lock.packages[index];
     const bool from_checkout =
         package.from_checkout || package.source == SourceKind::kGit || package.source == SourceKind::kFolder;
@@ -139,6 +170,16 @@ struct Gate::State {
                                  .sibling_names = open.graph->siblings_of(index),
                                  .from_checkout = from_checkout}};
     if (!open.lock.format.empty() || !package.name.empty()) job.ecosystem = package.ecosystem;
+    if (package.source != SourceKind::kFolder) job.subfolder = candidate.subfolder;
+    return job;
+  }
+
+  static std::filesystem::path path_of(OpenLock& open, size_t index, const ScannedFile& file) {
+    Candidate candidate = file.candidate;
+    return file.path.empty() ? open.sources.fetch(open.lock.packages[index], candidate).path : file.path;
+  }
+
+  ScannedFile scan_candidate(OpenLock& open, const LockedPackage& package, const Candidate& candidate, ScanJob job) {
     ScannedFile file{candidate};
     if (package.source == SourceKind::kFolder) {
       file.path = job.path = candidate.subfolder.empty() ? candidate.url : candidate.url + "/" + candidate.subfolder;
@@ -146,7 +187,6 @@ struct Gate::State {
       file.report = scan_and_store(job, false, &file.declared);
       return file;
     }
-    job.subfolder = candidate.subfolder;
     const auto digest = options.need_artifacts ? std::nullopt : open.sources.known_digest(candidate);
     if (!candidate.git_fault.empty() || (digest && recall_scan(*digest, job, file))) return file;
 
@@ -181,7 +221,7 @@ struct Gate::State {
     std::optional<ScannedFile> not_locked;
     for (const Candidate& candidate : candidates) {
       try {
-        scanned.push_back(scan_candidate(open, index, candidate));
+        scanned.push_back(scan_candidate(open, package, candidate, job_for(open, index, candidate)));
         if (candidate.may_be_no_package && scanned.back().report.error.starts_with("not an npm package"))
           scanned.pop_back();
       } catch (const HashMismatch& failure) {
@@ -193,6 +233,120 @@ struct Gate::State {
     }
     if (scanned.empty() && not_locked) scanned.push_back(*not_locked);
     return scanned;
+  }
+
+  void list_files(OpenLock& open, size_t index, ScannedFile& file) {
+    if (file.report.sha256.empty() || !file.report.error.empty()) return;
+    ScanJob job = job_for(open, index, file.candidate);
+    job.task = ScanTask::kListFiles;
+    try {
+      file.report.files = scan_aside(file.report.sha256, job, [&](ScanJob& same) {
+                            same.path = path_of(open, index, file);
+                          }).files;
+    } catch (const Error& error) {
+      if (options.warn) options.warn(fmt::format("cannot list the files of {}: {}", file.candidate.filename, error.what()));
+    }
+  }
+
+  PackageReport follow(OpenLock& open, size_t index, const ScannedFile& file, ScanTask task,
+                       const std::vector<TreeNode>& nodes) {
+    ScanJob job = job_for(open, index, file.candidate);
+    job.task = task;
+    job.surroundings.sibling_names.clear();
+    for (const TreeNode& node : nodes) job.linked.push_back({node.folder, node.file->report.sha256});
+    PackageReport tree = scan_aside(file.report.sha256, job, [&](ScanJob& same) {
+      same.path = path_of(open, index, file);
+      for (size_t i = 0; i < nodes.size(); ++i) same.linked[i].path = path_of(open, nodes[i].package, *nodes[i].file);
+    });
+    std::set<std::string> labels;
+    for (const TreeNode& node : nodes) labels.insert(open.lock.packages[node.package].label());
+    tree.followed.assign(labels.begin(), labels.end());
+    return tree;
+  }
+
+  void follow_members(OpenLock& open, Closure& closure) {
+    std::vector<std::pair<size_t, ScannedFile*>> drivers;
+    for (size_t i = 0; i < closure.members.size(); ++i) {
+      for (ScannedFile& file : closure.members[i].files) {
+        if (closure.members[i].is_reported && !file.candidate.is_spare && follow_task(file.report))
+          drivers.emplace_back(i, &file);
+      }
+    }
+    // A dependency is read even where it is not judged itself.
+    std::vector<std::vector<ScannedFile>> unjudged(closure.members.size());
+    std::vector<std::once_flag> scanned(closure.members.size());
+    const auto files_of = [&](size_t i) -> const std::vector<ScannedFile>& {
+      if (!closure.members[i].files.empty()) return closure.members[i].files;
+      std::call_once(scanned[i], [&] { unjudged[i] = scan_package(open, i); });
+      return unjudged[i];
+    };
+    fetch_in_parallel(drivers.size(), [&](size_t i) {
+      const auto [index, file] = drivers[i];
+      try {
+        const std::vector<TreeNode> nodes = tree_below(open.lock, index, file->report, files_of);
+        if (!nodes.empty()) file->tree = follow(open, index, *file, *follow_task(file->report), nodes);
+      } catch (const Error& failure) {
+        file->tree = error_report("", failure.what());
+      }
+    });
+  }
+
+  ReleaseSource source_of(OpenLock& open, const LockedPackage& package) {
+    const auto scan = [&](const Release& release, const std::vector<std::string>& only_files) {
+      Candidate candidate{release};
+      const ScanJob job{.ecosystem = package.ecosystem, .only_files = only_files};
+      if (only_files.empty()) return scan_candidate(open, package, candidate, job).report;
+      return scan_aside(open.sources.known_digest(candidate), job,
+                        [&](ScanJob& same) { same.path = open.sources.fetch(package, candidate).path; });
+    };
+    return {[&](const std::string& name) { return open.sources.releases_beside(package, name); }, scan};
+  }
+
+  void compare(PackageReport& report, const ScannedFile& old) const {
+    apply_past(judge_by_release(scanner.analyzer(), report, old.report, release_of(old)), report);
+  }
+
+  void compare_with_given(PackageReport& report, const std::string& filename) const {
+    if (policy.compare_releases && !given_past->empty() && needs_past(report))
+      compare(report, counterpart_of(filename, *given_past));
+  }
+
+  void compare_with_registry(OpenLock& open, const LockedPackage& package, const Listing& listing, ScannedFile& file) {
+    const std::string key = past_key(file.report, listing, scanner.analyzer().cache_key());
+    if (const auto known = cache.recall(key)) return apply_past(past_from_line(*known), file.report);
+    if (options.offline) return apply_past(unseen_past("the scan is offline"), file.report);
+    const PastVerdict verdict =
+        judge_by_registry(scanner.analyzer(), file.report, listing, file.candidate.filename, source_of(open, package));
+    if (verdict.is_lasting) cache.remember(key, past_to_line(verdict));
+    apply_past(verdict, file.report);
+  }
+
+  // Judges the file beside its dependencies and its past.
+  void add_context(OpenLock& open, const LockedPackage& package, const Listing& listing, ScannedFile& file,
+                   const ScannedFile* replaced, std::vector<Observation>& seen) {
+    PackageReport& report = file.report;
+    if (file.tree) add_tree_needs(*file.tree, report);
+    try {
+      if (given_past) {
+        compare_with_given(report, file.candidate.filename);
+      } else if (policy.compare_releases && !file.candidate.is_spare && needs_past(report)) {
+        if (replaced != nullptr && replaced->report.verdict < Verdict::kBlock) {
+          compare(report, *replaced);
+        } else if (package.source == SourceKind::kRegistry) {
+          compare_with_registry(open, package, listing, file);
+        }
+      }
+    } catch (const Error& failure) {
+      report.error = fmt::format("cannot compare it with an earlier release: {}", failure.what());
+    }
+    if (!file.tree) return;
+    if (!file.tree->complete) {
+      seen.push_back({.kind = "coverage.unfollowed-dependencies",
+                      .subject = package.name,
+                      .detail = first_set({file.tree->error, "a limit of the analysis was reached"})});
+    }
+    report.followed = file.tree->followed;
+    add_tree_findings(std::move(*file.tree), report);
   }
 
   // Adds what was seen outside the archive, then applies the policy.
@@ -209,7 +363,10 @@ struct Gate::State {
     const LockedPackage& package = open.lock.packages[index];
     const bool is_listed = package.source == SourceKind::kRegistry;
     std::vector<GatedArtifact> artifacts;
-    for (auto& [candidate, report, path, declared] : member.files) {
+    for (ScannedFile& file : member.files) {
+      auto& [candidate, report, path, declared, tree] = file;
+      const ScannedFile* replaced = old_files.empty() ? nullptr : &counterpart_of(candidate.filename, old_files);
+      if (options.lists_files || replaced != nullptr) list_files(open, index, file);
       auto seen = observe_entry({open.lock, *open.graph, open.sources.config(), package, candidate, report});
       if (!member.gaps.empty() && !candidate.is_spare) {
         seen.push_back(
@@ -217,13 +374,15 @@ struct Gate::State {
       }
       report.input = input_name(package, candidate);
       report.origin = open.graph->origin_of(index);
-      if (!old_files.empty()) add_changes(report, candidate, old_files);
+      if (replaced != nullptr) add_changes(report, *replaced);
+      if (!options.lists_files) report.files.clear();
       const Listing listing{package.ecosystem,
                             package.name,
                             candidate.version.empty() ? package.version : candidate.version,
                             candidate.published,
                             first_set({candidate.index, candidate.url}),
                             package.label()};
+      add_context(open, package, listing, file, replaced, seen);
       // The policy meets a repository under the name that it is locked by.
       if (report.sha256.empty() || (package.source == SourceKind::kGit && !package.name.empty())) {
         std::tie(report.ecosystem, report.name, report.version) =
@@ -279,6 +438,7 @@ struct Gate::State {
                  !closes                ? nullptr
                  : lock.is_for_python() ? python_closure_step(closure)
                                         : npm_closure_step(closure));
+    if (policy.follow_dependencies) follow_members(open, closure);
 
     std::vector<std::vector<GatedArtifact>> results(closure.members.size());
     fetch_in_parallel(results.size(), [&](size_t i) {
@@ -288,7 +448,8 @@ struct Gate::State {
                                return file.report.error;
                              }) != std::ssize(member.files);
       if (!member.is_reported && !is_unread) return;
-      const auto old_files = replaced.contains(i) ? scan_package(*old, replaced.at(i)) : std::vector<ScannedFile>();
+      auto old_files = replaced.contains(i) ? scan_package(*old, replaced.at(i)) : std::vector<ScannedFile>();
+      for (ScannedFile& file : old_files) list_files(*old, replaced.at(i), file);
       results[i] = judge_member(open, i, std::move(member), old_files);
     });
     size_t unlocked = 0;
@@ -327,6 +488,7 @@ struct Gate::State {
   std::counting_semaphore<> scans;
   std::mutex mutex;
   std::set<const Waiver*> used_waivers;
+  std::optional<std::vector<ScannedFile>> given_past;
 };
 
 Gate::Gate(Scanner& scanner, const Policy& policy, GateOptions options)
@@ -373,11 +535,27 @@ void Gate::check(const std::vector<ScanJob>& jobs, const std::function<void(Pack
       jobs.size(), state.scanner.jobs(),
       [&](size_t i) {
         PackageReport report = state.scan_local(jobs[i], use_store);
+        if (state.given_past) state.compare_with_given(report, jobs[i].path.filename());
         state.judge(report, nullptr, {}, jobs[i].path);
         state.advance(done, jobs.size());
         return report;
       },
       consume, [&](size_t i) { return job_weight(jobs[i]); });
+}
+
+void Gate::compare_with(const std::vector<GatedArtifact>& earlier) {
+  std::vector<ScannedFile>& files = state_->given_past.emplace();
+  for (const GatedArtifact& old : earlier) files.push_back({{{.filename = old.filename}}, old.report});
+}
+
+std::string Gate::earlier_version(const Lockfile& lock) {
+  OpenLock open(lock, state_->options, state_->policy, state_->cache);
+  const LockedPackage& package = open.lock.packages.at(0);
+  const Candidate own = open.sources.candidates(package).at(0);
+  const std::optional<Release> earlier = release_before(open.sources.releases_beside(package, package.name),
+                                                        {package.ecosystem, package.name, own.version}, own.filename);
+  if (!earlier) throw Error("the registry has no release of {} before {}", package.name, own.version);
+  return earlier->version;
 }
 
 std::vector<std::string> Gate::stale_waivers(bool whole_project) const {

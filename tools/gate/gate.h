@@ -19,6 +19,7 @@ struct GateOptions {
   bool no_cache = false;                      // neither read nor write the store and the artifact cache
   bool all_files = false;                     // every file of a Python release, not only those for this platform
   bool need_artifacts = false;                // put each archive on disk even if its verdict is in the store
+  bool lists_files = false;                   // fill in each report's `files`
   std::string store;                          // empty for the user's own
   std::string python;                         // the interpreter whose wheels count; empty for python3 on the PATH
   std::vector<std::string> python_versions;   // the Pythons to judge for, which need not be installed
@@ -63,6 +64,11 @@ class Gate {
   void check_project(const Lockfile& lock, const ProjectConsumer& consume, const Lockfile* base = nullptr);
   // The same for local packages.
   void check(const std::vector<ScanJob>& jobs, const std::function<void(PackageReport)>& consume);
+
+  // From now on these stand for every package's past, and no registry is asked for one. They may be none.
+  void compare_with(const std::vector<GatedArtifact>& earlier);
+  // The version that the lock file's first package would be compared with. Throws Error if there is none.
+  std::string earlier_version(const Lockfile& lock);
 
   // The waivers that have expired, each as "file:line: why". After the whole project, also those of the
   // policy's own file that nothing used.

@@ -115,11 +115,40 @@ std::string Sources::place_of(const std::string& location) const {
                                                            : location;
 }
 
-Release Sources::npm_release(const LockedPackage& package) {
+std::string Sources::named_npm_registry(const LockedPackage& package) {
   const std::string beside = registry_of_tarball(package.location, package.name);
   const bool has_prefix = beside.empty() && package.registry.ends_with(':');
-  const std::string named =
-      has_prefix ? config_.named_registry(package.registry) : first_set({beside, package.registry});
+  return has_prefix ? config_.named_registry(package.registry) : first_set({beside, package.registry});
+}
+
+std::vector<Release> Sources::releases_beside(const LockedPackage& package, const std::string& name) {
+  if (package.ecosystem == Ecosystem::kPypi) {
+    std::vector<Release> files = search_indexes(
+        {.ecosystem = package.ecosystem, .name = name, .registry = package.registry, .unlocked = package.unlocked});
+    for (Release& file : files) file.hashes = strongest(file.hashes);
+    return files;
+  }
+  const std::string named = name == package.name ? named_npm_registry(package) : "";
+  const std::string registry = named.empty() ? config_.npm_registry(name) : config_.npm_download_url(named);
+  std::vector<Release> releases;
+  try {
+    packument_url(registry, name);
+  } catch (const Error& error) {
+    throw NotListed("{}", error.what());
+  }
+  const std::string beside = registry_of_tarball(package.location, name);
+  for (Release& release : releases_in_packument(http_.get(packument_request(registry, name)))) {
+    // A mirror's packument may still name its upstream, which this machine need not reach.
+    const std::string listed = registry_of_tarball(release.url, name);
+    if (!beside.empty() && !listed.empty() && release.url.starts_with(listed))
+      release.url = beside + release.url.substr(listed.size());
+    if (Url(release.url).is_http()) releases.push_back(std::move(release));
+  }
+  return releases;
+}
+
+Release Sources::npm_release(const LockedPackage& package) {
+  const std::string named = named_npm_registry(package);
   std::string question = fmt::format("release {} {} {} {}", named, config_.configured_npm_registry(package.name),
                                      package.name, package.version);
   for (const Hash& hash : package.hashes) question += " " + hash.hex;

@@ -33,6 +33,9 @@ class Sources {
   // Throws Error if it cannot be had, has another hash, or is no archive. Sets the git_fault of a repository.
   Artifact fetch(const LockedPackage& package, Candidate& candidate);
 
+  // Every release of `name` in the registry that the package comes from.
+  std::vector<Release> releases_beside(const LockedPackage& package, const std::string& name);
+
   // What the client would choose for a range. These throw an Error that is_not_found() if there is nothing.
   Release resolve_npm(const std::string& name, const std::string& range);
   // `preferred` may name a version, which counts if it fits.
@@ -53,6 +56,8 @@ class Sources {
   Candidate git_candidate(const LockedPackage& package);
 
   Candidate npm_candidate(const LockedPackage& package);
+  // Empty if the lock file names none for the package.
+  std::string named_npm_registry(const LockedPackage& package);
   Release npm_release(const LockedPackage& package);
 
   std::vector<Candidate> python_candidates(const LockedPackage& package);

@@ -7,6 +7,7 @@
 
 #include "analyzer/ecosystem/names.h"
 #include "tools/base/version.h"
+#include "tools/judge/past.h"
 
 namespace pkgward {
 namespace {
@@ -74,6 +75,8 @@ void PolicyJudge::add_findings(PackageReport& report, const Listing* listing, st
     report.name = listing->name;
     report.version = listing->version;
   }
+  if (listing == nullptr && policy_.compare_releases && report.past.note.empty() && needs_past(report))
+    report.past = unseen_past("it does not come from a registry").past;
   for (const Advisory* advisory : advisories_.matching(report.ecosystem, report.name, report.version)) {
     seen.push_back({.kind = std::string(kKnownMaliciousRule), .subject = advisory->id, .detail = advisory->summary});
   }

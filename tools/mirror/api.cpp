@@ -4,6 +4,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/text.h"
+#include "tools/mirror/past_store.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/routes.h"
 
@@ -99,6 +100,7 @@ Reply get_queue(IncomingCall& call) {
     auto report = admission.store.find({sighting.key.sha256, judge->engine(), sighting.key.context});
     if (!report) report = admission.store.find(sighting.key);
     if (!report) continue;
+    add_stored_past(admission.store, *judge, sighting, *report);
     PackageReport judged = judge->judged(std::move(*report), sighting);
     if (!judge->admits(judged, sighting)) packages.push_back({std::move(judged), sighting});
   }

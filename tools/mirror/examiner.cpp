@@ -3,6 +3,7 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/support/text.h"
 #include "tools/gate/gate.h"
+#include "tools/mirror/past_store.h"
 
 namespace pkgward {
 namespace {
@@ -52,6 +53,7 @@ Examined Examiner::examine(const Judge& judge, Sighting sighting, HeldArtifact a
     store.put(sighting.key, report);
   }
   sighting.decision = Ledger(store).decision_on(artifact->sha256);
+  store_past(*this, judge, sighting);
   return {std::move(sighting), std::move(artifact)};
 }
 

@@ -5,6 +5,7 @@
 #include "analyzer/report/json.h"
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
+#include "tools/mirror/past_store.h"
 
 namespace pkgward {
 namespace {
@@ -95,7 +96,7 @@ std::shared_ptr<const Ruling> Judge::rule(Store& store, const Sighting& sighting
            "\n");
   if (auto known = rulings_.find(key)) return known;
   std::optional<PackageReport> report = store.find({sighting.key.sha256, engine(), sighting.key.context});
-  if (!report) return nullptr;
+  if (!report || !add_stored_past(store, *this, sighting, *report)) return nullptr;
   auto ruling = std::make_shared<const Ruling>(ruling_on(judged(std::move(*report), sighting), sighting));
   rulings_.keep(key, ruling, ruling->json.capacity(), ruling->admitted ? kAdmissionLifetime : kRefusalLifetime);
   return ruling;

@@ -32,6 +32,7 @@ class Judge {
   const Analyzer& analyzer() const { return analyzer_; }
   const std::string& engine() const { return analyzer_.cache_key(); }
   ReportContext report_context() const;
+  bool compares_releases() const { return policy_.compare_releases; }
 
   // Adds what is known from outside the archive, then the policy and the sighting's decision.
   PackageReport judged(PackageReport report, const Sighting& sighting) const;

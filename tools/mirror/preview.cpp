@@ -2,6 +2,7 @@
 
 #include "tools/mirror/examiner.h"
 #include "tools/mirror/mirror.h"
+#include "tools/mirror/past_store.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
@@ -51,6 +52,9 @@ size_t preview_mirror(const MirrorOptions& options, ScanHosts& hosts, const Judg
           PackageReport report;
           try {
             report = report_for_preview(examiner, cache, judge, page[i]);
+            page[i].key.engine = judge.engine();
+            store_past(examiner, judge, page[i]);
+            add_stored_past(store, judge, page[i], report);
           } catch (const Error& failure) {
             report = error_report("", failure.what());
           }

@@ -115,9 +115,13 @@ void read_settings(const toml::table& root, Policy& policy) {
       refuse(*node, fmt::format("min-release-age-days must be a whole number from 0 to {}", kLongestReleaseAge));
     }
   }
-  if (const toml::node* node = root.get("carry-approvals")) {
-    if (!node->is_boolean()) refuse(*node, "carry-approvals must be true or false");
-    policy.carry_approvals = node->as_boolean()->get();
+  for (const auto& [key, setting] : {std::pair("carry-approvals", &policy.carry_approvals),
+                                     std::pair("compare-releases", &policy.compare_releases),
+                                     std::pair("follow-dependencies", &policy.follow_dependencies)}) {
+    const toml::node* node = root.get(key);
+    if (node == nullptr) continue;
+    if (!node->is_boolean()) refuse(*node, fmt::format("{} must be true or false", key));
+    *setting = node->as_boolean()->get();
   }
   for (const toml::node* node : nodes_in(root, "release-age-exempt")) {
     if (Url(text_at(*node)).is_http()) {
@@ -146,7 +150,7 @@ void add_policy_file(std::string_view text, const std::string& path, Policy& pol
     refuse(*version, fmt::format("this pkgward reads policies of version {} only", kPolicyVersion));
   }
   allow_keys(root, {"version", "extends", "exclude", "fail-on", "min-release-age-days", "release-age-exempt", "osv",
-                    "carry-approvals", "rules", "deny", "waiver", "grant"});
+                    "carry-approvals", "compare-releases", "follow-dependencies", "rules", "deny", "waiver", "grant"});
   open.push_back(std::filesystem::weakly_canonical(path));
   for (const std::string& name : texts_in(root, "extends")) {
     const std::filesystem::path file = (std::filesystem::path(path).parent_path() / name).lexically_normal();

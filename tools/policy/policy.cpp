@@ -44,7 +44,7 @@ bool is_carried_over(const Waiver& waiver, const PackageReport& report) {
   PackagePattern any_version(waiver.package);
   any_version.version = "*";
   return !waiver.behaviour.empty() && any_version.matches(report.ecosystem, report.name, report.version) &&
-         waiver.behaviour == behaviour_digest(report);
+         waiver.behaviour == behaviour_digest(without_past(report));
 }
 
 bool is_same_step(const TraceStep& a, const TraceStep& b) {
@@ -146,6 +146,12 @@ bool Waiver::has_expired() const { return !expires.empty() && expires < today();
 std::string package_id(const PackageReport& report) {
   const std::string_view mark = report.version.empty() ? "" : report.ecosystem == Ecosystem::kNpm ? "@" : "==";
   return fmt::format("{}:{}{}{}", name_of(report.ecosystem), report.name, mark, report.version);
+}
+
+PackageReport without_past(PackageReport report) {
+  std::erase_if(report.findings,
+                [](const Finding& finding) { return finding.rule == kNewBehaviourRule || finding.rule == kNoPastRule; });
+  return report;
 }
 
 std::vector<const Waiver*> Policy::apply(PackageReport& report) const {

@@ -17,6 +17,8 @@ inline constexpr std::string_view kDeniedRule = "manifest.denied";
 inline constexpr std::string_view kExpiredWaiverRule = "manifest.expired-waiver";
 // A record may be newer than the approval of a digest, so only a waiver of this very finding covers it.
 inline constexpr std::string_view kKnownMaliciousRule = "manifest.known-malicious";
+inline constexpr std::string_view kNewBehaviourRule = "manifest.new-behaviour";
+inline constexpr std::string_view kNoPastRule = "manifest.no-past";
 
 // "npm:left-pad@^1.3", "pypi:demo>=1,<2" or "@scope/*". Ecosystem and version may be left out; * matches any text.
 struct PackagePattern {
@@ -33,6 +35,9 @@ struct PackagePattern {
 
 // "npm:name@version" or "pypi:name==version".
 std::string package_id(const PackageReport& report);
+
+// The report without what a comparison with an earlier release added. An approval is of the package itself.
+PackageReport without_past(PackageReport report);
 
 struct Denial {
   PackagePattern package;
@@ -72,6 +77,8 @@ struct Policy {
   std::vector<std::string> exclude;            // patterns of paths, relative to the policy's folder
   std::vector<std::filesystem::path> osv;
   bool carry_approvals = false;
+  bool compare_releases = true;
+  bool follow_dependencies = true;
   struct Override {
     std::string rule;  // may hold *
     Verdict verdict = Verdict::kAllow;

@@ -77,6 +77,7 @@ std::vector<Release> files_in_html(const HttpResponse& page) {
       if (key == "data-requires-python") file.requires_python = value;
       if (key == "data-upload-time") file.published = value;
       if (key == "data-yanked") file.yanked = true;
+      if (key == "data-provenance") file.has_provenance = true;
     }
     if (lowercase(name) == "base" && !file.url.empty()) base = file.url;
     const Url url(file.url);
@@ -95,7 +96,8 @@ std::vector<Release> files_in_json(const HttpResponse& page) {
     Release file{.url = resolve_url(page.url, text_member(entry, "url")),
                  .published = text_member(entry, "upload-time"),
                  .requires_python = text_member(entry, "requires-python"),
-                 .yanked = yanked.is_string() || yanked == true};
+                 .yanked = yanked.is_string() || yanked == true,
+                 .has_provenance = member_of(entry, "provenance").is_string()};
     // pip goes by the URL, whatever "filename" says.
     file.filename = Url(file.url).filename();
     for (const auto& hash : member_of(entry, "hashes").items()) {

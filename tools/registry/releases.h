@@ -31,6 +31,9 @@ struct Release {
   std::string requires_python;  // a specifier
   bool yanked = false;
   std::string index;  // Python: the page that listed it, without credentials
+  // These two are known only in a list of releases, and many registries leave them out.
+  std::string publisher;
+  bool has_provenance = false;
 };
 
 std::string packument_url(std::string_view registry, std::string_view name);
@@ -41,6 +44,9 @@ Release release_in_manifest(nlohmann::json manifest, const std::string& version,
 Release release_in_packument(const HttpResponse& packument, const std::string& version);
 Release fetch_npm_release(HttpClient& http, std::string_view registry, std::string_view name,
                           const std::string& version);
+
+// Every version that has a tarball, without its manifest. Throws Error if the text is no JSON.
+std::vector<Release> releases_in_packument(const HttpResponse& packument);
 
 HttpRequest index_request(const std::string& page_url);
 // Reads an index page or a --find-links page, in HTML or JSON. Keeps the wheels and sdists of `name`.

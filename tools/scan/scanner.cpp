@@ -104,12 +104,12 @@ struct Scanner::State {
     return status;
   }
 
-  PackageReport analyze(const WorkerInput& input, const Surroundings& surroundings, Declarations* declared) {
+  PackageReport analyze(const WorkerInput& input, const ScanJob& job, Declarations* declared) {
     Spawner::Child worker = borrow_worker();
     WorkerAnswer answer;
     try {
       worker.channel.while_waiting(time_limit_for(worker.id, analyzer.options().limits));
-      answer = ask_worker(worker.channel, input, surroundings);
+      answer = ask_worker(worker.channel, input, job);
     } catch (const ChannelClosed&) {
       throw Error("{}", cause_of_death(discard_worker(worker)));
     } catch (...) {
@@ -148,7 +148,7 @@ Scanner::~Scanner() = default;
 
 PackageReport Scanner::scan(const ScanJob& job, Declarations* declared) {
   try {
-    PackageReport report = state_->analyze(input_of(job, analyzer().options().limits), job.surroundings, declared);
+    PackageReport report = state_->analyze(input_of(job, analyzer().options().limits), job, declared);
     report.input = job.input;
     return report;
   } catch (const std::exception& failure) {

@@ -12,6 +12,20 @@
 
 namespace pkgward {
 
+enum class ScanTask : uint8_t {
+  kAnalyze,
+  kListFiles,      // the report has only the digest and `files`
+  kFollowInstall,  // these two are Analyzer::follow
+  kFollowImports,
+};
+
+// The archive of a LinkedPackage.
+struct LinkedArchive {
+  std::string folder;
+  std::string sha256;
+  std::filesystem::path path;
+};
+
 // One package to scan.
 struct ScanJob {
   std::string input;           // what the report calls it
@@ -23,6 +37,11 @@ struct ScanJob {
   bool modules_apart = false;  // the packages in its node_modules are jobs of their own
   std::string error;           // why the target could not be listed
   std::string subfolder;       // where in the archive the package lies, if not at its root
+  ScanTask task = ScanTask::kAnalyze;
+  std::vector<LinkedArchive> linked;
+  // If not empty, all other source files and manifests with entry points are left out. What the rest is seen to do, the
+  // package does; the verdict means nothing.
+  std::vector<std::string> only_files;
 };
 
 // The jobs that one target on the command line stands for: a folder of archives, a node_modules or a site-packages

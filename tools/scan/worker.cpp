@@ -4,10 +4,14 @@
 #include <pthread.h>
 
 #include "analyzer/archive/read_budget.h"
+#include "analyzer/ecosystem/resolver.h"
 #include "analyzer/report/json.h"
+#include "analyzer/support/symbol.h"
 #include "analyzer/support/text.h"
 #include "tools/scan/confinement.h"
 #include "tools/scan/declarations.h"
+#include "tools/scan/file_list.h"
+#include "tools/scan/read.h"
 
 namespace pkgward {
 namespace {
@@ -94,16 +98,69 @@ Surroundings take_surroundings(Channel& channel) {
   return surroundings;
 }
 
+void put_linked(Channel& channel, const std::vector<LinkedArchive>& linked) {
+  channel.put(linked.size());
+  for (const LinkedArchive& archive : linked) {
+    channel.put(archive.folder);
+    channel.put(archive.sha256);
+    const Descriptor opened = open_job({.path = archive.path});
+    channel.put_descriptor(opened);
+    channel.put(ByteSource(opened.get()).size());
+  }
+}
+
+struct OpenDependency {
+  std::string folder;
+  std::string sha256;
+  Descriptor descriptor;
+  uint64_t size = 0;
+};
+
+std::vector<OpenDependency> take_linked(Channel& channel) {
+  std::vector<OpenDependency> linked;
+  for (uint64_t left = channel.take_number(); left > 0; --left) {
+    linked.push_back({channel.take_text(), channel.take_text(), channel.take_descriptor(), channel.take_number()});
+  }
+  return linked;
+}
+
+std::vector<LinkedPackage> read_linked(const std::vector<OpenDependency>& linked, Ecosystem ecosystem,
+                                       const Limits& limits) {
+  std::vector<LinkedPackage> packages;
+  for (const OpenDependency& one : linked) {
+    Package package = read_package(ByteSource(one.descriptor.get(), one.size), {.ecosystem = ecosystem}, limits);
+    if (package.sha256 != one.sha256) throw Error("a dependency changed while it was scanned");
+    packages.push_back({one.folder, std::move(package)});
+  }
+  return packages;
+}
+
+void keep_only(const TextSet& paths, Package& package) {
+  package.other_readings.clear();
+  std::erase_if(package.files, [&](const File& file) {
+    return !paths.contains(file.path) && (file.path == "package.json" || language_of(file));
+  });
+}
+
 PackageReport analyze_next(Channel& channel, const Analyzer& analyzer, std::string& declarations) {
   const Surroundings surroundings = take_surroundings(channel);
   WorkerInput input = take_input(channel);
+  const auto task = static_cast<ScanTask>(channel.take_number());
+  const std::vector<OpenDependency> linked = take_linked(channel);
+  TextSet only_files;
+  for (uint64_t left = channel.take_number(); left > 0; --left) only_files.insert(channel.take_text());
   try {
     if (const auto* archive = std::get_if<OpenArchive>(&input)) {
       input =
           read_package(ByteSource(archive->descriptor.get(), archive->size), archive->hints, analyzer.options().limits);
     }
-    declarations = declarations_to_line(declarations_of(std::get<Package>(input), surroundings.from_checkout));
-    return analyzer.analyze(std::get<Package>(input), surroundings);
+    auto& package = std::get<Package>(input);
+    if (!only_files.empty()) keep_only(only_files, package);
+    declarations = declarations_to_line(declarations_of(package, surroundings.from_checkout));
+    if (task == ScanTask::kAnalyze) return analyzer.analyze(package, surroundings);
+    if (task == ScanTask::kListFiles) return {.sha256 = package.sha256, .files = list_files(package)};
+    return analyzer.follow(package, surroundings, read_linked(linked, package.ecosystem, analyzer.options().limits),
+                           task == ScanTask::kFollowImports);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& failure) {
@@ -153,9 +210,13 @@ void run_on_large_stack(std::function<void()> body) {
 
 }  // namespace
 
-WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const Surroundings& surroundings) {
-  put_surroundings(worker, surroundings);
+WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob& job) {
+  put_surroundings(worker, job.surroundings);
   put_input(worker, input);
+  worker.put(static_cast<uint64_t>(job.task));
+  put_linked(worker, job.linked);
+  worker.put(job.only_files.size());
+  for (const std::string& path : job.only_files) worker.put(path);
   worker.flush();
   const std::string line = worker.take_text(kLongestAnswer);
   std::string missing_protection = worker.take_text(kHeadBytes);

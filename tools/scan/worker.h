@@ -5,6 +5,7 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/pipeline/analyzer.h"
 #include "tools/scan/channel.h"
+#include "tools/scan/scanner.h"
 
 namespace pkgward {
 
@@ -27,7 +28,7 @@ struct WorkerAnswer {
 };
 
 // Throws ChannelClosed if the worker dies.
-WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const Surroundings& surroundings);
+WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob& job);
 
 // Confines this process, then answers until the channel closes.
 void run_worker(Channel& channel, const Analyzer& analyzer);

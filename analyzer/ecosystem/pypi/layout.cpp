@@ -70,6 +70,7 @@ PythonLayout::PythonLayout(const Package& package) : package_(package) {
     for (const std::string_view line : lines_of(pth->content))
       add_root(join_path(folder_of(pth->path), trim(line)), false);
   }
+  add_root(std::string(kLinkedSite), false);
 }
 
 void PythonLayout::add_root(const std::string& folder, bool is_site) {

@@ -54,6 +54,9 @@ class PythonLayout {
   TextSet declared_;   // top-level names that the package lists as its own
 };
 
+// Where the files of a package's dependencies lie, when they are analysed together with it.
+inline constexpr std::string_view kLinkedSite = ".site-packages";
+
 // The path below the installation prefix that a file of a wheel's `.data/data` or `.data/scripts` gets; else empty.
 std::string prefix_path_of(std::string_view path);
 // The folder in a wheel's `.data` that holds `path` and becomes site-packages; else empty.

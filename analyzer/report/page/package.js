@@ -54,6 +54,7 @@ function packageView(pkg, rules, showCampaign) {
   return element("article", {},
     element("h2", {}, badge(pkg.verdict), pkg.title, element("small", {}, pkg.meaning)),
     paragraph("faint", facts.filter(Boolean).join(" · ")),
+    pkg.past && paragraph("story", `${pkg.past.note[0].toUpperCase()}${pkg.past.note.slice(1)}.`),
     pkg.story.map((text) => paragraph("story", text)),
     campaign && paragraph("campaign",
       `One of ${counted(campaign.members.length, "package")} in a campaign around ${campaign.shared}. `,

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analyzer/verdict/package_report.h"
+
+namespace pkgward {
+
+// How far out of character a new behaviour is. Each is stopped in more cases than the one before.
+enum class Surprise : uint8_t {
+  kSlight,  // only together with a sign in the registry's metadata
+  kInLine,  // also alone, unless the release is a major one
+  kAlways,
+};
+
+// A notable behaviour that an earlier release lacks.
+struct Novelty {
+  Surprise surprise = Surprise::kSlight;
+  std::string key;     // names it in later versions too
+  std::string phrase;  // continues "it now ..."
+  Phase phase = Phase::kCall;
+  std::vector<TraceStep> trace;  // never empty
+};
+
+// Against an empty report, these are all that a past could bear on.
+std::vector<Novelty> novelties_of(const PackageReport& now, const PackageReport& old = {});
+
+}  // namespace pkgward

@@ -1,0 +1,15 @@
+#pragma once
+
+// The mirror keeps what an artifact's past changes beside its report, so that a ruling makes no request.
+
+#include "tools/mirror/examiner.h"
+
+namespace pkgward {
+
+// Compares the stored report with an earlier release from the upstream, unless that is needless or done.
+// Throws Problem if the upstream fails.
+void store_past(Examiner& examiner, const Judge& judge, const Sighting& sighting);
+// Gives false if the report needs a past that is not stored yet.
+bool add_stored_past(Store& store, const Judge& judge, const Sighting& sighting, PackageReport& report);
+
+}  // namespace pkgward
