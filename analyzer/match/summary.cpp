@@ -54,8 +54,9 @@ bool is_open_end(const Fact& fact) {
 }  // namespace
 
 bool has_open_chain(const Facts& facts, Phase earliest) {
-  return std::ranges::any_of(facts.facts,
-                             [&](const Fact& fact) { return fact.phase >= earliest && runs_by_itself(fact.judged_phase()) && is_open_end(fact); });
+  return std::ranges::any_of(facts.facts, [&](const Fact& fact) {
+    return fact.phase >= earliest && runs_by_itself(fact.judged_phase()) && is_open_end(fact);
+  });
 }
 
 Needs summarize_needs(const Facts& facts) {

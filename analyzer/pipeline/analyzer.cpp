@@ -63,7 +63,8 @@ bool is_presumed(const Fact& fact) {
 bool is_cut_short(const Fact& fact) {
   const Role* reason = fact.kind == "code.unread" ? fact.role("reason") : nullptr;
   return reason != nullptr && runs_by_itself(fact.phase) && !is_presumed(fact) &&
-         std::ranges::any_of(reason->texts, [](const std::string& text) { return text == "steps" || text == "memory"; });
+         std::ranges::any_of(reason->texts,
+                             [](const std::string& text) { return text == "steps" || text == "memory"; });
 }
 
 // Takes over what another reading of the same archive adds.

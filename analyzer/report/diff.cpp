@@ -221,8 +221,8 @@ class Comparison {
       if (!new_host && (behaviour.phase == Phase::kUnreached || only_uses_own_file(behaviour))) continue;
       // A file that has not changed can still be given another command or address, or be loaded earlier.
       const Known& seen = known[behaviour_key(behaviour, now_)];
-      const bool says_nothing_new = seen.phase <= behaviour.phase ||
-                                    (behaviour.subject == "{?}" && !runs_by_itself(behaviour.phase));
+      const bool says_nothing_new =
+          seen.phase <= behaviour.phase || (behaviour.subject == "{?}" && !runs_by_itself(behaviour.phase));
       if (!new_host && says_nothing_new && is_same_file(old_, now_, behaviour.file)) continue;
       add_behaviour(behaviour, seen, new_host);
     }
@@ -231,8 +231,8 @@ class Comparison {
   void add_behaviour(const Behaviour& behaviour, const Known& seen, bool new_host) {
     const auto report = [&](ChangeKind kind, const std::string& more) {
       add({kind, Verdict::kAllow, behaviour.phase,
-           fmt::format("{}{} ({})", phrase_of(behaviour), more, when(behaviour.phase)), behaviour.file,
-           behaviour.line, "", behaviour.excerpt});
+           fmt::format("{}{} ({})", phrase_of(behaviour), more, when(behaviour.phase)), behaviour.file, behaviour.line,
+           "", behaviour.excerpt});
     };
     const std::string data = words_for_labels(missing_from(seen.carries, behaviour.carries));
     const std::string guards = words_for_labels(missing_from(seen.guards, behaviour.guards));

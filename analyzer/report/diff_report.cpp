@@ -118,9 +118,9 @@ std::string diff_markdown(const Diff& diff) {
                                  markdown_code(new_title(diff)), outcome_of(diff));
   if (!diff.changes.empty()) text += "\n| New | What | Where | Source |\n| --- | --- | --- | --- |\n";
   for (const Change& change : diff.changes) {
-    text += fmt::format("| {} | {} | {} | {} |\n",
-                        change.verdict != Verdict::kAllow ? name_of(change.verdict) : name_of(change.kind),
-                        markdown_code(change.text), markdown_code(change_place(change)), markdown_code(quote_of(change)));
+    text += fmt::format(
+        "| {} | {} | {} | {} |\n", change.verdict != Verdict::kAllow ? name_of(change.verdict) : name_of(change.kind),
+        markdown_code(change.text), markdown_code(change_place(change)), markdown_code(quote_of(change)));
   }
   const std::string chains = new_chains_text(diff, Palette(false)) + files_text(diff, Palette(false));
   return chains.empty() ? text : text + '\n' + markdown_block(chains.substr(1), "text");

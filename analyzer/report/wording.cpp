@@ -132,7 +132,8 @@ std::string summary_of(const PackageReport& report) {
 }
 
 bool deserves_detail(const PackageReport& report, Verdict fail_on) {
-  return report.verdict >= std::min(fail_on, Verdict::kReview) || has_waiver(report) || (!report.origin.changes.empty() && !report.origin.routine);
+  return report.verdict >= std::min(fail_on, Verdict::kReview) || has_waiver(report) ||
+         (!report.origin.changes.empty() && !report.origin.routine);
 }
 
 bool is_notable(const Finding& finding) {

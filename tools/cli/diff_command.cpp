@@ -33,7 +33,8 @@ std::string earlier_target(Gate& gate, const std::string& target) {
   if (!group.lock || !group.lock->format.empty() || group.lock->packages.at(0).source != SourceKind::kRegistry)
     throw Error("name two versions, or one release in a registry, such as npm:NAME@VERSION");
   const LockedPackage& package = group.lock->packages[0];
-  return package_id({.ecosystem = package.ecosystem, .name = package.name, .version = gate.earlier_version(*group.lock)});
+  return package_id(
+      {.ecosystem = package.ecosystem, .name = package.name, .version = gate.earlier_version(*group.lock)});
 }
 
 std::string rendered(const std::vector<Diff>& diffs, std::string_view format, const ReportContext& context) {
@@ -78,7 +79,9 @@ int run_diff(const DiffFlags& flags) {
 void add_diff_command(Command& root) {
   const auto flags = std::make_shared<DiffFlags>();
   Command command = root.subcommand("diff", "Show what a new version does that the old one did not");
-  command.option("old", "OLD", flags->old, "The version that you know, named as for scan. Alone, a release to compare with an earlier one")
+  command
+      .option("old", "OLD", flags->old,
+              "The version that you know, named as for scan. Alone, a release to compare with an earlier one")
       .required()
       .option("new", "NEW", flags->now, "The version to judge")
       .choice("-f,--format", report_formats(), flags->format, "The report's format")

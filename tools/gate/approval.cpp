@@ -49,8 +49,9 @@ std::vector<Waiver> waivers_for(const PackageReport& report, const std::vector<s
   const bool by_digest = fingerprints.empty() && !report.sha256.empty();
   if (by_digest) {
     const std::string id = report.name.empty() ? "" : literal_pattern(package_id(report));
-    waivers.push_back(
-        {.package = id, .sha256 = report.sha256, .behaviour = id.empty() ? "" : behaviour_digest(without_past(report))});
+    waivers.push_back({.package = id,
+                       .sha256 = report.sha256,
+                       .behaviour = id.empty() ? "" : behaviour_digest(without_past(report))});
   }
   for (const Finding& finding : report.findings) {
     const bool wanted = fingerprints.empty()

@@ -240,11 +240,11 @@ struct Gate::State {
     ScanJob job = job_for(open, index, file.candidate);
     job.task = ScanTask::kListFiles;
     try {
-      file.report.files = scan_aside(file.report.sha256, job, [&](ScanJob& same) {
-                            same.path = path_of(open, index, file);
-                          }).files;
+      file.report.files =
+          scan_aside(file.report.sha256, job, [&](ScanJob& same) { same.path = path_of(open, index, file); }).files;
     } catch (const Error& error) {
-      if (options.warn) options.warn(fmt::format("cannot list the files of {}: {}", file.candidate.filename, error.what()));
+      if (options.warn)
+        options.warn(fmt::format("cannot list the files of {}: {}", file.candidate.filename, error.what()));
     }
   }
 

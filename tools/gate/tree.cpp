@@ -27,7 +27,8 @@ std::vector<size_t> edges_of(const Lockfile& lock, size_t package, const Package
   std::vector<size_t> edges = lock.packages[package].dependencies;
   if (lock.packages[package].ecosystem == Ecosystem::kNpm) return edges;
   std::set<std::string> names;
-  for (const std::string& wanted : report.dependencies) names.insert(canonical_name(wanted.substr(0, wanted.find(' '))));
+  for (const std::string& wanted : report.dependencies)
+    names.insert(canonical_name(wanted.substr(0, wanted.find(' '))));
   for (const size_t edge : edges) names.erase(lock.packages[edge].name);
   for (size_t i = 0; i < lock.packages.size(); ++i) {
     if (names.contains(lock.packages[i].name) && !lock.packages[i].version.empty()) edges.push_back(i);

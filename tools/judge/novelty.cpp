@@ -103,7 +103,8 @@ class NoveltyFinder {
     for (const Behaviour& does : now_.behaviours) {
       const std::string host = remote_host(does);
       if (does.phase == Phase::kUnreached || hosts.contains(host)) continue;
-      const auto secrets = labels_below(does, {"credential", "environment", "identity", "personal", "argument", "page"});
+      const auto secrets =
+          labels_below(does, {"credential", "environment", "identity", "personal", "argument", "page"});
       const auto others = labels_below(does, {"host.file", "host.variable", "host.output", "account"});
       const std::string data = !secrets.empty()       ? words_for_labels(secrets)
                                : !does.inputs.empty() ? "its caller's data"

@@ -93,7 +93,8 @@ void add_finding(const Analyzer& analyzer, std::string_view rule, const Novelty&
 PastVerdict compare_releases(const Analyzer& analyzer, const PackageReport& report, const PackageReport& old,
                              const Release& release, const std::function<std::vector<std::string>()>& find_signs) {
   const auto day = day_of(release.published);
-  PastVerdict verdict{{release.version, day ? day_text(*day) : "", old.sha256, "compared with " + dated_version(release)}};
+  PastVerdict verdict{
+      {release.version, day ? day_text(*day) : "", old.sha256, "compared with " + dated_version(release)}};
   const Surprise least = is_major_step(release.version, report.version) ? Surprise::kAlways : Surprise::kInLine;
   const std::vector<Novelty> novelties = novelties_of(report, old);
   if (novelties.empty()) return verdict;
@@ -163,9 +164,9 @@ class PastFinder {
   }
 
   PastVerdict judge_without_past() const {
-    PastVerdict verdict = unseen_past(history_.has_dates()
-                                          ? fmt::format("no release is {} days older", kProbation.count())
-                                          : "the registry lists no earlier release, and no date");
+    PastVerdict verdict =
+        unseen_past(history_.has_dates() ? fmt::format("no release is {} days older", kProbation.count())
+                                         : "the registry lists no earlier release, and no date");
     verdict.is_lasting = true;
     const auto first = history_.first_day();
     if (!first || !history_.has_dates()) return verdict;

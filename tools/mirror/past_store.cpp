@@ -11,8 +11,9 @@ namespace {
 // Empty if the report needs no past.
 std::string past_fact(const Judge& judge, const Sighting& sighting, const PackageReport& report) {
   if (!judge.compares_releases() || !sighting.ecosystem || !needs_past(report)) return "";
-  return "past:" + sha256_hex(past_key(report, {*sighting.ecosystem, sighting.name, sighting.version, "", sighting.place},
-                                       judge.engine()));
+  return "past:" +
+         sha256_hex(past_key(report, {*sighting.ecosystem, sighting.name, sighting.version, "", sighting.place},
+                             judge.engine()));
 }
 
 template <typename Ask>

@@ -115,9 +115,9 @@ void read_settings(const toml::table& root, Policy& policy) {
       refuse(*node, fmt::format("min-release-age-days must be a whole number from 0 to {}", kLongestReleaseAge));
     }
   }
-  for (const auto& [key, setting] : {std::pair("carry-approvals", &policy.carry_approvals),
-                                     std::pair("compare-releases", &policy.compare_releases),
-                                     std::pair("follow-dependencies", &policy.follow_dependencies)}) {
+  for (const auto& [key, setting] :
+       {std::pair("carry-approvals", &policy.carry_approvals), std::pair("compare-releases", &policy.compare_releases),
+        std::pair("follow-dependencies", &policy.follow_dependencies)}) {
     const toml::node* node = root.get(key);
     if (node == nullptr) continue;
     if (!node->is_boolean()) refuse(*node, fmt::format("{} must be true or false", key));

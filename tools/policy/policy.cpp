@@ -149,8 +149,9 @@ std::string package_id(const PackageReport& report) {
 }
 
 PackageReport without_past(PackageReport report) {
-  std::erase_if(report.findings,
-                [](const Finding& finding) { return finding.rule == kNewBehaviourRule || finding.rule == kNoPastRule; });
+  std::erase_if(report.findings, [](const Finding& finding) {
+    return finding.rule == kNewBehaviourRule || finding.rule == kNoPastRule;
+  });
   return report;
 }
 
