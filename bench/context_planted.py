@@ -79,10 +79,14 @@ fetch(`https://dl.relay.example/${require('./package.json').version}/${process.p
 """
 
 
-def planted_tarball(path: Path, kind: str, version: str) -> bytes:
-    with tarfile.open(path) as archive:
+def files_in(tarball: Path) -> Files:
+    with tarfile.open(tarball) as archive:
         streams = {entry.name.partition("/")[2]: archive.extractfile(entry) for entry in archive if entry.isfile()}
-        files: Files = {name: stream.read() for name, stream in streams.items() if stream}
+        return {name: stream.read() for name, stream in streams.items() if stream}
+
+
+def planted_tarball(path: Path, kind: str, version: str) -> bytes:
+    files = files_in(path)
     manifest = json.loads(files["package.json"]) | {"version": version}
     stem = posixpath.normpath(manifest.get("main", "index.js"))
     main = next(name for name in (stem, f"{stem}.js", f"{stem}/index.js") if name in files)
@@ -126,7 +130,9 @@ def publish(path: Path, served: Path, url: str) -> dict[str, str]:
     for version, content in archives.items():
         file = path.name.replace(old, version)
         (served / file).write_bytes(content)
-        versions[version] = {"dist": {"tarball": f"{url}/{file}", "shasum": hashlib.sha1(content).hexdigest()}}
+        if is_npm:
+            dist = {"tarball": f"{url}/{file}", "shasum": hashlib.sha1(content).hexdigest()}
+            versions[version] = json.loads(files_in(served / file)["package.json"]) | {"dist": dist}
         links.append(f'<a href="/{file}" data-upload-time="{times[version]}">{file}</a>')
     (folder / "index.html").write_text(json.dumps({"versions": versions, "time": times}) if is_npm else "".join(links))
     return {(f"npm:{name}@" if is_npm else f"pypi:{name}==") + version: kind for version, kind in kinds.items()}

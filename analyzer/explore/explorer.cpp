@@ -125,14 +125,13 @@ Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
   for (const EntryPoint& entry : manifest.entry_points) {
     if (entry.kind == EntryPoint::Kind::kProgram && entry.phase == Phase::kCall) commands_.insert(entry.target);
   }
-  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) {
-    run_entries(manifest, phase);
-    runner_.run_escaped(phase);
-  }
+  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) run_entries(manifest, phase);
   if (imports) {
     run_entries(manifest, Phase::kImport);
     load_published();
   }
+  // Last, since a tree of libraries has more of them than any budget covers.
+  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) runner_.run_escaped(phase);
   return std::move(world_.recorder.facts);
 }
 

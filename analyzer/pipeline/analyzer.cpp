@@ -23,6 +23,8 @@ std::span<const EmbeddedFile> embedded_rules();
 
 namespace {
 
+constexpr uint64_t kStepsShareOfTree = 16;
+
 std::vector<EmbeddedFile> all_rule_files(const std::vector<RuleFile>& user_rules) {
   std::vector<EmbeddedFile> files(embedded_rules().begin(), embedded_rules().end());
   for (const RuleFile& file : user_rules) files.push_back({file.path, file.content});
@@ -59,10 +61,10 @@ bool is_presumed(const Fact& fact) {
          std::ranges::any_of(route->marks, [](const Mark& mark) { return mark.label->is(label::kPresumed); });
 }
 
-// A limit that ends a whole run, as opposed to one file that cannot be read.
+// A limit ended the run of an entry point, as opposed to that of a function which is only guessed to run.
 bool is_cut_short(const Fact& fact) {
   const Role* reason = fact.kind == "code.unread" ? fact.role("reason") : nullptr;
-  return reason != nullptr && runs_by_itself(fact.phase) && !is_presumed(fact) &&
+  return reason != nullptr && runs_by_itself(fact.phase) && (fact.path.empty() || !fact.path[0].is_secondary) &&
          std::ranges::any_of(reason->texts,
                              [](const std::string& text) { return text == "steps" || text == "memory"; });
 }
@@ -184,7 +186,10 @@ PackageReport Analyzer::follow(const Package& package, const Surroundings& surro
   const AnalyzerOptions& options = state_->options;
   const Manifest manifest = read_manifest(package, surroundings);
   const Package linked = link_packages(package, std::move(dependencies), models);
-  Explorer explorer(linked, models, options.limits, options.precision, options.thorough);
+  // Each of the packages has had the whole budget by itself.
+  Limits limits = options.limits;
+  limits.steps = std::max<uint64_t>(limits.steps / kStepsShareOfTree, 1);
+  Explorer explorer(linked, models, limits, options.precision, options.thorough);
   Facts facts = explorer.explore_entries(manifest, imports);
   PackageReport report{.ecosystem = package.ecosystem,
                        .sha256 = package.sha256,
@@ -196,6 +201,13 @@ PackageReport Analyzer::follow(const Package& package, const Surroundings& surro
   std::erase_if(judged.findings, [](const Finding& finding) {
     return finding.rule == "coverage.unread-code" || (finding.verdict == Verdict::kAllow && !finding.notable);
   });
+  // Guesses multiply across a tree. Only a theft that would block if it were proven is worth a review.
+  for (Finding& finding : judged.findings) {
+    const bool is_theft = finding.category == "exfiltration" && finding.severity == Severity::kCritical;
+    if (finding.certainty == Certainty::kProven || is_theft) continue;
+    finding.verdict = Verdict::kAllow;
+    finding.severity = Severity::kLow;
+  }
   if (!judged.findings.empty()) take_findings(report, std::move(judged));
   decide(report);
   return report;

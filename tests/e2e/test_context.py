@@ -71,7 +71,7 @@ def test_a_patch_that_starts_to_send_is_stopped_and_then_needs_no_request(projec
 @pytest.mark.parametrize(
     "old, new",
     [
-        (QUIET, ASKS),
+        (QUIET, "exports.ping = () => fetch('https://status.example/');"),
         (QUIET, "exports.list = () => require('child_process').execSync('ls');"),
         (QUIET, "require('https').request = () => null;"),
         (QUIET, {"index.js": "require('./a.node');", "a.node": ELF}),
@@ -95,6 +95,12 @@ def test_what_is_out_of_character_passes_only_alone(project, release, old, new):
 def test_a_client_may_be_rewritten_and_gain_routes(project, release, new):
     release("1.0.0", "2021-03-01", POSTS)
     release("1.0.1", "2022-03-01", new)
+    assert project.report()["past"]["version"] == "1.0.0"
+
+
+def test_a_library_may_start_to_fetch_what_its_caller_names(project, release):
+    release("1.0.0", "2021-03-01", QUIET)
+    release("1.0.1", "2022-03-01", ASKS)
     assert project.report()["past"]["version"] == "1.0.0"
 
 
@@ -123,7 +129,7 @@ def test_the_earlier_release_is_of_the_same_line(project, release):
 
 def test_a_major_release_may_change_more(project, release):
     release("1.0.0", "2021-03-01", QUIET)
-    release("2.0.0", "2022-03-01", ASKS)
+    release("2.0.0", "2022-03-01", "exports.ping = () => fetch('https://status.example/');")
     assert project.report()["verdict"] == "allow"
     release("3.0.0", "2022-03-02", POSTS)
     assert project.report(status=1)["verdict"] == "review"
@@ -280,6 +286,14 @@ def test_a_split_chain_is_one_finding_on_its_driver(project, registry, file_serv
     project.reports()
 
 
+def test_guard_refuses_a_split_chain(host, registry):
+    registry.publish("sender", {"index.js": SENDER})
+    registry.publish("reader", {"index.js": READER}, scripts=HOOK, **NEEDS_SENDER)
+    host.write({"package.json": {"name": "app"}, ".npmrc": f"registry={registry.server.url}/\n"})
+    assert "node_modules/sender/index.js" in host("guard", "--", "npm", "install", "reader", status=1)
+    assert not (host.project / "node_modules").exists()
+
+
 def test_a_chain_is_followed_through_an_alias_and_a_nested_version(project, registry):
     registry.publish("sender", {"index.js": "exports.note = () => 0;"})
     registry.publish("sender", {"index.js": SENDER}, "2.0.0", "node_modules/middle/node_modules/sender")
@@ -302,9 +316,9 @@ def test_what_a_dependency_does_on_its_own_stays_its_own(project, registry):
 
 def test_a_tree_that_cannot_be_followed_does_not_pass(project, registry):
     registry.publish("sender", {"index.js": "exports.note = (n) => { let s = 0; while (n--) s += n; return s; };"})
-    registry.publish("user", {"index.js": "require('sender').note(1e9);"}, scripts=HOOK, **NEEDS_SENDER)
+    registry.publish("user", {"index.js": "require('sender').note(2000);"}, scripts=HOOK, **NEEDS_SENDER)
     registry.lock_all(project)
-    assert "coverage.unfollowed-dependencies" in rules(project.reports("--max-steps", 5000, status=1)[1])
+    assert "coverage.unfollowed-dependencies" in rules(project.reports("--max-steps", 20000, status=1)[1])
 
 
 def test_needs_and_grants_hold_what_a_dependency_does(project, registry):
@@ -362,7 +376,7 @@ def test_a_routine_update_takes_one_line(project, release):
     bundles = dict.fromkeys(["index.js", "a.js", "b.js"], POSTS)
     release("1.0.0", "2021-03-01", bundles)
     shutil.copy(project.project / "package-lock.json", project.project / "old.json")
-    release("1.0.1", "2022-03-01", bundles | {"c.js": "exports.home = () => process.env.DEMO_HOME;"})
+    release("1.0.1", "2022-03-01", bundles | {"c.js": "exports.home = process.env.DEMO_HOME;"})
     summary = project("scan", "--base", "old.json", "--format", "markdown")
     (line,) = [line for line in summary.splitlines() if "demo" in line]
     assert "replaces 1.0.0: nothing notable is new" in line

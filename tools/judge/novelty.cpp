@@ -128,8 +128,11 @@ class NoveltyFinder {
     for (const Behaviour& does : now_.behaviours) {
       if (does.phase == Phase::kUnreached || !test(does)) continue;
       if (!is_first && !(is_first_by_itself && surely_by_itself(does))) continue;
-      add(Surprise::kInLine, what, fmt::format("{}{}: it {}", what, is_first ? "" : " by itself", phrase_of(does)),
-          does);
+      // A request that names no host and carries nothing of the host's goes where the caller sends it.
+      const bool is_directed = does.kind == "network.send" && remote_host(does).empty() &&
+                               labels_below(does, {"credential", "environment", "identity", "personal"}).empty();
+      add(is_directed ? Surprise::kSlight : Surprise::kInLine, what,
+          fmt::format("{}{}: it {}", what, is_first ? "" : " by itself", phrase_of(does)), does);
     }
   }
 
@@ -145,9 +148,8 @@ class NoveltyFinder {
     std::set<std::string_view> targets;
     std::set<std::string_view> libraries;
     for (const Behaviour& does : old_.behaviours) {
-      if (!patches(does)) continue;
-      targets.insert(does.subject);
-      libraries.insert(patched_library(does));
+      if (patches(does)) targets.insert(does.subject);
+      if (does.kind == "api.patch" && does.phase != Phase::kUnreached) libraries.insert(patched_library(does));
     }
     for (const Behaviour& does : now_.behaviours) {
       if (!patches(does) || targets.contains(does.subject)) continue;

@@ -61,7 +61,7 @@ auto if_given(const Ask& ask, std::string& cause) -> std::optional<decltype(ask(
 
 bool may_settle(const Finding& finding) {
   const auto is_wary = [](const TraceStep& step) {
-    return step.role == StepRole::kGuard || step.role == StepRole::kDecode || step.layer != 0;
+    return step.role == StepRole::kGuard || step.role == StepRole::kDecode;
   };
   return finding.certainty == Certainty::kPossible && finding.category != "coverage" &&
          finding.category != "obfuscation" && finding.category != "evasion" &&
