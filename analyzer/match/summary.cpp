@@ -59,6 +59,20 @@ bool has_open_chain(const Facts& facts, Phase earliest) {
   });
 }
 
+std::vector<std::string> takers_of_secrets(const Facts& facts) {
+  const auto is_secret = [](const Mark& mark) {
+    return mark.certainty == Certainty::kProven && (mark.label->is("credential") || mark.label->is("environment") ||
+                                                    mark.label->is("personal") || mark.label->is("identity"));
+  };
+  std::vector<std::string> takers;
+  for (const Fact& fact : facts.facts) {
+    const Role* payload = fact.kind == "library.call" ? fact.role("payload") : nullptr;
+    if (payload != nullptr && runs_by_itself(fact.judged_phase()) && std::ranges::any_of(payload->marks, is_secret))
+      std::ranges::copy(texts_of(fact, "api"), std::back_inserter(takers));
+  }
+  return takers;
+}
+
 Needs summarize_needs(const Facts& facts) {
   Needs needs;
   for (const Fact& fact : facts.facts) {

@@ -144,6 +144,23 @@ struct Analyzer::State {
     return report;
   }
 
+  // Where a whole tree is too much, the libraries that the package hands secrets may still be followed to the end.
+  bool secrets_are_safe(const Package& package, Package linked, const Manifest& manifest, const Limits& limits,
+                        bool imports) {
+    Explorer alone(package, knowledge().models, options.limits, options.precision, options.thorough);
+    const std::vector<std::string> takers = takers_of_secrets(alone.explore_entries(manifest, imports));
+    if (takers.empty()) return true;
+    keep_libraries(linked, manifest, takers);
+    Explorer together(linked, knowledge().models, limits, options.precision, options.thorough);
+    const Facts facts = together.explore_entries(manifest, imports);
+    const auto is_theft = [](const Finding& finding) {
+      return finding.category == "exfiltration" && finding.verdict >= Verdict::kReview &&
+             (finding.certainty == Certainty::kProven || finding.severity == Severity::kCritical);
+    };
+    return std::ranges::none_of(facts.facts, is_cut_short) && takers_of_secrets(facts).empty() &&
+           std::ranges::none_of(judge(facts, manifest).findings, is_theft);
+  }
+
   AnalyzerOptions options;
   std::string rules_digest = kBuildIdentity.rules_digest;
   std::string cache_key;
@@ -196,10 +213,18 @@ PackageReport Analyzer::follow(const Package& package, const Surroundings& surro
                        .complete = std::ranges::none_of(facts.facts, is_cut_short),
                        .needs = summarize_needs(facts)};
   keep_driven_facts(facts, package, linked);
+  if (!report.complete) {
+    const bool has_secret = !state_->secrets_are_safe(package, linked, manifest, limits, imports);
+    add_observations({{.kind = has_secret ? "coverage.unfollowed-secret" : "coverage.unfinished-tree",
+                       .where = {manifest.entry_points.empty() ? "" : manifest.entry_points[0].declared.file},
+                       .subject = manifest.name}},
+                     package, facts);
+  }
   PackageReport judged = state_->judge(facts, manifest);
   // Each package's own report says what could not be read in it.
   std::erase_if(judged.findings, [](const Finding& finding) {
-    return finding.rule == "coverage.unread-code" || (finding.verdict == Verdict::kAllow && !finding.notable);
+    return finding.rule == "coverage.unread-code" ||
+           (finding.verdict == Verdict::kAllow && !finding.notable && finding.category != "coverage");
   });
   // Guesses multiply across a tree. Only a theft that would block if it were proven is worth a review.
   for (Finding& finding : judged.findings) {

@@ -51,6 +51,15 @@ Package link_packages(const Package& package, std::vector<LinkedPackage> depende
   return make_package(package.form, package.ecosystem, std::move(files));
 }
 
+void keep_libraries(Package& linked, const Manifest& manifest, const std::vector<std::string>& paths) {
+  for (const Dependency& dependency : manifest.dependencies) {
+    if (std::ranges::any_of(paths, [&](const std::string& path) { return path.starts_with(dependency.name); }))
+      continue;
+    const std::string folder = "node_modules/" + dependency.name + "/";
+    std::erase_if(linked.files, [&](const File& file) { return file.path.starts_with(folder); });
+  }
+}
+
 void keep_driven_facts(Facts& facts, const Package& driver, const Package& linked) {
   const auto is_drivers = [&](Site site) {
     while (facts.sources[site.source].is_layer) site = facts.sources[site.source].kept_at;

@@ -10,6 +10,9 @@ namespace pkgward {
 // out, since the model says more than its code.
 Package link_packages(const Package& package, std::vector<LinkedPackage> dependencies, const Models& models);
 
+// Unlinks the npm package's direct dependencies, except those that one of the API paths lies in.
+void keep_libraries(Package& linked, const Manifest& manifest, const std::vector<std::string>& paths);
+
 // Drops what a dependency does on its own when it is loaded, which its own report holds.
 void keep_driven_facts(Facts& facts, const Package& driver, const Package& linked);
 

@@ -314,11 +314,14 @@ def test_what_a_dependency_does_on_its_own_stays_its_own(project, registry):
     assert verdicts(project.reports(status=1)) == {"sender": "block", "user": "sandbox"}
 
 
-def test_a_tree_that_cannot_be_followed_does_not_pass(project, registry):
-    registry.publish("sender", {"index.js": "exports.note = (n) => { let s = 0; while (n--) s += n; return s; };"})
-    registry.publish("user", {"index.js": "require('sender').note(2000);"}, scripts=HOOK, **NEEDS_SENDER)
+@pytest.mark.parametrize("given, verdict", [("process.env", "review"), ("'text'", "sandbox")])
+def test_a_secret_cannot_hide_behind_a_limit(project, registry, given, verdict):
+    slow = "exports.note = (text) => { let sum = 0; for (let i = 0; i < 9000; i++) sum += i; };"
+    registry.publish("sender", {"index.js": slow})
+    registry.publish("user", {"index.js": f"require('sender').note({given});"}, scripts=HOOK, **NEEDS_SENDER)
     registry.lock_all(project)
-    assert "coverage.unfollowed-dependencies" in rules(project.reports("--max-steps", 20000, status=1)[1])
+    user = project.reports("--max-steps", 4000, "--fail-on", "never")[1]
+    assert user["verdict"] == verdict and "coverage.unfollowed-dependencies" in rules(user)
 
 
 def test_needs_and_grants_hold_what_a_dependency_does(project, registry):

@@ -5,16 +5,14 @@
 #include <set>
 #include <utility>
 
-#include "analyzer/report/diff.h"
 #include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 #include "tools/base/url.h"
 #include "tools/gate/approval.h"
 #include "tools/gate/closure.h"
+#include "tools/gate/context.h"
 #include "tools/gate/entry_checks.h"
-#include "tools/gate/tree.h"
-#include "tools/judge/history.h"
 #include "tools/judge/past.h"
 
 namespace pkgward {
@@ -22,35 +20,11 @@ namespace {
 
 // Below this, opening the store for local archives takes longer than scanning them.
 constexpr uint64_t kWorthStoring = 2 * kMiB;
-constexpr size_t kMostChangesShown = 20;
 
 // A lone source file is read by its name, which is no part of a verdict's key.
 bool is_storable(const ScanJob& job) {
   std::error_code missing;
   return job.error.empty() && is_archive_name(job.path.filename().string()) && is_regular_file(job.path, missing);
-}
-
-const ScannedFile& counterpart_of(const std::string& filename, const std::vector<ScannedFile>& old_files) {
-  return *std::ranges::max_element(old_files, {},
-                                   [&](const ScannedFile& old) { return likeness(old.candidate.filename, filename); });
-}
-
-Release release_of(const ScannedFile& file) {
-  return {.version = first_set({file.candidate.version, file.report.version}), .published = file.candidate.published};
-}
-
-void add_changes(PackageReport& report, const ScannedFile& old) {
-  report.origin.replaces = release_of(old).version;
-  if (!report.error.empty()) return;
-  if (!old.report.error.empty()) {
-    report.origin.changes = {"cannot be compared with it: " + old.report.error};
-    return;
-  }
-  const std::vector<Change> changes = diff_reports(old.report, report);
-  report.origin.routine = std::ranges::all_of(changes, is_routine);
-  for (const Change& change : changes) {
-    if (report.origin.changes.size() < kMostChangesShown) report.origin.changes.push_back(change.text);
-  }
 }
 
 std::string input_name(const LockedPackage& package, const Candidate& candidate) {
@@ -174,11 +148,6 @@ struct Gate::State {
     return job;
   }
 
-  static std::filesystem::path path_of(OpenLock& open, size_t index, const ScannedFile& file) {
-    Candidate candidate = file.candidate;
-    return file.path.empty() ? open.sources.fetch(open.lock.packages[index], candidate).path : file.path;
-  }
-
   ScannedFile scan_candidate(OpenLock& open, const LockedPackage& package, const Candidate& candidate, ScanJob job) {
     ScannedFile file{candidate};
     if (package.source == SourceKind::kFolder) {
@@ -235,118 +204,15 @@ struct Gate::State {
     return scanned;
   }
 
-  void list_files(OpenLock& open, size_t index, ScannedFile& file) {
-    if (file.report.sha256.empty() || !file.report.error.empty()) return;
-    ScanJob job = job_for(open, index, file.candidate);
-    job.task = ScanTask::kListFiles;
-    try {
-      file.report.files =
-          scan_aside(file.report.sha256, job, [&](ScanJob& same) { same.path = path_of(open, index, file); }).files;
-    } catch (const Error& error) {
-      if (options.warn)
-        options.warn(fmt::format("cannot list the files of {}: {}", file.candidate.filename, error.what()));
-    }
-  }
-
-  PackageReport follow(OpenLock& open, size_t index, const ScannedFile& file, ScanTask task,
-                       const std::vector<TreeNode>& nodes) {
-    ScanJob job = job_for(open, index, file.candidate);
-    job.task = task;
-    job.surroundings.sibling_names.clear();
-    for (const TreeNode& node : nodes) job.linked.push_back({node.folder, node.file->report.sha256});
-    PackageReport tree = scan_aside(file.report.sha256, job, [&](ScanJob& same) {
-      same.path = path_of(open, index, file);
-      for (size_t i = 0; i < nodes.size(); ++i) same.linked[i].path = path_of(open, nodes[i].package, *nodes[i].file);
-    });
-    std::set<std::string> labels;
-    for (const TreeNode& node : nodes) labels.insert(open.lock.packages[node.package].label());
-    tree.followed.assign(labels.begin(), labels.end());
-    return tree;
-  }
-
-  void follow_members(OpenLock& open, Closure& closure) {
-    std::vector<std::pair<size_t, ScannedFile*>> drivers;
-    for (size_t i = 0; i < closure.members.size(); ++i) {
-      for (ScannedFile& file : closure.members[i].files) {
-        if (closure.members[i].is_reported && !file.candidate.is_spare && follow_task(file.report))
-          drivers.emplace_back(i, &file);
-      }
-    }
-    // A dependency is read even where it is not judged itself.
-    std::vector<std::vector<ScannedFile>> unjudged(closure.members.size());
-    std::vector<std::once_flag> scanned(closure.members.size());
-    const auto files_of = [&](size_t i) -> const std::vector<ScannedFile>& {
-      if (!closure.members[i].files.empty()) return closure.members[i].files;
-      std::call_once(scanned[i], [&] { unjudged[i] = scan_package(open, i); });
-      return unjudged[i];
-    };
-    fetch_in_parallel(drivers.size(), [&](size_t i) {
-      const auto [index, file] = drivers[i];
-      try {
-        const std::vector<TreeNode> nodes = tree_below(open.lock, index, file->report, files_of);
-        if (!nodes.empty()) file->tree = follow(open, index, *file, *follow_task(file->report), nodes);
-      } catch (const Error& failure) {
-        file->tree = error_report("", failure.what());
-      }
-    });
-  }
-
-  ReleaseSource source_of(OpenLock& open, const LockedPackage& package) {
-    const auto scan = [&](const Release& release, const std::vector<std::string>& only_files) {
-      Candidate candidate{release};
-      const ScanJob job{.ecosystem = package.ecosystem, .only_files = only_files};
-      if (only_files.empty()) return scan_candidate(open, package, candidate, job).report;
-      return scan_aside(open.sources.known_digest(candidate), job,
-                        [&](ScanJob& same) { same.path = open.sources.fetch(package, candidate).path; });
-    };
-    return {[&](const std::string& name) { return open.sources.releases_beside(package, name); }, scan};
-  }
-
-  void compare(PackageReport& report, const ScannedFile& old) const {
-    apply_past(judge_by_release(scanner.analyzer(), report, old.report, release_of(old)), report);
-  }
-
-  void compare_with_given(PackageReport& report, const std::string& filename) const {
-    if (policy.compare_releases && !given_past->empty() && needs_past(report))
-      compare(report, counterpart_of(filename, *given_past));
-  }
-
-  void compare_with_registry(OpenLock& open, const LockedPackage& package, const Listing& listing, ScannedFile& file) {
-    const std::string key = past_key(file.report, listing, scanner.analyzer().cache_key());
-    if (const auto known = cache.recall(key)) return apply_past(past_from_line(*known), file.report);
-    if (options.offline) return apply_past(unseen_past("the scan is offline"), file.report);
-    const PastVerdict verdict =
-        judge_by_registry(scanner.analyzer(), file.report, listing, file.candidate.filename, source_of(open, package));
-    if (verdict.is_lasting) cache.remember(key, past_to_line(verdict));
-    apply_past(verdict, file.report);
-  }
-
-  // Judges the file beside its dependencies and its past.
-  void add_context(OpenLock& open, const LockedPackage& package, const Listing& listing, ScannedFile& file,
-                   const ScannedFile* replaced, std::vector<Observation>& seen) {
-    PackageReport& report = file.report;
-    if (file.tree) add_tree_needs(*file.tree, report);
-    try {
-      if (given_past) {
-        compare_with_given(report, file.candidate.filename);
-      } else if (policy.compare_releases && !file.candidate.is_spare && needs_past(report)) {
-        if (replaced != nullptr && replaced->report.verdict < Verdict::kBlock) {
-          compare(report, *replaced);
-        } else if (package.source == SourceKind::kRegistry) {
-          compare_with_registry(open, package, listing, file);
-        }
-      }
-    } catch (const Error& failure) {
-      report.error = fmt::format("cannot compare it with an earlier release: {}", failure.what());
-    }
-    if (!file.tree) return;
-    if (!file.tree->complete) {
-      seen.push_back({.kind = "coverage.unfollowed-dependencies",
-                      .subject = package.name,
-                      .detail = first_set({file.tree->error, "a limit of the analysis was reached"})});
-    }
-    report.followed = file.tree->followed;
-    add_tree_findings(std::move(*file.tree), report);
+  LockScans scans_of(OpenLock& open) {
+    return {open.lock,
+            open.sources,
+            [&](size_t index, const Candidate& candidate) { return job_for(open, index, candidate); },
+            [&](size_t index) { return scan_package(open, index); },
+            [&](const LockedPackage& package, const Candidate& candidate, const ScanJob& job) {
+              return scan_candidate(open, package, candidate, job).report;
+            },
+            std::bind_front(&State::scan_aside, this)};
   }
 
   // Adds what was seen outside the archive, then applies the policy.
@@ -365,8 +231,6 @@ struct Gate::State {
     std::vector<GatedArtifact> artifacts;
     for (ScannedFile& file : member.files) {
       auto& [candidate, report, path, declared, tree] = file;
-      const ScannedFile* replaced = old_files.empty() ? nullptr : &counterpart_of(candidate.filename, old_files);
-      if (options.lists_files || replaced != nullptr) list_files(open, index, file);
       auto seen = observe_entry({open.lock, *open.graph, open.sources.config(), package, candidate, report});
       if (!member.gaps.empty() && !candidate.is_spare) {
         seen.push_back(
@@ -374,15 +238,13 @@ struct Gate::State {
       }
       report.input = input_name(package, candidate);
       report.origin = open.graph->origin_of(index);
-      if (replaced != nullptr) add_changes(report, *replaced);
-      if (!options.lists_files) report.files.clear();
       const Listing listing{package.ecosystem,
                             package.name,
                             candidate.version.empty() ? package.version : candidate.version,
                             candidate.published,
                             first_set({candidate.index, candidate.url}),
                             package.label()};
-      add_context(open, package, listing, file, replaced, seen);
+      context.add_to(scans_of(open), index, listing, old_files, file, seen);
       // The policy meets a repository under the name that it is locked by.
       if (report.sha256.empty() || (package.source == SourceKind::kGit && !package.name.empty())) {
         std::tie(report.ecosystem, report.name, report.version) =
@@ -438,7 +300,7 @@ struct Gate::State {
                  !closes                ? nullptr
                  : lock.is_for_python() ? python_closure_step(closure)
                                         : npm_closure_step(closure));
-    if (policy.follow_dependencies) follow_members(open, closure);
+    context.follow_members(scans_of(open), closure);
 
     std::vector<std::vector<GatedArtifact>> results(closure.members.size());
     fetch_in_parallel(results.size(), [&](size_t i) {
@@ -449,7 +311,7 @@ struct Gate::State {
                              }) != std::ssize(member.files);
       if (!member.is_reported && !is_unread) return;
       auto old_files = replaced.contains(i) ? scan_package(*old, replaced.at(i)) : std::vector<ScannedFile>();
-      for (ScannedFile& file : old_files) list_files(*old, replaced.at(i), file);
+      for (ScannedFile& file : old_files) context.list_files(scans_of(*old), replaced.at(i), file);
       results[i] = judge_member(open, i, std::move(member), old_files);
     });
     size_t unlocked = 0;
@@ -488,7 +350,7 @@ struct Gate::State {
   std::counting_semaphore<> scans;
   std::mutex mutex;
   std::set<const Waiver*> used_waivers;
-  std::optional<std::vector<ScannedFile>> given_past;
+  GateContext context{scanner.analyzer(), policy, options, cache};
 };
 
 Gate::Gate(Scanner& scanner, const Policy& policy, GateOptions options)
@@ -535,7 +397,7 @@ void Gate::check(const std::vector<ScanJob>& jobs, const std::function<void(Pack
       jobs.size(), state.scanner.jobs(),
       [&](size_t i) {
         PackageReport report = state.scan_local(jobs[i], use_store);
-        if (state.given_past) state.compare_with_given(report, jobs[i].path.filename());
+        state.context.compare_with_given(report, jobs[i].path.filename());
         state.judge(report, nullptr, {}, jobs[i].path);
         state.advance(done, jobs.size());
         return report;
@@ -544,8 +406,9 @@ void Gate::check(const std::vector<ScanJob>& jobs, const std::function<void(Pack
 }
 
 void Gate::compare_with(const std::vector<GatedArtifact>& earlier) {
-  std::vector<ScannedFile>& files = state_->given_past.emplace();
+  std::vector<ScannedFile> files;
   for (const GatedArtifact& old : earlier) files.push_back({{{.filename = old.filename}}, old.report});
+  state_->context.give_past(std::move(files));
 }
 
 std::string Gate::earlier_version(const Lockfile& lock) {

@@ -15,7 +15,8 @@ constexpr size_t kLargestTree = 900;
 const ScannedFile* installed_file(const std::vector<ScannedFile>& files) {
   const ScannedFile* best = nullptr;
   for (const ScannedFile& file : files) {
-    if (!file.report.error.empty() || file.report.entries.empty() || !file.candidate.subfolder.empty()) continue;
+    const bool has_code = !file.report.entries.empty() || !file.report.behaviours.empty();
+    if (!has_code || !file.report.error.empty() || !file.candidate.subfolder.empty()) continue;
     if (best == nullptr || (is_wheel_name(file.candidate.filename) && !is_wheel_name(best->candidate.filename)))
       best = &file;
   }

@@ -7,6 +7,7 @@
 
 #include "analyzer/ecosystem/names.h"
 #include "tools/base/version.h"
+#include "tools/judge/novelty.h"
 #include "tools/judge/past.h"
 
 namespace pkgward {
@@ -36,6 +37,12 @@ std::string age_fault(const Listing& listing, const Policy& policy) {
   if (std::time(nullptr) - timegm(&time) >= policy.min_release_age_days * kSecondsInDay) return "";
   return fmt::format("it was published on {:.10}, and the policy asks for {} days", listing.published,
                      policy.min_release_age_days);
+}
+
+bool may_surprise(const PackageReport& report) {
+  return report.verdict < Verdict::kBlock && std::ranges::any_of(novelties_of(report), [](const Novelty& novelty) {
+           return novelty.surprise != Surprise::kSlight;
+         });
 }
 
 void observe_listing(const PackageReport& report, const Listing& listing, const Policy& policy,
@@ -75,7 +82,7 @@ void PolicyJudge::add_findings(PackageReport& report, const Listing* listing, st
     report.name = listing->name;
     report.version = listing->version;
   }
-  if (listing == nullptr && policy_.compare_releases && report.past.note.empty() && needs_past(report))
+  if (listing == nullptr && policy_.compare_releases && report.past.note.empty() && may_surprise(report))
     report.past = unseen_past("it does not come from a registry").past;
   for (const Advisory* advisory : advisories_.matching(report.ecosystem, report.name, report.version)) {
     seen.push_back({.kind = std::string(kKnownMaliciousRule), .subject = advisory->id, .detail = advisory->summary});
