@@ -25,14 +25,6 @@ RegistryOverrides overrides_in(const GateOptions& options, const Lockfile& lock)
   return overrides;
 }
 
-HttpOptions http_options_in(const RegistryConfig& config, const GateOptions& options) {
-  HttpOptions http = config.http_options();
-  http.offline = options.offline;
-  http.retries = options.retries;
-  http.timeout = std::chrono::seconds(options.timeout_seconds);
-  return http;
-}
-
 // Two archives can be made to share a weak hash, so that stands for an archive only together with its URL.
 std::string digest_question(const Candidate& candidate) {
   const bool strong = candidate.hashes.size() == 1 && candidate.hashes[0].hex.size() >= 56;
@@ -65,6 +57,14 @@ std::string manifest_with_entry(const std::string& listed, const LockedPackage& 
 }
 
 }  // namespace
+
+HttpOptions http_options_in(const RegistryConfig& config, const GateOptions& options) {
+  HttpOptions http = config.http_options();
+  http.offline = options.offline;
+  http.retries = options.retries;
+  http.timeout = std::chrono::seconds(options.timeout_seconds);
+  return http;
+}
 
 std::string registry_of_tarball(const std::string& url, const std::string& name) {
   const std::string plain = replace_all(replace_all(replace_all(url, "%2f", "/"), "%2F", "/"), "/%40", "/@");

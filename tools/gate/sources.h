@@ -78,6 +78,9 @@ class Sources {
   std::map<std::string, std::vector<Release>> pages_;
 };
 
+// The client's own settings, with the gate's flags for fetching. They refer to `config`.
+HttpOptions http_options_in(const RegistryConfig& config, const GateOptions& options);
+
 // The registry that a tarball's URL lies in, if it has the usual form REGISTRY/NAME/-/FILE. Otherwise empty.
 std::string registry_of_tarball(const std::string& url, const std::string& name);
 

@@ -10,6 +10,7 @@
 #include "analyzer/support/text.h"
 #include "tools/base/url.h"
 #include "tools/gate/git_source.h"
+#include "tools/gate/sources.h"
 #include "tools/install/json_file.h"
 #include "tools/registry/python_files.h"
 #include "tools/registry/releases.h"
@@ -58,14 +59,6 @@ RegistryOverrides front_overrides(const Installation& installation, const std::s
   return overrides;
 }
 
-HttpOptions front_http_options(const RegistryConfig& config, const GateOptions& gate) {
-  HttpOptions options = config.http_options();
-  options.offline = gate.offline;
-  options.retries = gate.retries;
-  options.timeout = std::chrono::seconds(gate.timeout_seconds);
-  return options;
-}
-
 }  // namespace
 
 Front::Front(Installation& installation, const std::filesystem::path& project, Ecosystem ecosystem, std::string format)
@@ -74,7 +67,7 @@ Front::Front(Installation& installation, const std::filesystem::path& project, E
       ecosystem_(ecosystem),
       format_(std::move(format)),
       config_(project, front_overrides(installation, format_)),
-      http_(front_http_options(config_, installation.options().gate)),
+      http_(http_options_in(config_, installation.options().gate)),
       interceptor_([this](const WebRequest& request) { return answer(request); }) {}
 
 JudgedArchive& Front::keep(const LockedPackage& package, const GatedArtifact& artifact) {
