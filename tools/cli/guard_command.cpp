@@ -6,8 +6,8 @@
 
 #include "analyzer/support/error.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/installing.h"
 #include "tools/cli/project_flags.h"
-#include "tools/cli/sandbox_flags.h"
 #include "tools/install/grant.h"
 #include "tools/install/guard.h"
 
@@ -18,11 +18,9 @@ struct GuardFlags {
   Words command;
   AnalysisFlags analysis;
   GateFlags gate;
-  SandboxFlags sandbox;
+  InstallingFlags installing;
   bool aliases = false;
   bool pass_harmless = false;
-  bool strict = false;
-  bool verbose = false;
 };
 
 [[noreturn]] void become_plain_command(Words words) {
@@ -54,31 +52,18 @@ int run_guard(const GuardFlags& flags) {
     return kExitRefused;
   }
 
-  Analysis analysis(flags.analysis);
   const std::filesystem::path folder = std::filesystem::current_path();
   const std::filesystem::path project = project_of_command(command, folder);
   const Policy policy = policy_of_project(flags.gate, project);
   check_grants(policy);
-  ProgressBar bar;
-  const GateOptions options = installing_options(flags.gate, bar);
-  Gate gate(analysis.scanner, policy, options);
-  AuditLog audit(flags.sandbox.audit_log, project);
   const bool usual_policy = policy.path.empty() || policy.path == kPolicyFileName;
-  Installation installation({.project = project,
-                             .verbose = flags.verbose,
-                             .strict = flags.strict,
-                             .gate = options,
-                             .limits = flags.sandbox.limits,
-                             .grant_flags = usual_policy ? "" : " --policy " + as_shell_word(policy.path)},
-                            policy, gate, audit);
-  try {
+  const InstallOptions options{.project = project,
+                               .grant_flags = usual_policy ? "" : " --policy " + as_shell_word(policy.path)};
+  return flags.installing.run(flags.analysis, flags.gate, policy, options, [&](Installation& installation) -> int {
     if (command.kind == ClientCommand::Kind::kExecutes) return guard_execution(installation, command, folder);
     guard_install(installation, command, folder);
-  } catch (const InstallRefused&) {
-    say("Nothing was installed, and the project is as it was.");
-    return kExitRefused;
-  }
-  return kExitPassed;
+    return kExitPassed;
+  });
 }
 
 }  // namespace
@@ -89,10 +74,8 @@ void add_guard_command(Command& root) {
   command.option("command", "COMMAND", flags->command, "The command and its arguments, after --")
       .flag("--aliases", flags->aliases, "Print shell aliases that guard every package manager")
       .flag("--pass-harmless", flags->pass_harmless, "Run a command that fetches no package, such as npm run, as it is")
-      .flag("--strict", flags->strict, "Fail if a build was refused anything, even if it went on")
-      .flag("-v,--verbose", flags->verbose, "Show all that scripts and installers print")
       .footer("Example: pkgward guard -- npm install ms");
-  flags->sandbox.add_to(command);
+  flags->installing.add_to(command);
   flags->gate.add_to(command);
   flags->analysis.add_to(command);
   command.run([flags] { return run_guard(*flags); });
