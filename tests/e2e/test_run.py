@@ -36,6 +36,23 @@ def test_nothing_runs_where_user_namespaces_are_forbidden(bare_host, command):
     assert not (bare_host.project / "ran").exists()
 
 
+def test_doctor_names_a_limit_on_user_namespaces(host):
+    # Each user namespace has this limit of its own, so the host's stays as it is.
+    limited = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" doctor'
+    output = host.unconfined("unshare", "--user", "--map-root-user", "sh", "-c", limited, host.binary, status=2)
+    assert "user.max_user_namespaces is 0" in output and "sysctl -w user.max_user_namespaces=" in output
+
+
+def test_doctor_names_a_containers_defaults(host):
+    # As Docker does, this marks the root and covers parts of /proc, so that no new one may be mounted.
+    container = ["bwrap", "--unshare-user", "--unshare-pid", "--uid", "1000", "--proc", "/proc", "--dev", "/dev"]
+    for path in ("/usr", "/bin", "/lib", "/lib64", "/etc", "/proc/sys"):
+        container += ["--ro-bind-try", path, path]
+    container += ["--tmpfs", "/tmp", "--bind", host.base, host.base, "--ro-bind", host.binary, "/pkgward"]
+    output = host.unconfined(*container, "--dir", "/.dockerenv", "/pkgward", "doctor", status=2)
+    assert "container's defaults" in output and "--security-opt systempaths=unconfined" in output
+
+
 def test_the_sandbox_forbids_user_namespaces_itself(host):
     assert "not permitted" in host("run", "--", "unshare", "--user", "true", status=1)
 
