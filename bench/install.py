@@ -5,6 +5,8 @@ compile SQLite and download browsers, and would do so unconfined. It fails if a 
 """
 
 import argparse
+import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -15,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from bench import applications, txtar
 from bench.table import print_head, print_row
@@ -22,24 +25,38 @@ from bench.table import print_head, print_row
 MOST_INSTALL_RATIO = 1.3
 MOST_GUARD_SECONDS = 0.5
 FLAGS = ["--ignore-scripts", "--no-audit", "--no-fund"]
+PR_SET_CHILD_SUBREAPER = 36
 
 
-def seconds_of(command: list[str], project: Path) -> float:
-    start = time.monotonic()
+class Cost(NamedTuple):
+    wall: float
+    processor: float
+
+
+def processor_seconds() -> float:
+    """Of all that has ended. bubblewrap does not wait for its sandbox, so that is adopted and waited for here."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return os.times().children_user + os.times().children_system
+
+
+def cost_of(command: list[str], project: Path) -> Cost:
+    spent, start = processor_seconds(), time.monotonic()
     done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} ended with status {done.returncode}\n{done.stdout}{done.stderr}")
-    return time.monotonic() - start
+    return Cost(time.monotonic() - start, processor_seconds() - spent)
 
 
-def compare(plain: list[str], ours: list[str], project: Path, runs: int, reset: Callable[[], object]) -> list[float]:
-    """The two medians. The commands take turns, so that load falls on both, and a first round warms the caches."""
-    times: list[list[float]] = [[], []]
+def compare(plain: list[str], ours: list[str], project: Path, runs: int, reset: Callable[[], object]) -> list[Cost]:
+    """The medians of each. The commands take turns, so that load falls on both, and a first round warms the caches."""
+    costs: list[list[Cost]] = [[], []]
     for _ in range(runs + 1):
-        for taken, command in zip(times, (plain, ours), strict=True):
+        for taken, command in zip(costs, (plain, ours), strict=True):
             reset()
-            taken.append(seconds_of(command, project))
-    return [statistics.median(taken[1:]) for taken in times]
+            taken.append(cost_of(command, project))
+    return [Cost(*map(statistics.median, zip(*taken[1:], strict=True))) for taken in costs]
 
 
 def write_application(project: Path) -> None:
@@ -58,11 +75,14 @@ def main() -> None:
     add = ["npm", "install", "ms", *FLAGS]
     guarded = [pkgward, "guard", "--", *add]
     print(f"{len(os.sched_getaffinity(0))} processors, load {os.getloadavg()[0]:.1f} at the start")
-    print_head(["command", "plain, s", "pkgward, s", "ratio", "added, s"])
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    print_head(["command", "plain, s", "pkgward, s", "ratio", "added, s", "plain, CPU s", "pkgward, CPU s"])
 
-    def row(title: str, plain: float, ours: float) -> tuple[float, float]:
-        print_row(title, *(f"{figure:.2f}" for figure in (plain, ours, ours / plain, ours - plain)))
-        return ours / plain, ours - plain
+    def row(title: str, plain: Cost, ours: Cost) -> tuple[float, float]:
+        ratio, added = ours.wall / plain.wall, ours.wall - plain.wall
+        figures = (plain.wall, ours.wall, ratio, added, plain.processor, ours.processor)
+        print_row(title, *(f"{figure:.2f}" for figure in figures))
+        return ratio, added
 
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch)
