@@ -41,15 +41,6 @@ def project_files(host, name, age):
 @pytest.mark.parametrize("age", ["newest", "oldest"])
 @pytest.mark.parametrize("name", NODE_PROGRAMS)
 def test_like_the_plain_client(host, clients, name, age):
-    try:
-        compare_with_the_plain_client(host, clients, name, age)
-    except AssertionError as failure:
-        if name in ("yarn", "berry") and "socket hang up" in str(failure):
-            pytest.xfail("Yarn sometimes loses its connection to the sandbox's proxy: see docs/sandbox.md")
-        raise
-
-
-def compare_with_the_plain_client(host, clients, name, age):
     client = clients.use_node(name, age)
     for version in ("1.0.0", "2.0.0"):
         clients.registry.publish("base", {"index.js": f"module.exports = '{version}'"}, version)

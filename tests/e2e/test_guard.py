@@ -106,6 +106,25 @@ def test_yarn_gets_its_token_from_the_front(host, clients):
     assert len(list(host.project.glob(".yarn/cache/private-npm-1.0.0-*.zip"))) == 1
 
 
+def test_yarn_outlasts_a_quick_tls_greeting(host, clients):
+    """The plug-in stands in for a busy machine: it holds Yarn up after each TLS connection's first message."""
+    clients.use_node("berry")
+    clients.registry.publish("plain")
+    stall = """
+    const tls = process.getBuiltinModule('tls'), { connect } = tls;
+    tls.connect = (...given) => {
+      const socket = connect(...given);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+      return socket;
+    };
+    module.exports = { name: 'stall', factory: () => ({}) };
+    """
+    settings = host.read(".yarnrc.yml") + "httpRetry: 0\nplugins: [.yarn/plugins/stall.cjs]\n"
+    host.write({"package.json": manifest(), ".yarn/plugins/stall.cjs": stall, ".yarnrc.yml": settings})
+    host("guard", "--", "yarn", "add", "plain")
+    assert "plain@npm:1.0.0" in host.read("yarn.lock")
+
+
 def test_a_grant_can_follow_a_refusal(npm_project, registry):
     registry.publish("cached", scripts={"install": "mkdir -p ~/.cache/cached; touch ~/.cache/cached/note"})
     output = npm_project("guard", "--strict", "--", "npm", "install", "cached", status=1)
@@ -189,28 +208,6 @@ def test_a_pnpm_patch_is_applied(host, clients):
     host.unconfined("pnpm", "install", "--lockfile-only")
     host("install")
     assert host.read("node_modules/base/built") == "patched\n"
-
-
-@pytest.mark.parametrize("name", ["npm", "pnpm", "yarn", "bun"])
-def test_a_git_dependency(host, clients, file_server, name):
-    clients.use_node(name)
-    clients.registry.publish("later")
-    files = {"package.json": manifest(name="cloned", scripts={"postinstall": "touch built"})}
-    url, _ = clients.repository(file_server, files)
-    host.write({"package.json": manifest(dependencies={"cloned": url})})
-    host.unconfined(name, "install", "--ignore-scripts", *(["--allow-git=all"] if name == "npm" else []))
-    host("install")
-    assert (host.project / "node_modules/cloned/built").exists()
-    host("guard", "--", name, "add", "later")
-    assert (host.project / "node_modules/cloned/built").exists()
-
-
-def test_a_git_dependency_that_must_be_prepared_is_refused(host, clients, registry):
-    files = {"package.json": manifest(name="cloned", scripts={"prepare": "touch prepared"})}
-    url, commit = clients.repository(registry.server, files)
-    registry.entries["node_modules/cloned"] = {"version": "1.0.0", "resolved": f"{url}#{commit}"}
-    registry.lock(host, dependencies={"cloned": url})
-    assert "its prepare script would run inside npm" in host("install", status=1)
 
 
 def test_a_package_cannot_borrow_anothers_grant(host, registry):

@@ -35,6 +35,9 @@ class Front {
   // Keeps the password in a URL, which the client is not given.
   void learn_login(const std::string& url);
 
+  // The npm registry that the project's settings name for packages without a scope. May be empty.
+  std::string configured_registry() const { return config_.configured_npm_registry(""); }
+
   // Runs a client with this as its network. Throws, after saying why, if it asked for something that fails the gate.
   Outcome run(Profile profile, const std::vector<std::string>& command, bool shown);
 

@@ -5,6 +5,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/install/checkout.h"
 #include "tools/install/json_file.h"
 #include "tools/install/node_tree.h"
 
@@ -14,22 +15,16 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::string_view kImplicitBuild = "node-gyp rebuild";
-// The length at which a report cuts an entry point's text.
-constexpr size_t kReportedScriptBytes = 1000;
-
-struct InstallScript {
-  fs::path folder;
-  std::string event;
-  std::string text;
-};
-
 struct BuildSite {
   NodeProject& project;
   const NodeTree& tree;
   const Runtime& node;
   const std::string& client;
+  NodeProject& top;                     // the real project, where `project` is a checkout
+  std::vector<GatedPackage> preparing;  // the git dependencies that this tree serves, the nearest last
 };
+
+void build_tree(const BuildSite& site);
 
 bool has_install_code(const JudgedArchive* archive) {
   return std::ranges::count(archive->artifact.report.entries, Phase::kInstall, &Entry::phase) != 0;
@@ -77,29 +72,32 @@ class PackageBuild {
         project_(site.project),
         installed_(installed),
         package_(package),
-        staged_(project_.staging.of(installed.folder)) {}
+        staged_(project_.staging.of(installed.folder)),
+        // A checkout chooses what surrounds its tools, so their own grants would be its to use.
+        scripts_(project_, package, site.preparing.empty() ? package : site.preparing.back()) {}
 
   void run() {
     const auto& entries = package_.artifact.report.entries;
     if (std::ranges::count(entries, Phase::kInstall, &Entry::phase) == 0) return;
     if (fs::canonical(staged_) != staged_) project_.installation.refuse(package_, "its folder is behind a link");
+    // The client's reading of it, which was judged.
+    const nlohmann::json manifest = read_json_object(staged_ / "package.json");
+    const Words preparation = events_to_prepare();
+    if (!preparation.empty() && !prepare(preparation)) return leave_out();
     // All are read first, so that one script cannot rewrite the next.
     add_bundled_scripts();
     const bool builds_bundle = !scripts_.empty();
-    add_scripts(installed_.folder);
+    Words events = kInstallEvents;
+    const bool prepares_here = site_.client == "bun" && is_checkout() && preparation.empty();
+    if (prepares_here) append_words(events, {"preprepare", "prepare", "postprepare"});
+    scripts_.add(installed_.folder, events);
+    if (!preparation.empty()) link_missing_commands(manifest);
     if (scripts_.empty()) return;
 
     const bool had_modules = fs::exists(staged_ / "node_modules");
     const std::vector<fs::path> lent = lend_platform_packages();
     const bool modules_apart = !builds_bundle && had_modules && lent.empty();
-    const Profile confinement = make_profile(modules_apart);
-    for (const InstallScript& script : scripts_) {
-      if (run_script(script, confinement)) continue;
-      if (project_.installation.options().strict || !site_.tree.is_optional(installed_)) throw InstallRefused();
-      say(fmt::format("Left out {}, which is optional.", package_.id()));
-      remove_tree(staged_);
-      return;
-    }
+    if (!scripts_.run(make_profile(modules_apart))) return leave_out();
     check_result();
     for (const fs::path& copy : lent) {
       // The script may have put a link on the way to it.
@@ -109,10 +107,87 @@ class PackageBuild {
     // A scan passes over this folder, and git would obey what is in it.
     remove_tree(staged_ / ".git");
     project_.installation.admit_built(package_, {.path = staged_, .modules_apart = modules_apart});
-    relink_commands();
+    if (prepares_here) link_missing_commands(manifest);
+    relink_commands(manifest);
   }
 
  private:
+  inline static const Words kInstallEvents = {"preinstall", "install", "postinstall"};
+
+  // After a script has failed.
+  void leave_out() const {
+    if (project_.installation.options().strict || !site_.tree.is_optional(installed_)) throw InstallRefused();
+    say(fmt::format("Left out {}, which is optional.", package_.id()));
+    remove_tree(staged_);
+  }
+
+  bool is_checkout() const { return package_.locked.source == SourceKind::kGit || package_.locked.from_checkout; }
+
+  Words events_to_prepare() const {
+    // As in npm, one that is needed to prepare itself is used unprepared for that.
+    const bool is_underway = std::ranges::any_of(site_.preparing, [&](const GatedPackage& other) {
+      return other.artifact.report.sha256 == package_.artifact.report.sha256;
+    });
+    if (!is_checkout() || is_underway) return {};
+    return preparing_events(site_.preparing.empty() ? site_.client : "npm", staged_);
+  }
+
+  // The client packed the repository as it is. This does what it would have done first, and replaces its files.
+  bool prepare(const Words& events) {
+    if (project_.patches(installed_.name))
+      project_.installation.refuse(package_, "preparing it would undo its patch; put the change in the repository");
+    Checkout checkout(site_.top, package_, site_.node);
+    checkout.install_dependencies();
+    const NodeTree tools(checkout.project());
+    BuildSite inner{checkout.project(), tools, site_.node, site_.client, site_.top, site_.preparing};
+    inner.preparing.push_back(package_);
+    build_tree(inner);
+    if (!checkout.run_scripts(events, site_.client)) return false;
+    checkout.pack_into(staged_);
+    project_.installation.admit_built(package_, {.path = staged_, .modules_apart = true});
+    return true;
+  }
+
+  // The package's commands whose files are there, by name.
+  std::map<std::string, fs::path> commands_in(const nlohmann::json& manifest) const {
+    nlohmann::json commands = manifest.value("bin", nlohmann::json::object());
+    if (commands.is_string()) commands = {{installed_.name.substr(installed_.name.find('/') + 1), commands}};
+    std::map<std::string, fs::path> files;
+    for (const auto& command : commands.items()) {
+      const fs::path file = (installed_.folder / text_member(commands, command.key())).lexically_normal();
+      if (!contains(command.key(), "/") && is_within(file, installed_.folder) &&
+          fs::is_regular_file(project_.staging.of(file)))
+        files[command.key()] = file;
+    }
+    return files;
+  }
+
+  // A client links no command whose file is yet to be made.
+  void link_missing_commands(const nlohmann::json& manifest) const {
+    std::set<fs::path> places;  // the node_modules folders in which the package can be found
+    for (const fs::path& modules : project_.module_folders()) {
+      std::error_code missing;
+      if (fs::equivalent(project_.staging.of(modules / installed_.name), staged_, missing)) places.insert(modules);
+    }
+    const fs::path above = installed_.folder.parent_path();
+    places.insert(above.filename().string().starts_with('@') ? above.parent_path() : above);
+    for (const auto& [name, file] : commands_in(manifest)) {
+      const fs::path staged_file = project_.staging.of(file);
+      if (fs::weakly_canonical(staged_file) != staged_file) continue;
+      fs::permissions(staged_file, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
+                      fs::perm_options::add);
+      for (const fs::path& modules : places) {
+        const fs::path link = project_.staging.of(modules / ".bin" / name);
+        const bool in_store = modules.parent_path().parent_path().filename() == ".pnpm";
+        if (in_store || link.filename() != name || fs::exists(fs::symlink_status(link)) ||
+            fs::weakly_canonical(link) != link)
+          continue;
+        fs::create_directories(link.parent_path());
+        fs::create_symlink(file.lexically_relative(modules / ".bin"), link);
+      }
+    }
+  }
+
   // A script often links or moves its binary out of an optional package for this platform, and neither works across
   // mounts. So for the time of the build it has copies of those packages in its own folder.
   std::vector<fs::path> lend_platform_packages() const {
@@ -144,18 +219,11 @@ class PackageBuild {
   }
 
   // pnpm starts a command with the interpreter that its file named before the build, which may have made it native.
-  void relink_commands() const {
-    const nlohmann::json& manifest = manifests_.at(installed_.folder);
-    nlohmann::json commands = manifest.value("bin", nlohmann::json::object());
-    if (commands.is_string()) commands = {{installed_.name.substr(installed_.name.find('/') + 1), commands}};
-    for (const auto& command : commands.items()) {
-      const fs::path file = (installed_.folder / text_member(commands, command.key())).lexically_normal();
-      if (contains(command.key(), "/") || !is_within(file, installed_.folder) ||
-          !fs::is_regular_file(project_.staging.of(file)) ||
-          !read_at_most(project_.staging.of(file), 4).starts_with("\177ELF"))
-        continue;
+  void relink_commands(const nlohmann::json& manifest) const {
+    for (const auto& [name, file] : commands_in(manifest)) {
+      if (!read_at_most(project_.staging.of(file), 4).starts_with("\177ELF")) continue;
       for (const fs::path& folder : site_.tree.command_folders) {
-        const fs::path shim = project_.staging.of(folder / command.key());
+        const fs::path shim = project_.staging.of(folder / name);
         if (fs::weakly_canonical(shim) != shim || !fs::is_regular_file(shim)) continue;
         // The shim may lead there through the package's link.
         const fs::path beside = project_.staging.of(folder.parent_path() / installed_.name);
@@ -178,39 +246,12 @@ class PackageBuild {
     }
     for (const fs::path& folder : deepest_first) {
       if (is_within(folder, installed_.folder) && fs::exists(project_.staging.of(folder / "package.json")))
-        add_scripts(folder);
-    }
-  }
-
-  void add_scripts(const fs::path& folder) {
-    const nlohmann::json& manifest = manifests_[folder] =
-        read_json_object(project_.staging.of(folder / "package.json"));
-    const nlohmann::json declared = manifest.value("scripts", nlohmann::json());
-    const bool implicit_build = text_member(declared, "preinstall").empty() &&
-                                manifest.value("gypfile", nlohmann::json()) != false &&
-                                fs::exists(project_.staging.of(folder / "binding.gyp"));
-    for (const std::string event : {"preinstall", "install", "postinstall"}) {
-      std::string text = text_member(declared, event);
-      if (event == "install" && text.empty() && implicit_build) text = kImplicitBuild;
-      if (trim(text).empty()) continue;
-      const bool analysed = std::ranges::any_of(package_.artifact.report.entries, [&](const Entry& entry) {
-        return entry.phase == Phase::kInstall && entry.runs == shortened(text, kReportedScriptBytes);
-      });
-      if (!analysed)
-        project_.installation.refuse(package_, fmt::format("its {} script is not one that was analysed", event));
-      scripts_.push_back({folder, event, std::move(text)});
+        scripts_.add(folder, kInstallEvents);
     }
   }
 
   Profile make_profile(bool modules_apart) const {
-    Profile profile;
-    if (site_.client == "bun") add_tool(profile, "bun");
-    const Runtime& node = site_.node;
-    if (node.program.empty()) {
-      profile.commands["node"] = profile.commands.at("bun");
-    } else {
-      node.add_to(profile);
-    }
+    Profile profile = lifecycle_profile(project_, site_.node, site_.client);
     add_plug_and_play(profile);
     for (const fs::path& modules : project_.module_folders()) {
       if (fs::exists(project_.staging.of(modules)))
@@ -222,16 +263,6 @@ class PackageBuild {
     } else if (fs::exists(staged_ / "node_modules")) {
       keep_nested_packages(profile);
     }
-    if (find_program("npm")) add_npm(profile);
-    // node-gyp needs Python. The system's own will do, and spares a start of the user's.
-    if (!fs::exists("/usr/bin/python3") && find_program("python3")) find_python().add_to(profile);
-    // Without this node-gyp downloads the headers.
-    if (fs::exists(node.prefix / "include/node")) profile.environment["npm_config_nodedir"] = node.prefix;
-    profile.environment.insert({{"INIT_CWD", project_.root},
-                                {"NODE", node.program},
-                                {"npm_node_execpath", node.program},
-                                {"npm_config_user_agent", site_.client + "/0.0.0 pkgward"},
-                                {"npm_config_update_notifier", "false"}});
     return profile;
   }
 
@@ -252,7 +283,7 @@ class PackageBuild {
     std::map<fs::path, bool> is_package;
     for (const TreePackage& other : site_.tree.packages) {
       if (other.folder == installed_.folder || !is_within(other.folder, installed_.folder)) continue;
-      if (!fs::exists(project_.staging.of(other.folder)) || manifests_.contains(other.folder)) continue;
+      if (!fs::exists(project_.staging.of(other.folder)) || scripts_.manifests().contains(other.folder)) continue;
       is_package[other.folder] = true;
       for (fs::path way = other.folder.parent_path(); way != installed_.folder; way = way.parent_path())
         is_package.emplace(way, false);
@@ -263,36 +294,6 @@ class PackageBuild {
       profile.mounts.push_back((package ? readable : writable)(project_.staging.of(folder), folder));
       if (package) covered = folder;
     }
-  }
-
-  static void add_npm(Profile& profile) {
-    const fs::path npm = add_tool(profile, "npm");
-    profile.environment["npm_execpath"] = npm;
-    const fs::path gyp = npm.parent_path().parent_path() / "node_modules/node-gyp/bin/node-gyp.js";
-    if (!fs::exists(gyp)) return;
-    profile.commands["node-gyp"] = gyp;
-    profile.environment["npm_config_node_gyp"] = gyp;
-  }
-
-  bool run_script(const InstallScript& script, Profile profile) {
-    profile.folder = script.folder;
-    for (fs::path folder = script.folder; is_within(folder, project_.root); folder = folder.parent_path()) {
-      profile.dependency_folders.push_back(folder / "node_modules/.bin");
-      if (folder == project_.root) break;
-    }
-    const nlohmann::json& manifest = manifests_.at(script.folder);
-    profile.environment.insert({{"npm_lifecycle_event", script.event},
-                                {"npm_lifecycle_script", script.text},
-                                {"npm_package_json", script.folder / "package.json"},
-                                {"npm_package_name", text_member(manifest, "name")},
-                                {"npm_package_version", text_member(manifest, "version")}});
-    const nlohmann::json config = manifest.value("config", nlohmann::json::object());
-    for (const auto& [key, value] : config.items()) {
-      if (value.is_primitive() && !contains(key, "=")) {
-        profile.environment["npm_package_config_" + key] = value.is_string() ? value.get<std::string>() : value.dump();
-      }
-    }
-    return project_.installation.run_build(package_, script.text, std::move(profile), {"sh", "-c", script.text});
   }
 
   void check_result() {
@@ -312,16 +313,12 @@ class PackageBuild {
   const TreePackage& installed_;
   const GatedPackage package_;
   const fs::path staged_;
-  std::map<fs::path, nlohmann::json> manifests_;
-  std::vector<InstallScript> scripts_;
+  LifecycleScripts scripts_;
 };
 
-}  // namespace
-
-size_t build_node_packages(NodeProject& project, const Runtime& node, const std::string& client) {
-  const NodeTree tree(project);
-  if (project.installation.options().ignore_scripts) return tree.packages.size();
-  const BuildSite site{project, tree, node, client};
+void build_tree(const BuildSite& site) {
+  const NodeProject& project = site.project;
+  const NodeTree& tree = site.tree;
   std::multimap<std::string, const JudgedArchive*> by_name;
   for (const JudgedArchive& archive : project.front.archives()) {
     if (project.installation.fails(archive.artifact.report) || archive.artifact.path.empty()) continue;
@@ -336,6 +333,13 @@ size_t build_node_packages(NodeProject& project, const Runtime& node, const std:
     if (const JudgedArchive* archive = archive_to_build(site, package, candidates))
       PackageBuild(site, package, archive->package()).run();
   }
+}
+
+}  // namespace
+
+size_t build_node_packages(NodeProject& project, const Runtime& node, const std::string& client) {
+  const NodeTree tree(project);
+  if (!project.installation.options().ignore_scripts) build_tree({project, tree, node, client, project});
   return tree.packages.size();
 }
 

@@ -6,6 +6,7 @@
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
 #include "tools/base/tool_output.h"
+#include "tools/install/client_profile.h"
 #include "tools/install/node_build.h"
 #include "tools/install/repositories.h"
 #include "tools/sandbox/proxy.h"
@@ -117,44 +118,16 @@ class NodeClient {
     add_tool(profile_, client_);
     project_.settings.add_to(profile_, node_->prefix, installation_.options().gate.registries);
     project_.add_to(profile_);
-    auto& variables = profile_.environment;
-    // The shell is a second lock: npm runs a linked folder's prepare script even with --ignore-scripts.
-    for (const std::string prefix : {"npm_config_", "pnpm_config_"}) {
-      variables[prefix + "ignore_scripts"] = "true";
-      variables[prefix + "script_shell"] = "/bin/true";
-      variables[prefix + "update_notifier"] = "false";
-    }
+    restrain_client(profile_, project_.staging);
     if (client_ == "npm") prepare_npm();
     if (client_ == "pnpm") prepare_pnpm();
     if (client_ == "yarn") prepare_yarn();
-    refuse_checkouts_to_prepare();
     add_repositories(profile_, installation_, front_, project_.staging);
-  }
-
-  // A client prepares a checkout itself, some of them whatever they are told about scripts.
-  void refuse_checkouts_to_prepare() {
-    for (const JudgedArchive& archive : front_.archives()) {
-      if (archive.locked.source != SourceKind::kGit && !archive.locked.from_checkout) continue;
-      if (is_berry_ && archive.locked.source == SourceKind::kGit)
-        installation_.refuse(archive.package(),
-                             "Yarn would run the repository's own Yarn to pack it; depend on a tarball");
-      for (const Entry& entry : archive.artifact.report.entries) {
-        if (entry.phase == Phase::kInstall && contains(entry.name, "prep"))
-          installation_.refuse(
-              archive.package(),
-              fmt::format("its {} script would run inside {}; depend on a packed tarball", entry.name, client_));
-      }
-    }
   }
 
   // npm finds an archive in its cache by digest, which is faster than a download.
   void prepare_npm() {
-    flags_ = {"--ignore-scripts", "--script-shell=/bin/true", "--no-audit", "--no-fund"};
-    // The gate decides about an archive at a URL, and about a repository.
-    profile_.environment["npm_config_allow_remote"] = "all";
-    profile_.environment["npm_config_allow_git"] = "all";
-    // A checkout's own .npmrc could name another program.
-    profile_.environment["npm_config_git"] = "git";
+    flags_ = leave_sources_to_gate(profile_, front_);
     const fs::path content = project_.staging.work("home") / ".npm/_cacache/content-v2/sha512";
     for (const JudgedArchive& archive : front_.archives()) {
       const GatedArtifact& artifact = archive.artifact;
@@ -217,8 +190,16 @@ class NodeClient {
     const std::string& registry = installation_.options().gate.registries.npm_registry;
     if (!is_berry_) {
       flags_ = {"--ignore-scripts", "--non-interactive", "--disable-self-update-check"};
+      // Yarn runs an install in a checkout, whose own settings could point these into the project.
+      variables["YARN_CACHE_FOLDER"] = fs::path(kSandboxHome) / ".cache/yarn";
+      variables["YARN_YARN_OFFLINE_MIRROR"] = "false";
       if (!registry.empty()) variables["YARN_REGISTRY"] = project_.settings.without_logins(registry);
       return;
+    }
+    for (const JudgedArchive& archive : front_.archives()) {
+      if (archive.locked.source == SourceKind::kGit)
+        installation_.refuse(archive.package(),
+                             "Yarn would run the repository's own Yarn to pack it; depend on a tarball");
     }
     flags_ = {"--mode=skip-build"};
     // Plug'n'Play loads packages from the user's cache, by path.

@@ -12,6 +12,7 @@
 #include "analyzer/support/text.h"
 #include "tools/base/document.h"
 #include "tools/install/json_file.h"
+#include "tools/lockfile/builder.h"
 
 namespace pkgward {
 
@@ -112,6 +113,7 @@ void NodeProject::stage(const Lockfile& lock) {
 void NodeProject::stage_workspaces() {
   const DocumentNode workspace = pnpm_workspace_in(root);
   for (const DocumentNode& patch : workspace["patchedDependencies"].items) {
+    patched_.insert(split_npm_spec(patch.key).first);
     if (is_within(root / patch.text, root)) stage_file(root / patch.text, root / patch.text);
   }
   for (const DocumentNode& item : workspace["overrides"].items) pending_specs_.emplace_back(root, item.text);
@@ -143,7 +145,9 @@ void NodeProject::stage_manifest(const fs::path& folder) {
   const nlohmann::json for_pnpm = manifest.value("pnpm", nlohmann::json());
   for (const nlohmann::json* owner : {&manifest, &for_pnpm}) {
     if (!owner->is_object()) continue;
-    stage_named(owner->value("patchedDependencies", nlohmann::json()));
+    const nlohmann::json patches = owner->value("patchedDependencies", nlohmann::json());
+    stage_named(patches);
+    for (const auto& patch : patches.items()) patched_.insert(split_npm_spec(patch.key()).first);
     for (const char* field : {"dependencies", "devDependencies", "optionalDependencies", "overrides", "resolutions"}) {
       for (const nlohmann::json& spec : owner->value(field, nlohmann::json())) {
         if (spec.is_string()) pending_specs_.emplace_back(folder, spec);

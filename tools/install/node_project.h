@@ -21,6 +21,8 @@ class NodeProject {
   void stage(const Lockfile& lock);
   // Stages what a dependency's spec names on this machine, if it does.
   void stage_local(const std::filesystem::path& from, std::string_view spec);
+  // Counts a folder that is already in the stand-in among the project's own.
+  void add_own_folder(const std::filesystem::path& folder) { own_.insert(folder); }
   // Starts from the installed tree, and not from nothing.
   void clone_installed();
   // Shows the stand-in where the project is.
@@ -32,6 +34,8 @@ class NodeProject {
   const std::set<std::filesystem::path>& own_folders() const { return own_; }
   // Whether the client left this staged package as it was.
   bool was_installed(const std::filesystem::path& folder) const;
+  // Whether the project has a patch for some version of this package.
+  bool patches(const std::string& name) const { return patched_.contains(name); }
   // Commits the staged trees, and the manifests and lock files too if `with_manifests`.
   void commit(bool with_manifests) const;
   void mention_own_scripts(const std::string& client) const;
@@ -52,6 +56,7 @@ class NodeProject {
   std::set<std::filesystem::path> own_;
   std::vector<std::pair<std::filesystem::path, std::string>> pending_specs_;
   std::set<std::filesystem::path> outside_;
+  std::set<std::string> patched_;
   std::set<uint64_t> installed_manifests_;  // by inode
 };
 

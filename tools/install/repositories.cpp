@@ -24,13 +24,14 @@ void fetch_locked_commit(const std::filesystem::path& repository, const GitSourc
       return false;
     }
   };
+  const std::string branch = "refs/heads/locked-" + source.revision;
+  if (std::filesystem::exists(repository / branch)) return;
   git({"init", "--bare", "--template="});
   // Not every server hands out a commit by its name.
   const bool fetched = std::ranges::any_of(source.urls, [&](const std::string& url) {
     return (git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, source.revision}) ||
             git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, "+refs/heads/*:refs/elsewhere/*"})) &&
-           git({"update-ref", "refs/heads/" + source.revision.substr(0, 8) + "-locked", source.revision}) &&
-           git({"symbolic-ref", "HEAD", "refs/heads/" + source.revision.substr(0, 8) + "-locked"});
+           git({"update-ref", branch, source.revision}) && git({"symbolic-ref", "HEAD", branch});
   });
   if (!fetched) throw Error("git cannot fetch {} from {}", source.revision, redacted(source.urls.back()));
   // It holds the URL, and so perhaps a password.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tools/install/node_project.h"
+
+namespace pkgward {
+
+// Runs one package's lifecycle scripts, each in a sandbox of its own.
+class LifecycleScripts {
+ public:
+  // They run with the grant of `grantee`.
+  LifecycleScripts(const NodeProject& project, const GatedPackage& package, const GatedPackage& grantee)
+      : project_(project), package_(package), grantee_(grantee) {}
+
+  // Adds those of `events` that the staged manifest in `folder` has. Refuses the package if one was not analysed.
+  void add(const std::filesystem::path& folder, const Words& events);
+  bool empty() const { return scripts_.empty(); }
+  // The manifests that were read, as they were then.
+  const std::map<std::filesystem::path, nlohmann::json>& manifests() const { return manifests_; }
+  // Stops at the first that fails.
+  [[nodiscard]] bool run(const Profile& profile) const;
+
+ private:
+  struct Script {
+    std::filesystem::path folder;
+    std::string event;
+    std::string text;
+  };
+  bool run_one(const Script& script, Profile profile) const;
+
+  const NodeProject& project_;
+  const GatedPackage package_;
+  const GatedPackage grantee_;
+  std::map<std::filesystem::path, nlohmann::json> manifests_;
+  std::vector<Script> scripts_;
+};
+
+// The programs and variables that a lifecycle script expects, and none of the project's files.
+Profile lifecycle_profile(const NodeProject& project, const Runtime& node, const std::string& client);
+
+}  // namespace pkgward
