@@ -43,7 +43,8 @@ def processor_seconds() -> float:
 
 def cost_of(command: list[str], project: Path) -> Cost:
     spent, start = processor_seconds(), time.monotonic()
-    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
+    # Linux shares the processors out by session, and the sandbox has one of its own.
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False, start_new_session=True)
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} ended with status {done.returncode}\n{done.stdout}{done.stderr}")
     return Cost(time.monotonic() - start, processor_seconds() - spent)

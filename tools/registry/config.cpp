@@ -1,6 +1,7 @@
 #include "tools/registry/config.h"
 
 #include <algorithm>
+#include <set>
 
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
@@ -39,6 +40,18 @@ std::string pem_at(const std::filesystem::path& project, std::string place) {
 
 std::string inline_pem(const std::string& text) {
   return contains(text, "-----BEGIN") ? replace_all(text, "\\n", "\n") + "\n" : "";
+}
+
+// Several variables often name one bundle, and each new connection parses all that it is given.
+std::string without_repeats(std::string_view pem) {
+  std::set<std::string_view> seen;
+  std::string kept;
+  while (!pem.empty()) {
+    const std::string_view block = pem.substr(0, pem.find("-----BEGIN", 1));
+    if (seen.insert(trim(block)).second) kept += block;
+    pem.remove_prefix(block.size());
+  }
+  return kept;
 }
 
 }  // namespace
@@ -254,7 +267,7 @@ std::string RegistryConfig::authorities() const {
        {"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"}) {
     all += pem_at("", environment_value(variable));
   }
-  return all + inline_pem(npm_setting("ca")) + pem_at("", pip_option("cert"));
+  return without_repeats(all + inline_pem(npm_setting("ca")) + pem_at("", pip_option("cert")));
 }
 
 ClientCertificate RegistryConfig::client_certificate(const std::string& url) const {
