@@ -25,6 +25,7 @@ from bench.table import print_head, print_row
 MOST_INSTALL_RATIO = 1.3
 MOST_GUARD_SECONDS = 0.5
 FLAGS = ["--ignore-scripts", "--no-audit", "--no-fund"]
+LENIENT = ["--fail-on", "block"]  # so that a false alarm does not end the measurement
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -74,7 +75,7 @@ def main() -> None:
     args = parser.parse_args()
     pkgward = str(args.pkgward.resolve())
     add = ["npm", "install", "ms", *FLAGS]
-    guarded = [pkgward, "guard", "--", *add]
+    guarded = [pkgward, "guard", *LENIENT, "--", *add]
     print(f"{len(os.sched_getaffinity(0))} processors, load {os.getloadavg()[0]:.1f} at the start")
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     print_head(["command", "plain, s", "pkgward, s", "ratio", "added, s", "plain, CPU s", "pkgward, CPU s"])
@@ -95,9 +96,8 @@ def main() -> None:
 
         _, added = row("`npm install ms`, new project", *compare(add, guarded, project, args.runs, empty_project))
         ci = ["npm", "ci", *FLAGS]
-        times = compare(
-            ci, [pkgward, "install", "--ignore-scripts"], project, args.runs, lambda: write_application(project)
-        )
+        install = [pkgward, "install", "--ignore-scripts", *LENIENT]
+        times = compare(ci, install, project, args.runs, lambda: write_application(project))
         ratio, _ = row("`npm ci`, `npm-app`", *times)
         times = compare(add, guarded, project, args.runs, lambda: write_application(project))
         row("`npm install ms`, `npm-app`", *times)

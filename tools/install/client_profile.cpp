@@ -24,6 +24,14 @@ try {
   const { hasPendingRead } = agents;
   if (hasPendingRead) agents.hasPendingRead = (socket) => !socket.secureConnecting && hasPendingRead(socket);
 } catch {}
+
+// In a tunnel Yarn 1 gives a registry's address as its server name, which newer releases of Node refuse.
+const tls = require('tls');
+const { connect } = tls;
+tls.connect = (options, ...rest) =>
+  require('net').isIP(options?.servername ?? '')
+    ? connect({ ...options, host: options.servername, servername: undefined }, ...rest)
+    : connect(options, ...rest);
 )";
 
 }  // namespace

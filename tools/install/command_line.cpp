@@ -103,7 +103,7 @@ std::string obstacle_in(const ClientVerbs& verbs, const Words& arguments) {
     if (word == "--" || turns_scripts_on || is_listed_word(verbs.refused_flags, flag_name(word)))
       return fmt::format("it cannot follow {}", word);
     if (RE2::PartialMatch(word, repository))
-      return fmt::format("{} is in a repository; lock it with scripts off first, then install", word);
+      return fmt::format("{} is in a repository; lock it first, then run pkgward install", word);
   }
   return "";
 }
