@@ -28,10 +28,9 @@ try {
 // In a tunnel Yarn 1 gives a registry's address as its server name, which newer releases of Node refuse.
 const tls = require('tls');
 const { connect } = tls;
-tls.connect = (options, ...rest) =>
-  require('net').isIP(options?.servername ?? '')
-    ? connect({ ...options, host: options.servername, servername: undefined }, ...rest)
-    : connect(options, ...rest);
+const byAddress = (given) =>
+  require('net').isIP(given?.servername ?? '') ? { ...given, host: given.servername, servername: undefined } : given;
+tls.connect = (...given) => connect(...given.map(byAddress));
 )";
 
 }  // namespace
