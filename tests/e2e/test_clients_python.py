@@ -78,7 +78,8 @@ def test_like_the_plain_client(host, clients, published, name, age):
     assert any(path.endswith("site-packages/probe.py") for path in plain)
 
     start_over(host, files)
-    assert "Building pypi:probe==1.0.0" in host("guard", "--", name, "add", "probe")
+    output = host("guard", "--", name, "add", "probe")
+    assert "Building pypi:probe==1.0.0" in output and "pkgward installed probe-1.0.0" in output
     assert differences(snapshot(host.project, RECORDS), plain) == {}
     shutil.rmtree(host.project / ".venv")
     host("install")

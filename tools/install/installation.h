@@ -60,6 +60,7 @@ class Installation {
   void run_tool(std::string_view name, Profile profile, const std::vector<std::string>& command);
   // Runs a package manager confined. With `shown`, what it prints is kept for show_client_output.
   Outcome run_client(Profile profile, const std::vector<std::string>& command, bool shown);
+  void add_to_client_output(const std::string& line) { client_output_[1] += line + "\n"; }
   void show_client_output() const;
   // Throws Error, after showing the output, unless the client succeeded.
   void require_success(std::string_view name, const Outcome& outcome) const;

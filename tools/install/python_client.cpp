@@ -222,6 +222,9 @@ class PythonClient {
       return contains(variable.first, "INDEX") || contains(variable.first, "HASHES");
     });
     environment_.install(wheels, profile, installer);
+    // The client's own account leaves these out, or lists them as removed.
+    for (const PooledWheel& wheel : wheels)
+      installation_.add_to_client_output(fmt::format("pkgward installed {}.", wheel.filename));
   }
 
   void guard_pip(const std::string& verb, Words operands) {
