@@ -44,7 +44,7 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   const uint8_t absent = (a.flags | b.flags) & Value::kMaybeAbsent;
   const auto keep_one = [&](Value value, uint8_t flags) {
     value.taint = taint;
-    value.flags |= flags;
+    value.flags = (value.flags & ~Value::kUnaskedName) | flags;
     return value;
   };
   if (is_same(a, b) || (a.is_nullish() && b.is_nullish())) return keep_one(a, absent);
@@ -56,8 +56,8 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   std::vector<Value> choices;
   for (const Value* side : {&a, &b}) {
     for (const Value& alternative : side->alternatives()) {
-      const Value choice =
-          tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, side->taint);
+      Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, side->taint);
+      choice.flags &= ~Value::kUnaskedName;
       const auto twin = std::ranges::find_if(choices, [&](const Value& other) {
         return is_same(choice, other) || (choice.is_unknown() && other.is_unknown());
       });
@@ -109,7 +109,14 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
     start.remove_suffix(1);
   }
   if (std::ranges::any_of(texts, may_be_code)) taint = taints.merge(taint, approximated_);
-  choices.push_back(concat(literal(start, taint), literal(hole::kUnknown)));
+  Value widened = concat(literal(start, taint), literal(hole::kUnknown));
+  // Paths in several folders are still paths, and no command.
+  const auto is_path = [](const Value& text) {
+    return text.text().find('/') != std::string_view::npos && text.text().find(' ') == std::string_view::npos;
+  };
+  if (start.empty() && std::ranges::all_of(texts, is_path) && std::ranges::none_of(texts, holds_address))
+    widened = concat(concat(widened, literal("/")), literal(hole::kUnknown));
+  choices.push_back(widened);
 }
 
 Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen) {

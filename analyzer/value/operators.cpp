@@ -1,11 +1,12 @@
 #include "analyzer/value/operators.h"
-#include "analyzer/model/hole.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
+#include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/format.h"
 
@@ -182,7 +183,9 @@ std::optional<Value> python_overload(Heap& heap, Operator oper, const Value& lef
   if (oper == Operator::kModulo && left.is_string()) return percent_format(heap, left, right);
   if (oper == Operator::kDivide && (left.is_text() || right.is_text())) {
     const Value folder = append_text(heap, to_text(heap, left, kPython), Heap::literal("/"));
-    return append_text(heap, folder, to_text(heap, right, kPython));
+    Value path = append_text(heap, folder, to_text(heap, right, kPython));
+    path.taint = heap.taints.without(path.taint, label::kProbe);
+    return path;
   }
   if (oper == Operator::kMultiply) {
     const auto& [subject, times] = left.is_number() ? std::tie(right, left) : std::tie(left, right);
@@ -218,6 +221,12 @@ std::optional<Value> fold(Heap& heap, Operator oper, const Value& left, const Va
   if (python && (oper == Operator::kDivide || left.has(Value::kFloat) || right.has(Value::kFloat)))
     result.flags = Value::kFloat;
   return result;
+}
+
+// Joining texts has settled which probes their sum is still the result of.
+Value with_labels(Heap& heap, const Value& result, Taint taint) {
+  const bool is_joined = std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
+  return heap.tainted(result, is_joined ? heap.taints.without(taint, label::kProbe) : taint);
 }
 
 std::string_view type_name(const Value& value) {
@@ -295,13 +304,13 @@ Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& ri
     Value result;
     for (const Value& a : left.alternatives()) {
       for (const Value& b : right.alternatives()) {
-        const Value one = apply_binary(heap, oper, a, b, family);
+        const Value one = apply_binary(heap, oper, heap.tainted(a, heap.taints.controls(taint)), b, family);
         result = result.is_undefined() ? one : heap.join(result, one);
       }
     }
-    return heap.tainted(result, taint);
+    return with_labels(heap, result, taint);
   }
-  if (const auto result = fold(heap, oper, left, right, family)) return heap.tainted(*result, taint);
+  if (const auto result = fold(heap, oper, left, right, family)) return with_labels(heap, *result, taint);
   if (is_comparison(oper)) return Value::unknown(taint);
   return Value::unknown(heap.taints.merge(heap.deep_taint(left), heap.deep_taint(right)));
 }
@@ -334,6 +343,10 @@ Value apply_slice(Heap& heap, const Value& subject, const Value& start, const Va
       (!subject.is_known_string() && (!subject.is_list() || subject.object->open))) {
     if (!subject.is_list()) return Value::unknown(heap.deep_taint(subject));
     const Value some = append_lists(heap, subject, heap.list({}, true));
+    if (std::vector<Value>& items = some.object->items; subject.object->starts_known && by == 1) {
+      const int64_t skipped = std::clamp<int64_t>(to_index(start).value_or(0), 0, std::ssize(items));
+      items.erase(items.begin(), items.begin() + skipped);
+    }
     return heap.tainted(some, subject.taint);
   }
   const auto size =

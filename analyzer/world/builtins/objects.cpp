@@ -36,12 +36,6 @@ Outcome list_entries(World& world, const Call& call) {
   if (subject.is_list() && form == "values") return subject;
   const bool has_keys = subject.is_object() && subject.object->type != Type::kRegex;
   const Value keys = has_keys && subject.is_callable() ? heap.list({}, true) : world.members.items_of(subject, true);
-  if (form == "keys" && subject.is_api() && is_keyed(world.apis[subject.size]) &&
-      heap.taints.has(subject.taint, label::kEnvironment)) {
-    const Value names = heap.list({});
-    heap.store_unknown(names.object, Value::unknown(world.control.mark("environment.names", call.site)));
-    return names;
-  }
   if (form == "keys") return keys;
   const Value entries = heap.list({});
   const auto entry = [&](const Value& key, const Value& value) {
@@ -53,10 +47,11 @@ Outcome list_entries(World& world, const Call& call) {
                               : nullptr;
     heap.push(entries.object, entry(key, own != nullptr ? own->value : world.members.index(subject, key, call.site)));
   }
-  if (keys.object->open)
-    heap.store_unknown(
-        entries.object,
-        entry(keys.object->unlisted, Value::unknown(heap.deep_taint(has_keys ? subject.object->unlisted : subject))));
+  if (const Value rest = keys.object->unlisted; keys.object->open) {
+    const bool is_environment = subject.is_api() && is_keyed(world.apis[subject.size]) && !keys.object->items.empty();
+    const Taint held = is_environment ? rest.taint : heap.deep_taint(has_keys ? subject.object->unlisted : subject);
+    heap.store_unknown(entries.object, entry(rest, Value::unknown(held)));
+  }
   return heap.tainted(entries, subject.is_api() ? 0 : subject.taint);
 }
 
@@ -165,6 +160,26 @@ Outcome define_properties(World& world, const Call& call) {
       define_one(world, call.self, key_value(property.key), property.value, call.site);
   }
   return call.self;
+}
+
+// It reads the property without calling it.
+Outcome describe_property(World& world, const Call& call) {
+  Heap& heap = world.heap;
+  const bool is_named = call.self.is_object() && call[0].is_known_string();
+  const Value held = is_named ? world.members.peek(call.self, call[0].text()) : Value();
+  const Accessor* accessor = held.as<Accessor>();
+  const Value value = accessor != nullptr   ? Value()
+                      : held.is_undefined() ? world.members.index(call.self, call[0], call.site)
+                                            : held;
+  Value descriptor = Value::of(heap.record());
+  descriptor.object->open = true;
+  descriptor.flags = Value::kMaybeAbsent;
+  heap.store(descriptor.object, world.machine.symbol("value"), value);
+  if (accessor != nullptr) {
+    heap.store(descriptor.object, world.machine.symbol("get"), accessor->getter);
+    heap.store(descriptor.object, world.machine.symbol("set"), accessor->setter);
+  }
+  return descriptor;
 }
 
 // Bundlers wrap a module in an object that inherits from its prototype, so an API stands for its own.
@@ -303,6 +318,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"set", set_member, true},
       {"has", has_member, true},
       {"define", define_properties, true},
+      {"descriptor", describe_property, true},
       {"create", create_object, true},
       {"proxy", make_proxy, true},
       {"prototype", get_prototype, true},
