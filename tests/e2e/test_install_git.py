@@ -21,7 +21,10 @@ COMPILED = {
     "src/cli.txt": "#!/usr/bin/env node\n",
 }
 # What each client must be told before it runs a git dependency's scripts plainly.
-PLAIN_FLAGS = {"npm": ["--allow-git=all", "--dangerously-allow-all-scripts"], "pnpm": ["--dangerously-allow-all-builds"]}
+PLAIN_FLAGS = {
+    "npm": ["--allow-git=all", "--dangerously-allow-all-scripts"],
+    "pnpm": ["--dangerously-allow-all-builds"],
+}
 
 
 def publish_compiler(registry):
@@ -125,7 +128,12 @@ def test_what_preparing_makes_is_scanned(host, clients, registry, pack):
     blocked = pack.blocked("cloned")
     registry.publish("parts", {"blocked.bin": blocked.read_bytes()})
     unpack = {"prepare": "tar -xzf node_modules/parts/blocked.bin --strip-components=1"}
-    lock_on(host, clients, registry, {"package.json": manifest(name="cloned", scripts=unpack, devDependencies={"parts": "*"})})
+    lock_on(
+        host,
+        clients,
+        registry,
+        {"package.json": manifest(name="cloned", scripts=unpack, devDependencies={"parts": "*"})},
+    )
     host("approve", "npm:parts@1.0.0", "--reason", "a harmless probe", status=None)
     assert "What the build of npm:cloned@1.0.0 left behind fails the gate" in host("install", status=1)
     assert not (host.project / "node_modules").exists()
