@@ -115,7 +115,7 @@ std::string shortened(std::string_view text, size_t limit) {
   return std::string(text.substr(0, limit)) + "…";
 }
 
-std::string percent_unescaped(std::string_view text) {
+std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (size_t at = 0; at < text.size(); ++at) {
     const std::string_view digits = text.substr(at + 1, 2);

@@ -14,7 +14,7 @@ std::string_view without_bom(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 // Gives %41 as A, and leaves a faulty escape as it is.
-std::string percent_unescaped(std::string_view text);
+std::string percent_decoded(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 template <typename Range>

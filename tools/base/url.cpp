@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
@@ -64,21 +63,6 @@ std::string redacted(std::string_view url) {
   const Url parts(url);
   if (parts.scheme.empty()) return std::string(url);
   return parts.origin() + parts.path + (parts.is_http() || parts.fragment.empty() ? "" : "#" + parts.fragment);
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(&text[i + 1], text.data() + i + 3, byte, 16).ptr == text.data() + i + 3) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
 }
 
 }  // namespace pkgward

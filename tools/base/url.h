@@ -26,6 +26,5 @@ struct Url {
 std::string resolve_url(std::string_view base, std::string_view link);
 // Without user, password and query, any of which may be a secret. Use it wherever a URL is shown or stored.
 std::string redacted(std::string_view url);
-std::string percent_decoded(std::string_view text);
 
 }  // namespace pkgward
