@@ -33,12 +33,35 @@ def test_waivers_by_fingerprint_hold_for_other_bytes(unwaived, case):
 
 
 # The release listed their install scripts' functions as called too, so its digests hold behaviours that do not exist.
-ASKED_AGAIN = {"npm-axios-posts-kubeconfig", "npm-temporary-file-run-detached", "npm-xor-loop-hides-dropper"}
+OTHER_DIGEST = {"npm-axios-posts-kubeconfig", "npm-temporary-file-run-detached", "npm-xor-loop-hides-dropper"}
 
 
 @each_case
-def test_an_approval_is_carried_to_other_bytes_that_behave_the_same(unwaived, case):
-    assert bool(unwaived(record.rebuilt(case), "by-digest.toml")) == (case.name in ASKED_AGAIN)
+def test_a_stored_digest_carries_an_approval_to_a_lone_archive_that_behaves_the_same(unwaived, case):
+    assert bool(unwaived(record.rebuilt(case), "by-digest.toml")) == (case.name in OTHER_DIGEST)
+
+
+def next_version(case, more=""):
+    """The case's manifest, and a later version with `more` after its code."""
+    manifest = json.loads(dict(case.files)["package.json"])
+    later = json.dumps({**manifest, "version": "9.0.0"})
+    files = [(path, later if path == "package.json" else text + more) for path, text in case.files]
+    return manifest, replace(case, name=f"{case.name}-next", files=files)
+
+
+@pytest.mark.parametrize("name", sorted(OTHER_DIGEST))
+@pytest.mark.parametrize(("more", "status"), [("", 0), ("\nfetch('https://new.drop.example/a');\n", 1)])
+def test_the_gate_measures_an_approved_archive_again(project, registry, file_server, tmp_path, name, more, status):
+    (case,) = [case for case in record.CASES if case.name == name]
+    manifest, later = next_version(case, more)
+    registry.add(record.pack(case, tmp_path), manifest["name"], manifest["version"], scripts=manifest["scripts"])
+    registry.add(record.pack(later, tmp_path), manifest["name"], "9.0.0", scripts=manifest["scripts"])
+    registry.lock_all(project)
+    report = project.report("--policy", record.FOLDER / "by-digest.toml", status=status)
+    assert {"carried over" in finding["waived"] for finding in record.failing(report)} == {status == 0}
+    file_server.requests.clear()
+    assert project.report("--policy", record.FOLDER / "by-digest.toml", status=status) == report
+    assert file_server.asked == []
 
 
 @each_case

@@ -4,6 +4,7 @@
 
 #include "analyzer/report/diff.h"
 #include "tools/gate/tree.h"
+#include "tools/judge/approved_archive.h"
 #include "tools/judge/history.h"
 #include "tools/judge/past.h"
 
@@ -134,6 +135,32 @@ void GateContext::add_past(const LockScans& scans, const LockedPackage& package,
       judge_by_registry(analyzer_, report, listing, file.candidate.filename, source_of(scans, package));
   if (verdict.is_lasting) cache_.remember(key, past_to_line(verdict));
   apply_past(verdict, report);
+}
+
+Remeasured GateContext::remeasure_given(const PackageReport& report) const {
+  Remeasured digests;
+  if (!given_past_ || policy_.approvals_to_remeasure(report).empty()) return digests;
+  for (const ScannedFile& old : *given_past_) digests[old.report.sha256] = behaviour_digest(without_past(old.report));
+  return digests;
+}
+
+Remeasured GateContext::remeasure(const LockScans& scans, const LockedPackage& package, const Listing& listing,
+                                  const PackageReport& report) const {
+  Remeasured digests = remeasure_given(report);
+  if (package.source != SourceKind::kRegistry) return digests;
+  for (const Waiver* waiver : policy_.approvals_to_remeasure(report)) {
+    const std::string key = fmt::format("approved {} {}", analyzer_.cache_key(), waiver->sha256);
+    std::optional<std::string> digest = cache_.recall(key);
+    try {
+      if (!digest && !options_.offline)
+        cache_.remember(key, digest.emplace(remeasure_approval(*waiver, listing, source_of(scans, package))));
+    } catch (const Error& failure) {
+      if (options_.warn)
+        options_.warn(fmt::format("cannot fetch the approved {}: {}", waiver->package, failure.what()));
+    }
+    if (digest) digests.try_emplace(waiver->sha256, *digest);
+  }
+  return digests;
 }
 
 void GateContext::add_to(const LockScans& scans, size_t index, const Listing& listing,

@@ -217,8 +217,8 @@ struct Gate::State {
 
   // Adds what was seen outside the archive, then applies the policy.
   void judge(PackageReport& report, const Listing* listing, std::vector<Observation> seen,
-             const std::string& approve_target) {
-    const std::vector<const Waiver*> used = policy_judge.judge(report, listing, std::move(seen));
+             const std::string& approve_target, const Remeasured& remeasured = {}) {
+    const std::vector<const Waiver*> used = policy_judge.judge(report, listing, std::move(seen), remeasured);
     report.approve = approve_command(report, policy, approve_target);
     const std::lock_guard lock(mutex);
     used_waivers.insert(used.begin(), used.end());
@@ -254,7 +254,8 @@ struct Gate::State {
       const std::string& version = open.lock.format.empty() && is_listed ? listing.version : package.version;
       const std::string target = package_id({.ecosystem = package.ecosystem, .name = package.name, .version = version});
       judge(report, is_listed ? &listing : nullptr, std::move(seen),
-            package.name.empty() ? redacted(package.location) : target);
+            package.name.empty() ? redacted(package.location) : target,
+            context.remeasure(scans_of(open), package, listing, report));
       if (candidate.is_spare) excuse_spare_sdist(report, policy);
       for (Finding& finding : report.findings) {
         if (finding.rule == "coverage.git-dependency")
@@ -398,7 +399,7 @@ void Gate::check(const std::vector<ScanJob>& jobs, const std::function<void(Pack
       [&](size_t i) {
         PackageReport report = state.scan_local(jobs[i], use_store);
         state.context.compare_with_given(report, jobs[i].path.filename());
-        state.judge(report, nullptr, {}, jobs[i].path);
+        state.judge(report, nullptr, {}, jobs[i].path, state.context.remeasure_given(report));
         state.advance(done, jobs.size());
         return report;
       },

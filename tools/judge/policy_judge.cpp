@@ -97,9 +97,9 @@ void PolicyJudge::add_findings(PackageReport& report, const Listing* listing, st
 }
 
 std::vector<const Waiver*> PolicyJudge::judge(PackageReport& report, const Listing* listing,
-                                              std::vector<Observation> seen) const {
+                                              std::vector<Observation> seen, const Remeasured& remeasured) const {
   add_findings(report, listing, std::move(seen));
-  return policy_.apply(report);
+  return policy_.apply(report, remeasured);
 }
 
 }  // namespace pkgward

@@ -28,8 +28,8 @@ class PolicyJudge {
   // Adds what `seen`, the listing and the advisories say to the report's findings.
   void add_findings(PackageReport& report, const Listing* listing, std::vector<Observation> seen = {}) const;
   // The same, and then the policy. Returns the waivers that it used.
-  std::vector<const Waiver*> judge(PackageReport& report, const Listing* listing,
-                                   std::vector<Observation> seen = {}) const;
+  std::vector<const Waiver*> judge(PackageReport& report, const Listing* listing, std::vector<Observation> seen = {},
+                                   const Remeasured& remeasured = {}) const;
 
  private:
   const Analyzer& analyzer_;

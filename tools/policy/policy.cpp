@@ -40,11 +40,16 @@ Finding denial_finding(const Denial& denial, const Policy& policy, const Package
   return finding;
 }
 
-bool is_carried_over(const Waiver& waiver, const PackageReport& report) {
+bool may_carry_to(const Waiver& waiver, const PackageReport& report) {
   PackagePattern any_version(waiver.package);
   any_version.version = "*";
-  return !waiver.behaviour.empty() && any_version.matches(report.ecosystem, report.name, report.version) &&
-         waiver.behaviour == behaviour_digest(without_past(report));
+  return !waiver.behaviour.empty() && any_version.matches(report.ecosystem, report.name, report.version);
+}
+
+bool is_carried_over(const Waiver& waiver, const PackageReport& report, const Remeasured& remeasured) {
+  const std::string digest = may_carry_to(waiver, report) ? behaviour_digest(without_past(report)) : "";
+  const auto again = remeasured.find(waiver.sha256);
+  return !digest.empty() && (digest == waiver.behaviour || (again != remeasured.end() && digest == again->second));
 }
 
 bool is_same_step(const TraceStep& a, const TraceStep& b) {
@@ -63,12 +68,12 @@ bool is_part_of(const Finding& part, const Finding& chain) {
 }
 
 // Returns whether the waiver is about this package.
-bool apply_waiver(const Waiver& waiver, bool may_carry, PackageReport& report) {
+bool apply_waiver(const Waiver& waiver, bool may_carry, const Remeasured& remeasured, PackageReport& report) {
   std::string reason = waiver.reason;
   if (waiver.sha256.empty()) {
     if (!PackagePattern(waiver.package).matches(report.ecosystem, report.name, report.version)) return false;
   } else if (waiver.sha256 != report.sha256) {
-    if (!may_carry || !is_carried_over(waiver, report)) return false;
+    if (!may_carry || !is_carried_over(waiver, report, remeasured)) return false;
     reason += fmt::format(" (carried over from {}, which behaves the same)", waiver.package);
   }
   const auto is_named = [&](const Finding& finding) { return finding.is_known_as(waiver.fingerprint); };
@@ -155,7 +160,18 @@ PackageReport without_past(PackageReport report) {
   return report;
 }
 
-std::vector<const Waiver*> Policy::apply(PackageReport& report) const {
+std::vector<const Waiver*> Policy::approvals_to_remeasure(const PackageReport& report) const {
+  if (!carry_approvals || report.verdict < Verdict::kReview || !report.complete) return {};
+  std::vector<const Waiver*> others;
+  for (const Waiver& waiver : waivers) {
+    if (waiver.has_expired() || !may_carry_to(waiver, report)) continue;
+    if (waiver.sha256 == report.sha256 || is_carried_over(waiver, report, {})) return {};
+    others.push_back(&waiver);
+  }
+  return others;
+}
+
+std::vector<const Waiver*> Policy::apply(PackageReport& report, const Remeasured& remeasured) const {
   for (Finding& finding : report.findings) {
     for (const Override& entry : overrides) {
       if (glob_matches(entry.rule, finding.rule)) finding.verdict = entry.verdict;
@@ -163,7 +179,7 @@ std::vector<const Waiver*> Policy::apply(PackageReport& report) const {
   }
   std::vector<const Waiver*> used;
   for (const Waiver& waiver : waivers) {
-    if (!waiver.has_expired() && apply_waiver(waiver, carry_approvals, report)) used.push_back(&waiver);
+    if (!waiver.has_expired() && apply_waiver(waiver, carry_approvals, remeasured, report)) used.push_back(&waiver);
   }
   const auto still_fails = [](const Finding& finding) {
     return finding.verdict >= Verdict::kReview && finding.waived.empty();
@@ -171,7 +187,7 @@ std::vector<const Waiver*> Policy::apply(PackageReport& report) const {
   for (const Waiver& waiver : waivers) {
     if (!waiver.has_expired() || std::ranges::none_of(report.findings, still_fails)) continue;
     PackageReport trial = report;
-    if (apply_waiver(waiver, carry_approvals, trial)) report.findings.push_back(expiry_finding(waiver));
+    if (apply_waiver(waiver, carry_approvals, remeasured, trial)) report.findings.push_back(expiry_finding(waiver));
   }
   // Last, so that neither an override nor a waiver can lift it.
   const auto denial = std::ranges::find_if(denials, [&](const Denial& entry) {

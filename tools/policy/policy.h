@@ -59,6 +59,10 @@ struct Waiver {
   bool has_expired() const;
 };
 
+// The behaviour digests that this analyzer gives approved archives, by their SHA-256. A waiver holds the digest that
+// another may have given.
+using Remeasured = std::map<std::string, std::string>;
+
 // A [[grant]] table. The sandbox gives it meaning; a single string reads as a list of one.
 inline constexpr auto kGrantKeys =
     std::to_array<std::string_view>({"package", "sha256", "reason", "network", "local_network", "env", "caches"});
@@ -91,7 +95,9 @@ struct Policy {
   std::vector<GrantTable> grants;
 
   // Applies overrides, denials and waivers, and decides again. Returns the waivers that it used.
-  std::vector<const Waiver*> apply(PackageReport& report) const;
+  std::vector<const Waiver*> apply(PackageReport& report, const Remeasured& remeasured = {}) const;
+  // The approvals of other versions that would carry over to the report, but for their stored digests.
+  std::vector<const Waiver*> approvals_to_remeasure(const PackageReport& report) const;
   bool exempts_from_age(Ecosystem ecosystem, std::string_view name, std::string_view version,
                         std::string_view place) const;
   // Whether the search for lock files leaves this one out.
