@@ -26,7 +26,9 @@ def gate(binary: Path, lock: Path, title: str, policy: str) -> float:
     compared, followed = (sum(field in report for report in reports) for field in ("past", "followed"))
     stopped = [report for report in reports if report["verdict"] in txtar.STOPPED]
     print(f"{title}: cold {cpu:.1f} CPU s; warm and offline {warm_cpu:.2f} CPU s, with {same} reports")
-    print(f"    {len(reports)} archives, {compared} needed a past, {followed} were followed, {len(stopped)} are stopped")
+    print(
+        f"    {len(reports)} archives, {compared} needed a past, {followed} were followed, {len(stopped)} are stopped"
+    )
     for report in stopped:
         finding = report["findings"][0]
         print(f"    {report['verdict']} {report['input']}: {finding['rule']}: {json.dumps(finding['message'])}")

@@ -52,7 +52,9 @@ def main() -> None:
     print_news("beside the release that the gate chooses", news_in(reports), total)
 
     diffs = [json.loads(output_of(args.pkgward, "diff", "--format=json", previous[new], new)) for new in notable]
-    print_news("beside the adjacent release", news_in([one["new"] for diff in diffs for one in diff["compared"]]), total)
+    print_news(
+        "beside the adjacent release", news_in([one["new"] for diff in diffs for one in diff["compared"]]), total
+    )
 
 
 if __name__ == "__main__":

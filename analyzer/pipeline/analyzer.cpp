@@ -152,13 +152,17 @@ struct Analyzer::State {
     if (takers.empty()) return true;
     keep_libraries(linked, manifest, takers);
     Explorer together(linked, knowledge().models, limits, options.precision, options.thorough);
-    const Facts facts = together.explore_entries(manifest, imports);
+    Facts facts = together.explore_entries(manifest, imports);
     const auto is_theft = [](const Finding& finding) {
       return finding.category == "exfiltration" && finding.verdict >= Verdict::kReview &&
              (finding.certainty == Certainty::kProven || finding.severity == Severity::kCritical);
     };
-    return std::ranges::none_of(facts.facts, is_cut_short) && takers_of_secrets(facts).empty() &&
-           std::ranges::none_of(judge(facts, manifest).findings, is_theft);
+    if (std::ranges::any_of(facts.facts, is_cut_short) ||
+        std::ranges::any_of(judge(facts, manifest).findings, is_theft))
+      return false;
+    // Those libraries may hand it on to one that was left out.
+    std::erase_if(facts.facts, [](const Fact& fact) { return fact.certainty != Certainty::kProven; });
+    return takers_of_secrets(facts).empty();
   }
 
   AnalyzerOptions options;

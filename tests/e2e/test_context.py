@@ -91,7 +91,9 @@ def test_what_is_out_of_character_passes_only_alone(project, release, old, new):
     assert "past" not in project.report()
 
 
-@pytest.mark.parametrize("new", [POSTS.replace("record", "item"), POSTS.replace("v1", "v2"), POSTS.replace("api.", "eu.")])
+@pytest.mark.parametrize(
+    "new", [POSTS.replace("record", "item"), POSTS.replace("v1", "v2"), POSTS.replace("api.", "eu.")]
+)
 def test_a_client_may_be_rewritten_and_gain_routes(project, release, new):
     release("1.0.0", "2021-03-01", POSTS)
     release("1.0.1", "2022-03-01", new)
@@ -113,7 +115,11 @@ def test_a_quiet_package_costs_no_download(project, release, file_server, regist
 
 @pytest.mark.parametrize("dated", [True, False])
 def test_publishing_twice_launders_nothing(project, release, dated):
-    for version, day, code in [("1.0.0", "2021-03-01", QUIET), ("1.0.1", "2022-03-01", POSTS), ("1.0.2", "2022-03-20", POSTS)]:
+    for version, day, code in [
+        ("1.0.0", "2021-03-01", QUIET),
+        ("1.0.1", "2022-03-01", POSTS),
+        ("1.0.2", "2022-03-20", POSTS),
+    ]:
         release(version, day if dated else None, code)
     past = project.report(status=1)["past"]
     assert past["version"] == "1.0.0" and ("no dates" in past["note"]) != dated
@@ -162,7 +168,15 @@ def test_metadata_only_adds_weight(project, release, registry, sign):
         if sign == "burst":
             release("1.0.1", "2022-02-28", QUIET, name)
         needs = {"dependencies": {"helper": "1.0.0"}} if sign == "young dependency" else {}
-        release("1.0.2", "2022-03-01", code, name, {"_npmUser": {"name": "b" if sign == "publisher" else "a"}}, **hook, **needs)
+        release(
+            "1.0.2",
+            "2022-03-01",
+            code,
+            name,
+            {"_npmUser": {"name": "b" if sign == "publisher" else "a"}},
+            **hook,
+            **needs,
+        )
     release("1.0.0", "2019-03-01", QUIET, "unmarked")
     release("1.0.1", "2022-03-01", QUIET, "unmarked", scripts=HOOK)
     reports = {report["name"]: report for report in project.reports(status=1)}
@@ -253,7 +267,10 @@ def test_guard_refuses_what_is_new(host, registry, pack):
 
 def test_the_mirror_holds_what_is_new(start_mirror, mirror_upstream, pack):
     mirror = start_mirror(*mirror_upstream.flags)
-    for make, path, old, new in [(pack.npm, "index.js", QUIET, POSTS), (pack.wheel, "demo.py", PYTHON_QUIET, PYTHON_POSTS)]:
+    for make, path, old, new in [
+        (pack.npm, "index.js", QUIET, POSTS),
+        (pack.wheel, "demo.py", PYTHON_QUIET, PYTHON_POSTS),
+    ]:
         mirror_upstream.publish(make({path: old}))
         changed = mirror_upstream.publish(make({path: new}, version="1.0.1"), "2022-03-01T00:00:00Z")
         settled = mirror_upstream.publish(make({path: new}, version="1.0.2"), "2023-03-01T00:00:00Z")
@@ -327,7 +344,9 @@ def test_a_secret_cannot_hide_behind_a_limit(project, registry, given, verdict):
 def test_needs_and_grants_hold_what_a_dependency_does(project, registry):
     tool = "#!/usr/bin/env node\nfetch(require(process.cwd() + '/package.json').binary.host + '/addon.tgz');\n"
     registry.publish("sender", {"cli.js": tool}, bin={"get-addon": "cli.js"})
-    registry.publish("addon", scripts={"install": "get-addon"}, binary={"host": "https://dl.addon.example"}, **NEEDS_SENDER)
+    registry.publish(
+        "addon", scripts={"install": "get-addon"}, binary={"host": "https://dl.addon.example"}, **NEEDS_SENDER
+    )
     registry.lock_all(project)
     assert project.reports()[1]["needs"]["network"] == ["dl.addon.example"]
     assert "dl.addon.example" in project("grant", "addon", "--dry-run")
