@@ -5,6 +5,8 @@ compile SQLite and download browsers, and would do so unconfined. It fails if a 
 """
 
 import argparse
+import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -15,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from bench import applications, txtar
 from bench.table import print_head, print_row
@@ -22,24 +25,40 @@ from bench.table import print_head, print_row
 MOST_INSTALL_RATIO = 1.3
 MOST_GUARD_SECONDS = 0.5
 FLAGS = ["--ignore-scripts", "--no-audit", "--no-fund"]
+LENIENT = ["--fail-on", "block"]  # so that a false alarm does not end the measurement
+PR_SET_CHILD_SUBREAPER = 36
 
 
-def seconds_of(command: list[str], project: Path) -> float:
-    start = time.monotonic()
-    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
+class Cost(NamedTuple):
+    wall: float
+    processor: float
+
+
+def processor_seconds() -> float:
+    """Of all that has ended. bubblewrap does not wait for its sandbox, so that is adopted and waited for here."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return os.times().children_user + os.times().children_system
+
+
+def cost_of(command: list[str], project: Path) -> Cost:
+    spent, start = processor_seconds(), time.monotonic()
+    # Linux shares the processors out by session, and the sandbox has one of its own.
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False, start_new_session=True)
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} ended with status {done.returncode}\n{done.stdout}{done.stderr}")
-    return time.monotonic() - start
+    return Cost(time.monotonic() - start, processor_seconds() - spent)
 
 
-def compare(plain: list[str], ours: list[str], project: Path, runs: int, reset: Callable[[], object]) -> list[float]:
-    """The two medians. The commands take turns, so that load falls on both, and a first round warms the caches."""
-    times: list[list[float]] = [[], []]
+def compare(plain: list[str], ours: list[str], project: Path, runs: int, reset: Callable[[], object]) -> list[Cost]:
+    """The medians of each. The commands take turns, so that load falls on both, and a first round warms the caches."""
+    costs: list[list[Cost]] = [[], []]
     for _ in range(runs + 1):
-        for taken, command in zip(times, (plain, ours), strict=True):
+        for taken, command in zip(costs, (plain, ours), strict=True):
             reset()
-            taken.append(seconds_of(command, project))
-    return [statistics.median(taken[1:]) for taken in times]
+            taken.append(cost_of(command, project))
+    return [Cost(*map(statistics.median, zip(*taken[1:], strict=True))) for taken in costs]
 
 
 def write_application(project: Path) -> None:
@@ -56,13 +75,16 @@ def main() -> None:
     args = parser.parse_args()
     pkgward = str(args.pkgward.resolve())
     add = ["npm", "install", "ms", *FLAGS]
-    guarded = [pkgward, "guard", "--", *add]
+    guarded = [pkgward, "guard", *LENIENT, "--", *add]
     print(f"{len(os.sched_getaffinity(0))} processors, load {os.getloadavg()[0]:.1f} at the start")
-    print_head(["command", "plain, s", "pkgward, s", "ratio", "added, s"])
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    print_head(["command", "plain, s", "pkgward, s", "ratio", "added, s", "plain, CPU s", "pkgward, CPU s"])
 
-    def row(title: str, plain: float, ours: float) -> tuple[float, float]:
-        print_row(title, *(f"{figure:.2f}" for figure in (plain, ours, ours / plain, ours - plain)))
-        return ours / plain, ours - plain
+    def row(title: str, plain: Cost, ours: Cost) -> tuple[float, float]:
+        ratio, added = ours.wall / plain.wall, ours.wall - plain.wall
+        figures = (plain.wall, ours.wall, ratio, added, plain.processor, ours.processor)
+        print_row(title, *(f"{figure:.2f}" for figure in figures))
+        return ratio, added
 
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch)
@@ -74,9 +96,8 @@ def main() -> None:
 
         _, added = row("`npm install ms`, new project", *compare(add, guarded, project, args.runs, empty_project))
         ci = ["npm", "ci", *FLAGS]
-        times = compare(
-            ci, [pkgward, "install", "--ignore-scripts"], project, args.runs, lambda: write_application(project)
-        )
+        install = [pkgward, "install", "--ignore-scripts", *LENIENT]
+        times = compare(ci, install, project, args.runs, lambda: write_application(project))
         ratio, _ = row("`npm ci`, `npm-app`", *times)
         times = compare(add, guarded, project, args.runs, lambda: write_application(project))
         row("`npm install ms`, `npm-app`", *times)

@@ -225,7 +225,8 @@ std::optional<Value> fold(Heap& heap, Operator oper, const Value& left, const Va
 
 // Joining texts has settled which probes their sum is still the result of.
 Value with_labels(Heap& heap, const Value& result, Taint taint) {
-  const bool is_joined = std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
+  const bool is_joined =
+      std::ranges::any_of(result.alternatives(), [](const Value& one) { return one.has(Value::kPartial); });
   return heap.tainted(result, is_joined ? heap.taints.without(taint, label::kProbe) : taint);
 }
 
@@ -301,10 +302,13 @@ size_t find_part(Heap& heap, std::string_view text, std::string_view part, size_
 Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& right, Family family) {
   const Taint taint = heap.taints.merge(left.taint, right.taint);
   if (!is_comparison(oper) && (left.is_choice() || right.is_choice())) {
+    Taints& taints = heap.taints;
+    const Taint each = taints.merge(heap.shared_labels(left), heap.shared_labels(right));
+    const Taint shared = taints.merge(taints.controls(taint), taints.only(each, label::kHostVariable));
     Value result;
     for (const Value& a : left.alternatives()) {
       for (const Value& b : right.alternatives()) {
-        const Value one = apply_binary(heap, oper, heap.tainted(a, heap.taints.controls(taint)), b, family);
+        const Value one = apply_binary(heap, oper, heap.tainted(a, shared), b, family);
         result = result.is_undefined() ? one : heap.join(result, one);
       }
     }
