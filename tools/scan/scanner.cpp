@@ -85,8 +85,8 @@ struct Scanner::State {
     try {
       idle.push_back(spawner.spawn());
       return true;
-    } catch (const Error&) {
-      if (busy == 0) throw;
+    } catch (const Error& failure) {
+      if (busy == 0) throw WorkerLost("{}", failure.what());
       return false;
     }
   }
@@ -111,7 +111,10 @@ struct Scanner::State {
       worker.channel.while_waiting(time_limit_for(worker.id, analyzer.options().limits));
       answer = ask_worker(worker.channel, input, surroundings);
     } catch (const ChannelClosed&) {
-      throw Error("{}", cause_of_death(discard_worker(worker)));
+      const std::optional<int> status = discard_worker(worker);
+      const bool crashed = status && WIFSIGNALED(*status) && WTERMSIG(*status) != SIGKILL;
+      if (crashed) throw Error("{}", cause_of_death(status));
+      throw WorkerLost("{}", cause_of_death(status));
     } catch (...) {
       discard_worker(worker);
       throw;
@@ -148,9 +151,19 @@ Scanner::~Scanner() = default;
 
 PackageReport Scanner::scan(const ScanJob& job, Declarations* declared) {
   try {
+    return scan_unless_lost(job, declared);
+  } catch (const WorkerLost& failure) {
+    return error_report(job.input, failure.what());
+  }
+}
+
+PackageReport Scanner::scan_unless_lost(const ScanJob& job, Declarations* declared) {
+  try {
     PackageReport report = state_->analyze(input_of(job, analyzer().options().limits), job.surroundings, declared);
     report.input = job.input;
     return report;
+  } catch (const WorkerLost&) {
+    throw;
   } catch (const std::exception& failure) {
     return error_report(job.input, failure.what());
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/pipeline/analyzer.h"
+#include "analyzer/support/error.h"
 #include "tools/scan/declarations.h"
 
 namespace pkgward {
@@ -29,6 +30,12 @@ struct ScanJob {
 // gives one for each package. A target that cannot be read gives one job, whose scan names the cause.
 std::vector<ScanJob> expand_target(const std::string& target);
 
+// A worker was killed from outside, or none could be started. It says nothing of the package.
+class WorkerLost : public Error {
+ public:
+  using Error::Error;
+};
+
 // Reads and analyses packages in confined worker processes, `jobs` at a time. Workers are copies of this process as it
 // is at construction, so construct it before starting threads or reading credentials.
 class Scanner {
@@ -38,6 +45,8 @@ class Scanner {
 
   // Never throws for a bad package: its report has the verdict `error`. Any thread may call it.
   PackageReport scan(const ScanJob& job, Declarations* declared = nullptr);
+  // The same, but it throws WorkerLost.
+  PackageReport scan_unless_lost(const ScanJob& job, Declarations* declared = nullptr);
 
   const Analyzer& analyzer() const;
   unsigned jobs() const;
