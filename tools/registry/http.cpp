@@ -86,11 +86,23 @@ struct Exchange {
     }
   }
 
+  // A pkgward mirror says in the status line why it refuses or fails.
+  static size_t take_header(char* bytes, size_t /*size*/, size_t count, void* self) {
+    constexpr size_t kLongestPhrase = 1000;
+    const std::string_view line(bytes, count);
+    if (!line.starts_with("HTTP/")) return count;
+    const size_t mark = line.find(" pkgward: ");
+    static_cast<Exchange*>(self)->mirror_phrase =
+        mark == std::string_view::npos ? "" : printable(trim(line.substr(mark, kLongestPhrase)));
+    return count;
+  }
+
   CURL* handle;
   const BodySink* sink;
   uint64_t most_bytes;
   uint64_t received = 0;
   std::exception_ptr failure;
+  std::string mirror_phrase;
   CURLcode result = CURLE_OK;
   std::array<char, CURL_ERROR_SIZE> detail{};
 };
@@ -107,6 +119,7 @@ std::string fault_text(const Exchange& exchange, long status) {
     const std::string detail = exchange.detail[0] != 0 ? exchange.detail.data() : curl().easy_strerror(exchange.result);
     return exchange.result == CURLE_OPERATION_TIMEDOUT ? "timed out: " + detail : detail;
   }
+  if (!exchange.mirror_phrase.empty()) return fmt::format("HTTP {} ({})", status, exchange.mirror_phrase);
   const std::string_view meaning = status == 401 || status == 403
                                        ? " (refused; check the credentials in .npmrc or netrc)"
                                    : status == 404 ? " (not found)"
@@ -141,6 +154,7 @@ struct HttpClient::State {
     };
     add_header("Accept", request.accept);
     add_header("Authorization", credentials);
+    if (!request.json.empty()) add_header("Content-Type", "application/json");
     const auto set = [&](CURLoption option, auto value) { curl().easy_setopt(exchange.handle, option, value); };
     curl().easy_reset(exchange.handle);
     set(CURLOPT_URL, url.c_str());
@@ -153,6 +167,9 @@ struct HttpClient::State {
     set(CURLOPT_ERRORBUFFER, exchange.detail.data());
     set(CURLOPT_WRITEFUNCTION, &Exchange::take);
     set(CURLOPT_WRITEDATA, &exchange);
+    set(CURLOPT_HEADERFUNCTION, &Exchange::take_header);
+    set(CURLOPT_HEADERDATA, &exchange);
+    if (!request.json.empty()) set(CURLOPT_POSTFIELDS, request.json.c_str());
     if (request.compressed) set(CURLOPT_ACCEPT_ENCODING, "");
     if (!options.proxy.empty()) set(CURLOPT_PROXY, options.proxy.c_str());
     if (!options.no_proxy.empty()) set(CURLOPT_NOPROXY, options.no_proxy.c_str());
@@ -207,8 +224,9 @@ struct HttpClient::State {
       const long status = exchange.info<long>(CURLINFO_RESPONSE_CODE);
       if (status != 0) note_connection(url.host, "");
       response.content_type = exchange.text_info(CURLINFO_CONTENT_TYPE);
-      std::string next = exchange.text_info(CURLINFO_REDIRECT_URL);
-      if (exchange.result == CURLE_OK && (status == 200 || !next.empty())) return next;
+      std::string next = request.json.empty() ? exchange.text_info(CURLINFO_REDIRECT_URL) : "";
+      const bool succeeded = request.json.empty() ? status == 200 : status / 100 == 2;
+      if (exchange.result == CURLE_OK && (succeeded || !next.empty())) return next;
       const std::chrono::seconds asked(exchange.info<curl_off_t>(CURLINFO_RETRY_AFTER));
       if (attempt >= options.retries || !is_passing_fault(exchange.result, status) || asked > kLongestRetryWait) {
         const std::string cause = fault_text(exchange, status) +

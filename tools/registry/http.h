@@ -36,6 +36,7 @@ struct HttpRequest {
   std::string accept;
   bool compressed = false;  // let the server compress the body; never for an archive, whose bytes are hashed
   uint64_t most_bytes = uint64_t{512} << 20;
+  std::string json;  // if not empty, it is posted; then any 2xx will do, and no redirect is followed
 };
 
 struct HttpResponse {
@@ -63,7 +64,7 @@ class HttpError : public Error {
   long status_;
 };
 
-// GET over HTTP and HTTPS. libcurl is loaded by the first request. Threads may share a client, which keeps
+// GET and POST over HTTP and HTTPS. libcurl is loaded by the first request. Threads may share a client, which keeps
 // connections open. Network faults, 408, 429 and 5xx are retried, honouring Retry-After.
 class HttpClient {
  public:

@@ -76,7 +76,11 @@ std::vector<Release> files_in_html(const HttpResponse& page) {
       if (key == "href") file.url = resolve_url(base, value);
       if (key == "data-requires-python") file.requires_python = value;
       if (key == "data-upload-time") file.published = value;
-      if (key == "data-yanked") file.yanked = true;
+      if (key == "data-yanked") std::tie(file.yanked, file.yank_reason) = std::pair(true, value);
+      if ((key == "data-core-metadata" || key == "data-dist-info-metadata") && value != "false") {
+        file.has_metadata = true;
+        if (value.starts_with("sha256=")) file.metadata_sha256 = lowercase(value.substr(value.find('=') + 1));
+      }
     }
     if (lowercase(name) == "base" && !file.url.empty()) base = file.url;
     const Url url(file.url);
@@ -96,6 +100,11 @@ std::vector<Release> files_in_json(const HttpResponse& page) {
                  .published = text_member(entry, "upload-time"),
                  .requires_python = text_member(entry, "requires-python"),
                  .yanked = yanked.is_string() || yanked == true};
+    file.yank_reason = text_member(entry, "yanked");
+    const RegistryJson& metadata =
+        member_of(entry, entry.contains("core-metadata") ? "core-metadata" : "dist-info-metadata");
+    file.has_metadata = metadata.is_object() || metadata == true;
+    file.metadata_sha256 = lowercase(text_member(metadata, "sha256"));
     // pip goes by the URL, whatever "filename" says.
     file.filename = Url(file.url).filename();
     for (const auto& hash : member_of(entry, "hashes").items()) {
@@ -176,7 +185,12 @@ Release release_in_packument(const HttpResponse& packument, const std::string& v
   if (!member_of(json, "versions").contains(version)) {
     meant = text_member(member_of(json, "dist-tags"), version);
     if (meant.empty()) meant = version_in_range(packument, json, versions, NpmRange(version));
-    if (meant.empty()) throw NotListed("{} has no version {}", redacted(packument.url), version);
+    if (meant.empty()) {
+      // A pkgward mirror says why it hides one.
+      const std::string reason = text_member(member_of(member_of(json, "policyRestrictions"), "reasons"), version);
+      throw NotListed("{} has no version {}{}", redacted(packument.url), version,
+                      reason.empty() ? "" : " (" + printable(reason) + ")");
+    }
     json = parse(meant);
   }
   Release release = release_in_manifest(member_of(member_of(json, "versions"), meant), meant, packument.url);

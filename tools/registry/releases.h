@@ -31,6 +31,9 @@ struct Release {
   std::string requires_python;  // a specifier
   bool yanked = false;
   std::string index;  // Python: the page that listed it, without credentials
+  std::string yank_reason;
+  bool has_metadata = false;  // Python: its METADATA lies beside it (PEP 658)
+  std::string metadata_sha256;
 };
 
 std::string packument_url(std::string_view registry, std::string_view name);
