@@ -10,7 +10,7 @@ OFFLINE_FLAGS = (
     "--disable-component-update",
     "--disable-quic",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-first-run",
 )
 
@@ -29,5 +29,6 @@ def start() -> Chrome:
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # Chromium refuses to start as root without it
+    options.accept_insecure_certs = True  # the tests' proxy has a certificate of their own making
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return Chrome(options, ChromeService(program("chromedriver")))

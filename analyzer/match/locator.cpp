@@ -49,6 +49,10 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
 
   const std::string_view text = facts_.sources[site.source].text;
   const size_t offset = std::min<size_t>(site.offset, text.size());
+  if (step.layer != 0) {
+    const std::vector<uint32_t>& starts = line_starts(site.source);
+    step.layer_line = static_cast<uint32_t>(std::ranges::upper_bound(starts, offset) - starts.begin());
+  }
   size_t begin = offset - std::min(offset, kExcerptBefore);
   begin += text.substr(begin, offset - begin).rfind('\n') + 1;
   while (begin < offset && !starts_character(text[begin])) ++begin;

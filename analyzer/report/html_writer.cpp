@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <sstream>
 
 #include "analyzer/report/escape.h"
 #include "analyzer/report/formats.h"
+#include "analyzer/report/html_page.h"
 #include "analyzer/report/indicators.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/story.h"
@@ -68,9 +70,12 @@ std::string source_for_page(std::string_view text) {
 std::vector<std::string> hosts_in_chains(const PackageReport& report, std::vector<std::string> hosts) {
   std::string words;
   for (const Finding& finding : report.findings) {
-    if (finding.verdict < Verdict::kReview) continue;
+    // Unrelated thieves read the same secrets, some of which lie at an address.
+    if (finding.verdict < Verdict::kReview || finding.category == "credential") continue;
     words += finding.message + '\n';
-    for (const TraceStep& step : finding.trace) words += step.note + '\n';
+    for (const TraceStep& step : finding.trace) {
+      if (!step.label.starts_with("credential")) words += step.note + '\n';
+    }
   }
   words = lowercase(words);
   std::erase_if(hosts, [&](const std::string& host) { return !contains(words, replace_all(host, "*", "")); });
@@ -99,6 +104,7 @@ PageData page_data(const PackageReport& report) {
     PageData& items = data["indicators"][std::string(row.name)] = PageData::array();
     for (const std::string& item : *row.items) items.push_back(prose(item));
   }
+  data["raw_indicators"] = indicators_to_json(indicators);
   data["chain_hosts"] = PageData::array();
   for (const std::string& host : hosts_in_chains(report, indicators.hosts)) data["chain_hosts"].push_back(prose(host));
   make_printable(data);
@@ -157,6 +163,18 @@ class HtmlWriter : public ReportWriter {
 };
 
 }  // namespace
+
+nlohmann::ordered_json page_object(const PackageReport& report) { return page_data(tidied(report)); }
+
+std::string queue_page(const ReportContext& context, const nlohmann::ordered_json& start) {
+  std::ostringstream out;
+  HtmlWriter(out, context).finish();
+  std::string page = out.str();
+  page.insert(page.find("base-uri"), "connect-src 'self'; ");
+  page.insert(page.find("<script"),
+              fmt::format(R"(<script type="application/json" id="mirror">{}</script>)", script_safe(start)));
+  return page;
+}
 
 std::unique_ptr<ReportWriter> make_html_writer(std::ostream& out, const ReportContext& context) {
   return std::make_unique<HtmlWriter>(out, context);

@@ -20,7 +20,7 @@ using OrderedJson = nlohmann::ordered_json;
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(PKGWARD_FIELD, __VA_ARGS__)) \
   }
 
-PKGWARD_FIELDS(TraceStep, role, file, line, column, note, label, excerpt, excerpt_offset, layer)
+PKGWARD_FIELDS(TraceStep, role, file, line, column, note, label, excerpt, excerpt_offset, layer, layer_line)
 PKGWARD_FIELDS(Finding, rule, category, severity, verdict, phase, file, line, column, message, attack, trace,
                fingerprint, waived, certainty, notable, aliases)
 PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)

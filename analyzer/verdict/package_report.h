@@ -28,6 +28,7 @@ struct TraceStep {
   std::string excerpt;          // the source line, or a window of a long one
   uint32_t excerpt_offset = 0;  // the byte of `excerpt` that the step points at
   uint32_t layer = 0;           // if not 0, the excerpt is from layers[layer - 1]
+  uint32_t layer_line = 0;      // and from this line of it
 };
 
 struct Finding {
@@ -119,6 +120,7 @@ struct PackageReport {
   std::vector<Layer> layers;
   Origin origin;
   std::string approve;  // for a package that fails the gate, the shell command that would approve it
+  std::string url;      // where the archive was fetched from, if it was; neither stored nor in the JSON
 };
 
 inline PackageReport error_report(std::string input, std::string cause) {

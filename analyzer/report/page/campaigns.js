@@ -1,12 +1,18 @@
 
-// What ties a package to others: a host that one of its chains names, or a whole chain.
+// Unrelated packages read the same secrets, make the same checks and use the same encodings.
+const COMMON_CATEGORIES = ["credential", "evasion", "obfuscation", "manifest", "archive", "coverage"];
+
+// What ties a package to others: a host that one of its chains names, or a whole chain that ends in the same code.
 function tiesOf(pkg) {
   const chains = pkg.findings.filter(
-    (finding) => ["review", "block"].includes(finding.verdict) && finding.category !== "coverage" && finding.trace.length > 1,
+    (finding) => ["review", "block"].includes(finding.verdict) && !COMMON_CATEGORIES.includes(finding.category) && finding.trace.length > 1,
   );
   return [
     ...pkg.chain_hosts.map((host) => ({ key: `host ${host}`, label: host })),
-    ...chains.map((finding) => ({ key: `chain ${finding.fingerprint}`, label: `the chain “${finding.message}”` })),
+    ...chains.map(({ fingerprint, trace, message }) => ({
+      key: `chain ${fingerprint} ${trace.at(-1).excerpt.join("").trim()}`,
+      label: `the chain “${message}”`,
+    })),
   ];
 }
 
@@ -14,6 +20,7 @@ function tiesOf(pkg) {
 function findCampaigns(packages) {
   const holders = new Map();
   for (const pkg of packages) {
+    pkg.campaign = null;
     for (const { key } of tiesOf(pkg)) {
       if (!holders.has(key)) holders.set(key, new Set());
       holders.get(key).add(pkg);
@@ -33,7 +40,9 @@ function findCampaigns(packages) {
     }
     // The files of one release are no campaign.
     if (new Set([...members].map((member) => member.title)).size < 2) continue;
-    const campaign = { members: [...members], shared: shared[0] };
+    // What it shares also names it in the URL.
+    const twins = campaigns.filter((other) => other.label === shared[0]).length;
+    const campaign = { members: [...members], label: shared[0], shared: twins > 0 ? `${shared[0]} (${twins + 1})` : shared[0] };
     for (const member of members) member.campaign = campaign;
     campaigns.push(campaign);
   }

@@ -11,16 +11,27 @@ packages.forEach((pkg, index) => {
 });
 
 let current = null;
-const queue = new Queue(packages, () => (queue.matches.includes(current) ? queue.mark(current) : go(queue.matches[0])));
+let place = 0; // of the current package in the list, which it leaves when it is decided
+let visits = 0;
+const queue = new Queue(changeFilter);
+const desk = byId("mirror") && new Desk(JSON.parse(byId("mirror").textContent), queue, () => followLink(true));
 const findingViews = () => [...document.querySelectorAll(".finding")];
 
+function showText(className, text) {
+  byId("detail").replaceChildren(paragraph(className, text));
+  current = null;
+  queue.mark(null);
+}
+
 function show(pkg, findingIndex = -1) {
-  if (pkg !== current || !pkg) {
-    const view = pkg ? packageView(pkg, about.rules, (campaign) => queue.reset(campaign)) : paragraph("faint", "No package matches.");
-    byId("detail").replaceChildren(view);
+  if (!pkg) return showText("faint", desk && queue.total === 0 ? "Nothing waits for a decision." : "No package matches.");
+  if (pkg !== current) {
+    byId("detail").replaceChildren(packageView(pkg, about.rules, (campaign) => queue.reset(campaign)));
     byId("detail").scrollTop = 0;
+    if (desk) [...document.querySelectorAll("main h2, main .story")].at(-1).after(desk.view(pkg));
   }
   current = pkg;
+  if (queue.matches.includes(pkg)) place = queue.matches.indexOf(pkg);
   queue.mark(pkg);
   const views = findingViews();
   const chosen = views[Math.max(findingIndex, 0)];
@@ -30,19 +41,53 @@ function show(pkg, findingIndex = -1) {
 }
 
 function go(pkg, findingIndex = -1) {
-  if (pkg) history.replaceState(null, "", linkTo(pkg, pkg.findings[findingIndex]));
+  visits++;
+  history.replaceState(null, "", linkTo(pkg, pkg?.findings[findingIndex], queue.query));
   show(pkg, findingIndex);
 }
 
-function followLink() {
-  const [key, fingerprint] = location.hash.slice(1).split("/");
-  const pkg = packages.find((other) => encodeURIComponent(other.key) === key) ?? queue.matches[0];
-  show(pkg, pkg?.findings.findIndex((finding) => finding.fingerprint === fingerprint));
+// Each filter is an entry of the history, but not each letter of a search.
+async function changeFilter(query, isTyping) {
+  const visit = ++visits;
+  queue.apply(query);
+  history[isTyping ? "replaceState" : "pushState"](null, "", linkTo(null, null, queue.query));
+  // A filter or another order must see the whole queue.
+  if (queue.query && queue.fetchMore) await desk.fetchAll();
+  if (visit === visits) go(queue.matches.includes(current) ? current : queue.matches[0]);
 }
 
-function movePackage(by) {
-  const next = queue.matches[queue.matches.indexOf(current) + by];
-  if (next) go(next);
+// The URL ends in #PACKAGE/FINDING?FILTER, of which every part may be missing.
+async function followLink(isRedraw) {
+  if (desk && !desk.isOpen) return;
+  const visit = ++visits;
+  const [, key, fingerprint, query] = location.hash.match(/^#?([^/?]*)\/?([^?]*)\??(.*)/);
+  queue.apply(query);
+  if (isRedraw) current = null;
+  let pkg = packages.find((other) => encodeURIComponent(other.key) === key) ?? packages.find((other) => isKeyOf(other, key));
+  try {
+    if (queue.query && queue.fetchMore) await desk.fetchAll();
+    if (desk && key) pkg = await desk.find(key);
+  } catch (failure) {
+    return showText("fault", `The package of this link cannot be fetched: ${failure.message}`);
+  }
+  if (visit !== visits) return;
+  // A mirror's queue moves, so the URL must name what is shown before anybody decides on it.
+  if (!key) return desk ? go(queue.matches[0]) : show(queue.matches[0]);
+  if (!pkg) return showText("fault missing", `The package that this link names is not ${desk ? "known to the mirror" : "in this report"}.`);
+  const index = pkg.findings.findIndex((finding) => [finding.fingerprint, ...finding.aliases].includes(fingerprint));
+  document.querySelector(".missing")?.remove();
+  show(pkg, index);
+  if (!fingerprint || index >= 0) return;
+  for (const view of findingViews()) view.open = false;
+  byId("detail").prepend(paragraph("fault missing", `The finding that this link names is not among those of ${pkg.title}.`));
+}
+
+async function movePackage(by) {
+  const from = queue.matches.includes(current) ? place : by > 0 ? place - 1 : place;
+  if (from + by >= queue.matches.length) await queue.fetchMore?.();
+  const inList = byId("queue").contains(document.activeElement);
+  if (queue.matches[from + by]) go(queue.matches[from + by]);
+  (inList ? queue.rows[place] : byId("detail"))?.focus({ preventScroll: true });
 }
 
 function moveFinding(by) {
@@ -70,13 +115,19 @@ const KEYS = new Map([
   ["p", () => moveFinding(-1)],
   ["l", () => moveStep(1)],
   ["h", () => moveStep(-1)],
+  ["d", () => byId("detail").focus()],
+  ["q", () => byId("queue").querySelector('[tabindex="0"]')?.focus()],
   ["t", switchTheme],
   ["/", () => byId("search").focus()],
 ]);
 
 document.onkeydown = (event) => {
+  if (event.target.closest("dialog")) return;
   if (event.target.matches("input, select")) {
-    if (event.key === "Escape" || event.key === "Enter") event.target.blur();
+    if (event.key === "Escape" || (event.key === "Enter" && event.target.id === "search")) byId("detail").focus({ preventScroll: true });
+  } else if (event.target.matches(".row") && ["ArrowDown", "ArrowUp"].includes(event.key)) {
+    event.preventDefault();
+    movePackage(event.key === "ArrowDown" ? 1 : -1);
   } else if (KEYS.has(event.key) && !event.ctrlKey && !event.metaKey && !event.altKey) {
     event.preventDefault();
     KEYS.get(event.key)();
@@ -84,12 +135,29 @@ document.onkeydown = (event) => {
 };
 
 const failing = packages.filter((pkg) => VERDICTS.indexOf(pkg.verdict) <= VERDICTS.indexOf(about.fail_on)).length;
-byId("outcome").append(
+if (!desk) byId("outcome").append(
   span(`badge ${failing > 0 ? "block" : "allow"}`, failing > 0 ? "failed" : "passed"),
   ` ${failing.toLocaleString("en")} of ${counted(packages.length, "package")} ${failing === 1 ? "needs" : "need"} a decision`,
 );
 document.querySelector("h1").title = `version ${about.version}, rules ${about.digest.slice(0, 12)}`;
 document.querySelector("nav").hidden = packages.length === 1;
 byId("theme").onclick = switchTheme;
-window.onhashchange = followLink;
-followLink();
+byId("skip").onclick = () => byId("detail").focus();
+byId("queue").onclick = (event) => event.target.closest(".row") && byId("detail").focus();
+window.onhashchange = () => followLink();
+// A browser may have put its own memory of the controls back.
+window.onpageshow = () => queue.drawControls();
+
+// Paper has no way to open anything.
+window.onbeforeprint = () => {
+  const closed = [...document.querySelectorAll("details:not([open])")];
+  for (const view of closed) {
+    view.fill();
+    view.open = true;
+  }
+  queue.drawUpTo(queue.matches.length);
+  window.onafterprint = () => closed.forEach((view) => (view.open = false));
+};
+
+queue.list(packages);
+(desk ? desk.start() : followLink()).then(() => byId(byId("panes").hidden ? "token" : "detail").focus({ preventScroll: true }));

@@ -20,7 +20,21 @@ function disclosure(className, title, build) {
   return details;
 }
 
-const linkTo = (pkg, finding) => `#${encodeURIComponent(pkg.key)}${finding ? `/${finding.fingerprint}` : ""}`;
+const linkTo = (pkg, finding, query) =>
+  `#${encodeURIComponent(pkg?.key ?? "")}${finding ? `/${finding.fingerprint}` : ""}${query ? `?${query}` : ""}`;
+const isKeyOf = (pkg, key) => key.length >= 16 && pkg.sha256.startsWith(key);
+
+// For pkgward.toml, which refuses it until it has a reason. A name must not widen it with a wildcard.
+function waiverOf(pkg, finding) {
+  const name = pkg.name.replace(/[^\w@%+./-]/g, "?") || "*";
+  return `[[waiver]]\npackage = "${pkg.ecosystem}:${name}"\nfingerprint = "${finding.fingerprint}"\nreason = ""\n`;
+}
+
+function indicatorButtons(pkg) {
+  const lines = (lists) => Object.values(lists).flat().join("\n");
+  return lines(pkg.indicators) && element("div", { className: "copy-indicators" },
+    copyButton("Copy them defanged", lines(pkg.indicators), "quiet"), copyButton("Copy them raw", lines(pkg.raw_indicators), "quiet"));
+}
 
 function findingBody(pkg, finding, rule) {
   const source = element("div", { className: "source-view" });
@@ -29,15 +43,18 @@ function findingBody(pkg, finding, rule) {
     showSource(source, pkg, finding.trace[chosen]);
   };
   const { graph, nodes } = graphOf(finding.trace, choose);
-  // After layout, so that the marked line can be scrolled to.
+  // At once for printing, and again after layout, so that the marked line can be scrolled to.
+  if (nodes.length > 0) choose(nodes.length - 1);
   if (nodes.length > 0) queueMicrotask(() => choose(nodes.length - 1));
   const link = element("a", { className: "permalink", href: linkTo(pkg, finding) }, "link to this finding");
+  const waivable = pkg.approve && ["review", "block"].includes(finding.verdict) && !finding.waived;
   return element("div", {},
     finding.waived && paragraph("", `Waived: ${finding.waived}`),
     graph,
     source,
     rule && paragraph("faint", rule.why, rule.lookalikes && ` Look-alikes: ${rule.lookalikes}`),
-    paragraph("faint", [finding.rule, ...finding.attack, ""].join(" · "), link));
+    paragraph("faint", [finding.rule, ...finding.attack, ""].join(" · "), link),
+    waivable && copyButton("Copy its waiver", waiverOf(pkg, finding), "waiver"));
 }
 
 function findingView(pkg, finding, rules) {
@@ -63,7 +80,7 @@ function packageView(pkg, rules, showCampaign) {
     section("What an analysis sandbox would miss", bullets(pkg.blind_spots)),
     section("Text that becomes code", layers),
     section("At install it needs", pkg.verdict !== "block" && namedLists(pkg.needs)),
-    section("Indicators", namedLists(pkg.indicators)),
+    section("Indicators", namedLists(pkg.indicators), indicatorButtons(pkg)),
     section("What went unread", bullets(pkg.unread)),
     section("If you have read it and trust it", pkg.approve && copyButton("Copy the approve command", pkg.approve)));
 }

@@ -22,10 +22,12 @@ function layerListing(layer, step) {
   if (!step) return listingOf(lines.map((text, index) => lineOf(index + 1, text)));
   const [before, rest] = step.excerpt;
   const needle = before + rest.replace(/…$/, "");
-  const found = lines.findIndex((text) => text.includes(needle));
+  // A report from an earlier release does not say which line it is.
+  const found = lines.findIndex((text, index) => (!step.layer_line || index === step.layer_line - 1) && text.includes(needle));
   const shown = lines.map((text, index) => {
     if (index !== found) return lineOf(index + 1, text);
-    const at = text.indexOf(needle) + before.length;
+    // An excerpt runs to the end of its line, unless it was cut.
+    const at = (rest.endsWith("…") ? text.indexOf(needle) : text.lastIndexOf(needle)) + before.length;
     return lineOf(index + 1, text, [text.slice(0, at), text.slice(at)]);
   });
   // A long layer is cut, and the step may lie past the cut.
@@ -52,6 +54,6 @@ function showSource(holder, pkg, step) {
   const layer = pkg.layers[step.layer - 1];
   const title = layer ? layerTitle(pkg, step.layer) : step.file && `${step.file}:${step.line}:${step.column}`;
   const listing = layer ? layerListing(layer, step) : step.excerpt.join("") && fileListing(pkg, step);
-  holder.replaceChildren(element("p", { className: "place code faint" }, title), listing);
+  holder.replaceChildren(element("p", { className: "place code faint" }, title), listing || "");
   if (listing) listing.scrollTop = listing.querySelector("mark").offsetTop - listing.clientHeight / 2;
 }
