@@ -97,19 +97,16 @@ class Service:
 
 
 @contextmanager
-def serve(program: Path, folder: Path, *flags: Argument, listen: str = "127.0.0.1:0") -> Iterator[Service]:
+def serve(
+    program: Path, folder: Path, *flags: Argument, listen: str = "127.0.0.1:0", wrapper: Sequence[Argument] = ()
+) -> Iterator[Service]:
     """By default its store, cache and policy lie in `folder`. Its audit log is audit.jsonl there."""
     environment = bare_environment(folder)
-    command = [program, "serve", "--listen", listen, "--audit-log", "audit.jsonl", *flags]
+    log = [] if "--audit-log" in flags else ["--audit-log", "audit.jsonl"]
+    command = [*wrapper, program, "serve", "--listen", listen, *log, *flags]
     with running(command, folder / "serve.log", env=environment) as process:
         port = wait_for_log(process, folder / "serve.log", r"listening on http://\S+:(\d+)")[1]
         yield Service(f"http://127.0.0.1:{port}", process, folder / "serve.log")
-        process.terminate()
-        # Its listener would notice the signal only after two seconds without a connection.
-        while process.poll() is None:
-            with socket.socket() as knock:
-                knock.connect_ex(("127.0.0.1", int(port)))
-            time.sleep(0.02)
 
 
 def add_to_packument(packument: dict[str, Any], archive: Path, tarball_folder: str, published: str) -> dict[str, Any]:
@@ -137,8 +134,8 @@ def npm_manifest(archive: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def verdaccio(modules: Path, folder: Path, archives: Iterable[Path]) -> Iterator[Service]:
-    """A registry that holds these archives and has no uplink."""
+def verdaccio(modules: Path, folder: Path, archives: Iterable[Path], **extra: Any) -> Iterator[Service]:
+    """A registry that holds these archives. It has no uplink, unless `extra` settings give it one."""
     address = f"127.0.0.1:{free_port()}"
     environment = bare_environment(folder)
     for archive in archives:
@@ -155,7 +152,7 @@ def verdaccio(modules: Path, folder: Path, archives: Iterable[Path]) -> Iterator
         "web": {"enable": False},
         "log": {"type": "stdout", "level": "warn"},
     }
-    (folder / "config.yaml").write_text(json.dumps(settings))
+    (folder / "config.yaml").write_text(json.dumps(settings | extra))
     command: list[Argument] = [modules / ".bin/verdaccio", "--config", "config.yaml", "--listen", address]
     with running(command, folder / "verdaccio.log", env=environment) as process:
         wait_for_log(process, folder / "verdaccio.log", "http address")

@@ -11,7 +11,7 @@ from collections import namedtuple
 
 import pytest
 
-Request = namedtuple("Request", "path headers time")
+Request = namedtuple("Request", "path headers time body", defaults=[b""])
 Answer = namedtuple("Answer", "status headers", defaults=[{}])
 CUT = "send half of the body, then close"
 STALL = "send half of the body, then nothing"
@@ -29,7 +29,8 @@ class FileServer(http.server.ThreadingHTTPServer):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server = self.server
-            server.requests.append(Request(self.path, self.headers, time.monotonic()))
+            posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.requests.append(Request(self.path, self.headers, time.monotonic(), posted))
             body = server.files.get(self.path)
             fault = next(server.faults.get(self.path, iter([])), Answer(404) if body is None else None)
             if server.authorization not in (None, self.headers["Authorization"]):
@@ -44,6 +45,9 @@ class FileServer(http.server.ThreadingHTTPServer):
             self.wfile.write(body[: len(body) // 2] if fault else body)
             if fault == STALL:
                 self.rfile.read()  # until the client hangs up
+
+        def do_POST(self):
+            self.do_GET()
 
         def begin(self, status, headers):
             self.send_response(status)

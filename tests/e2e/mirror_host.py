@@ -3,8 +3,10 @@
 import hashlib
 import json
 import signal
+import sqlite3
 import threading
-from contextlib import ExitStack, contextmanager
+import zipfile
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -35,8 +37,12 @@ class Mirror:
     def verdict(self, archive):
         return self.ask(f"/v1/verdicts/{sha256(archive)}")
 
-    def decide(self, digest, action, reason="read it", headers=BEARER):
-        return self.ask(f"/v1/decisions/{digest}", "PUT", json.dumps({"action": action, "reason": reason}), headers)
+    def decide(self, digest, action, reason="read it", headers=BEARER, **fields):
+        body = json.dumps({"action": action, "reason": reason, **fields})
+        return self.ask(f"/v1/decisions/{digest}", "PUT", body, headers)
+
+    def withdraw(self, digest, headers=BEARER):
+        return self.ask(f"/v1/decisions/{digest}", "DELETE", None, headers)
 
     def queue(self):
         return [package["name"] for package in self.ask("/v1/queue").json["packages"]]
@@ -77,6 +83,32 @@ def start_mirror(binary, tmp_path):
         )
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with services.postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    """An empty store of each kind. `store.run(SQL)` changes it behind the service's back."""
+
+    class Store(str):
+        kind = request.param
+
+        def run(self, script):
+            if self.kind == "postgresql":
+                server = request.getfixturevalue("postgres")
+                (server.folder / "script.sql").write_text(script)
+                server.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", "script.sql", self)
+                return
+            with closing(sqlite3.connect(self)) as database:
+                database.executescript(script)
+
+    is_file = request.param == "sqlite"
+    return Store(tmp_path / "store.sqlite" if is_file else request.getfixturevalue("postgres").new_database())
+
+
 class Upstream:
     """`pages` maps paths to bytes or JSON, which a test may change. Downloads wait while `open` is cleared."""
 
@@ -91,7 +123,7 @@ class Upstream:
     def get(self, path):
         if path.startswith("/files/"):
             self.open.wait()
-        page = self.pages.get(path)
+        page = self.pages.get(path.partition("?")[0])
         return json.dumps(page).encode() if isinstance(page, dict) else page
 
     def publish(self, archive, published=LONG_AGO, files=None):
@@ -106,7 +138,12 @@ class Upstream:
             return f"/npm/{name}/-/{filename}"
         name = archive.name.split("-")[0].replace("_", "-")
         entry = {"url": f"{files.url}/files/{archive.name}", "hashes": {"sha256": sha256(archive)}}
-        entry |= {"filename": archive.name, "upload-time": published, "core-metadata": True}
+        entry |= {"filename": archive.name, "upload-time": published}
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(archive) as wheel:
+                metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("/METADATA")))
+            files.pages[f"/files/{archive.name}.metadata"] = metadata
+            entry["core-metadata"] = {"sha256": hashlib.sha256(metadata).hexdigest()}
         self.pages.setdefault(f"/simple/{name}/", {"meta": {}, "files": []})["files"].append(entry)
         files.pages[f"/files/{archive.name}"] = archive.read_bytes()
         return f"/pypi/files/{name}/{archive.name}"

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
@@ -12,7 +13,7 @@ import openapi_spec_validator
 import pytest
 from mirror_host import BEARER, TOKEN, hostile_wheel, sha256
 
-from bench.mirror_services import wait_for
+from bench.mirror_services import ask, wait_for
 
 NO_COMMANDS = """
 summary = "Runs a command"
@@ -63,6 +64,11 @@ def test_answers_fit_the_openapi_document(start_mirror, pack):
         ("/v1/decisions/{sha256}", "put", mirror.decide("0" * 64, "approve")),
         ("/v1/decisions/{sha256}", "get", mirror.ask(f"/v1/decisions/{sha256(bad)}")),
         ("/v1/verdicts/{sha256}", "get", mirror.verdict(bad)),
+        ("/v1/decisions", "get", mirror.ask("/v1/decisions")),
+        ("/v1/queue/{sha256}", "get", mirror.ask(f"/v1/queue/{sha256(bad)}")),
+        ("/v1/decisions/{sha256}", "delete", mirror.withdraw(sha256(bad))),
+        ("/v1/search", "get", mirror.ask("/v1/search?rule=fetch-exec")),
+        ("/v1/session", "get", mirror.ask("/v1/session", headers=BEARER)),
         ("/healthz", "get", mirror.ask("/healthz")),
     ]:
         content = document["paths"][path][method]["responses"][str(answer.status)]["content"]
@@ -100,6 +106,36 @@ def test_a_connection_serves_several_requests(start_mirror, pack):
         assert response.status == 200
         ports.add(connection.sock.getsockname())
     assert len(ports) == 1
+
+
+@pytest.mark.parametrize(
+    ("sent", "statuses"),
+    [
+        (b"GET /healthz HTTP/1.1\r\n\r\nGET /none HTTP/1.1\r\nConnection: close\r\n\r\n", [b"200", b"404"]),
+        (b"GET /healthz HTTP/1.0\r\n\r\n", [b"200"]),
+        (b"no request\r\n\r\n", [b"400"]),
+        (b"GET /healthz HTTP/1.1\r\nLong: " + b"x" * 40_000, [b"400"]),
+        (b"POST /v1/scan HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", [b"400"]),
+        (b"POST /v1/scan HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nxx", [b"400"]),
+    ],
+    ids=["pipelined", "old", "malformed", "long", "bad-chunk", "two-lengths"],
+)
+def test_requests_are_framed_strictly(start_mirror, sent, statuses):
+    with socket.create_connection(("127.0.0.1", int(start_mirror().url.rpartition(":")[2])), timeout=60) as connection:
+        connection.sendall(sent)
+        answers = connection.makefile("rb").read()
+    assert [answer[:3] for answer in answers.split(b"HTTP/1.1 ")[1:]] == statuses
+
+
+def test_it_listens_on_ipv6(start_mirror, pack):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    mirror = start_mirror(listen="[::]:0")
+    for url in (mirror.url.replace("127.0.0.1", "[::1]"), mirror.url):
+        assert ask(f"{url}/v1/scan", "POST", pack.npm().read_bytes(), BEARER).status == 200
+    assert [event["client"] for event in mirror.events("scanned")] == ["::1", "127.0.0.1"]
 
 
 def test_decisions_empty_the_queue_and_change_the_verdict(start_mirror, pack):
@@ -159,6 +195,9 @@ def test_who_needs_a_token(start_mirror, tmp_path):
     [
         (["--listen", "8080"], "HOST:PORT"),
         (["--npm-upstream", "registry.example"], "https://"),
+        (["--route", "@acme/*=https://me:secret@npm.example/"], "npm:PATTERN=URL"),
+        (["--trusted-proxy", "10.0.0.0/33"], "ADDRESS/BITS"),
+        (["--webhook", "short"], "--webhook"),
         (["--cache-size", "lots"], "--cache-size"),
         (["--token-file", "short"], "short:1: a token needs"),
         (["--store", "mysql://me:secret@127.0.0.1/db"], "neither a path nor"),
@@ -228,7 +267,7 @@ def test_the_cache_keeps_its_size_and_drops_the_least_used(start_mirror, mirror_
     paths = [mirror_upstream.publish(archive) for archive in archives]
     for i in (0, 1, 0, 2):
         assert mirror.ask(paths[i]).body == archives[i].read_bytes()
-    assert sorted(os.listdir(tmp_path / "cache")) == sorted(sha256(archives[i]) for i in (0, 2))
+    assert set(os.listdir(tmp_path / "cache")) == {sha256(archives[0]), sha256(archives[2]), "pages"}
     for i in (1, 3):
         assert mirror.ask(paths[i]).body == archives[i].read_bytes()
     wait_for("the cache to shrink", lambda: mirror.metric("pkgward_cache_bytes") <= 250 * 1024)

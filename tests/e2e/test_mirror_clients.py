@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Packer
-from mirror_host import hostile_wheel, mirror_in, sha256
+from mirror_host import LONG_AGO, hostile_wheel, mirror_in, sha256
 
 from bench import mirror_services as services
 
@@ -117,11 +117,28 @@ def test_node_clients(client, mirror, node_project, node_tools, pack):
 
 
 def test_npm_resolves_around_a_refused_version(mirror, node_project, pack):
-    assert mirror.ask("/npm/turned/-/turned-1.1.0.tgz").status == 403
-    output = node_project.run("npm", "add", "turned@1.1.0", succeeds=False)
-    assert reason_for(mirror, pack.folder / "turned-1.1.0.tgz") in output
     node_project.run("npm", "add", "turned@latest")
     assert json.loads((node_project.folder / "node_modules/turned/package.json").read_text())["version"] == "1.0.0"
+    output = node_project.run("npm", "add", "turned@1.1.0", succeeds=False)
+    assert reason_for(mirror, pack.folder / "turned-1.1.0.tgz") in output
+
+
+def test_npm_audits_and_searches(start_mirror, mirror_upstream, tmp_path):
+    front = start_mirror(*mirror_upstream.flags)
+    mirror_upstream.publish(Packer(tmp_path).npm(name="leaky"))
+    advisory = {"id": 1, "title": "Leaks a little", "url": "https://advisories.example/1", "severity": "high"}
+    found = {"name": "leaky", "version": "1.0.0", "description": "A sieve", "date": LONG_AGO, "maintainers": []}
+    mirror_upstream.pages |= {
+        "/npm/-/npm/v1/security/advisories/bulk": {"leaky": [advisory | {"vulnerable_versions": "<2.0.0"}]},
+        "/npm/-/v1/search": {"objects": [{"package": found}], "total": 1},
+    }
+    project = Project(tmp_path, {"npm_config_registry": f"{front.url}/npm/", "npm_config_update_notifier": "false"})
+    (project.folder / "package.json").write_text("{}")
+    assert "1 high severity vulnerability" in project.run("npm", "add", "--ignore-scripts", "leaky")
+    assert "Leaks a little" in project.run("npm", "audit", succeeds=False)
+    assert "A sieve" in project.run("npm", "search", "leaky", "sieve")
+    assert any(path.startswith("/npm/-/v1/search?text=leaky%20sieve") for path in mirror_upstream.server.asked)
+    assert project.run("npm", "dist-tag", "ls", "leaky") == "latest: 1.0.0"
 
 
 def python_project(client, mirror, folder):
@@ -164,11 +181,10 @@ def test_python_clients(client, mirror, pack, tmp_path):
     assert project.run(sys.executable, "-c", check, site) == "42"
 
     hostile = pack.folder / f"hostile_{client}-1.0.0-py3-none-any.whl"
-    for wanted in (f"hostile-{client}", f"hostile-{client}==1.0.0"):
-        output = project.run(*install, "--target", "refused", wanted, succeeds=False)
-        assert reason_for(mirror, hostile) in output
     project.run(*install, "--target", "older", f"hostile-{client}")
     assert (project.folder / f"older/hostile_{client}-0.9.0.dist-info").is_dir()
+    output = project.run(*install, "--target", "refused", f"hostile-{client}==1.0.0", succeeds=False)
+    assert reason_for(mirror, hostile) in output
 
     mirror.decide(sha256(pack.folder / f"honest_{client}-1.0.0-py3-none-any.whl"), "deny", "withdrawn by its author")
     shutil.rmtree(project.folder / site)

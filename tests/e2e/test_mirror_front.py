@@ -1,12 +1,16 @@
 """The pull-through fronts, before an upstream that can be slow or wrong."""
 
 import base64
+import gzip
+import hashlib
+import itertools
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 from loopback import Answer
-from mirror_host import DROPPER, Upstream, hostile_wheel, sha256
+from mirror_host import BEARER, DROPPER, Upstream, hostile_wheel, sha256
 
 from bench.mirror_services import wait_for
 
@@ -51,13 +55,12 @@ def test_each_python_file_is_judged_by_itself(front, upstream, pack):
     files = mirror.ask("/pypi/simple/Demo/", headers=SIMPLE_JSON).json["files"]
     assert [file["hashes"]["sha256"] for file in files] == [sha256(wheel), sha256(sdist)]
     assert files[0]["yanked"] is False and "refused demo==1.0.0 (block)" in files[1]["yanked"]
-    assert "core-metadata" not in files[0] and mirror.ask(paths[0] + ".metadata").status == 404
     html = mirror.ask("/pypi/simple/demo/").body.decode()
     assert f'href="../../files/demo/{wheel.name}#sha256={sha256(wheel)}"' in html and html.count("data-yanked") == 1
 
 
 def test_refused_and_young_versions_leave_resolution(front, upstream, pack):
-    mirror = front(policy='min-release-age-days = 3\ndeny = ["demo@1.3.0"]\n')
+    mirror = front("--no-judge-ahead", policy='min-release-age-days = 3\ndeny = ["demo@1.3.0"]\n')
     now = datetime.now(UTC).isoformat()
     upstream.publish(pack.npm(version="1.0.0"))
     upstream.publish(pack.npm(version="1.1.0-beta"))
@@ -141,7 +144,7 @@ def test_it_fetches_only_what_an_upstream_names(start_mirror, upstream, other_se
     upstream.server.authorization = "Basic " + base64.b64encode(b"me:secret").decode()
     mirror = start_mirror("--npm-upstream", upstream.url.replace("//", "//me:secret@") + "/npm")
     assert mirror.ask(upstream.publish(pack.npm(), files=Upstream(other_server))).status == 200
-    for path in ["%2e%2e/files/x", "a/b", other_server.url, "demo%3fx", "demo/-/demo-latest.tgz", "demo/-/x.tgz"]:
+    for path in ["%2e%2e/files/x", "a/b/c", other_server.url, "demo%3fx", "demo/-/demo-latest.tgz", "demo/-/x.tgz"]:
         assert mirror.ask(f"/npm/{path}").status == 404, path
     assert set(upstream.server.asked) == {"/npm/demo"}
     (download,) = other_server.requests
@@ -175,3 +178,155 @@ def test_audit_only_serves_and_logs(front, upstream, pack):
     (event,) = mirror.events("would-refuse")
     assert (event["package"], event["sha256"], event["verdict"]) == ("pypi:bad==1.0.0", sha256(archive), "block")
     assert mirror.queue() == ["bad"]
+
+
+def test_a_resolver_is_offered_what_passes_at_once(front, upstream, pack):
+    mirror = front()
+    upstream.publish(pack.npm(version="0.9.0"))
+    upstream.publish(pack.npm(version="1.0.0"))
+    hostile = [upstream.publish(pack.blocked("demo", f"1.{minor}.0")) for minor in (1, 2, 3)]
+    for _ in range(2):
+        assert mirror.ask("/npm/demo").json["dist-tags"] == {"latest": "1.0.0"}
+    assert len(upstream.downloads) == 4
+    (held,) = mirror.ask("/v1/queue").json["packages"]
+    assert (held["version"], held["admission"]["requests"]["count"]) == ("1.3.0", 2)
+    assert [event["package"] for event in mirror.events("hidden")] == [f"npm:demo@1.{i}.0" for i in (3, 2, 1)] * 2
+    assert mirror.ask(hostile[0]).status == 403
+    assert mirror.queue() == ["demo", "demo"]
+
+    # An older major version is judged ahead once it has a new release.
+    upstream.publish(pack.blocked("demo", "0.9.1"), datetime.now(UTC).isoformat())
+    upstream.pages["/npm/demo"]["dist-tags"]["latest"] = "1.3.0"
+    assert list(mirror.ask("/npm/demo").json["versions"]) == ["0.9.0", "1.0.0"]
+
+
+def test_no_ancient_release_stands_in_for_a_package_that_always_fails(front, upstream, pack):
+    mirror = front()
+    upstream.publish(pack.npm(version="1.0.0"))
+    for minor in range(1, 13):
+        upstream.publish(pack.blocked("demo", f"1.{minor}.0"))
+    assert mirror.ask("/npm/demo").json["dist-tags"] == {"latest": "1.12.0"}
+    assert (len(upstream.downloads), mirror.queue()) == (10, ["demo"])
+
+
+def test_a_version_or_a_tag_can_be_asked_for(front, upstream, pack):
+    mirror = front()
+    honest = upstream.publish(pack.npm(name="@team/demo"))
+    hostile = pack.blocked("@team/demo", "1.1.0")
+    upstream.publish(hostile)
+    assert mirror.ask("/npm/-/package/@team%2fdemo/dist-tags").json == {"latest": "1.0.0"}
+    for path in ("@team/demo/1.0.0", "@team%2fdemo/latest"):
+        assert mirror.ask(f"/npm/{path}").json["dist"]["tarball"] == mirror.url + honest
+    refusal = mirror.ask("/npm/@team/demo/1.1.0")
+    assert refusal.status == 403 and refusal.phrase.endswith(f"{mirror.url}/queue#{sha256(hostile)}")
+    assert mirror.events("hidden")[-1]["path"] == "/npm/@team/demo/1.1.0"
+    assert [mirror.ask(f"/npm/@team/demo/{item}").status for item in ("2.0.0", "next")] == [404, 404]
+
+
+def test_python_metadata_and_yank_reasons_pass(front, upstream, pack):
+    mirror = front()
+    path = upstream.publish(pack.wheel(requires=["half>=1"]))
+    upstream.publish(pack.wheel(version="2.0"))
+    first, second = upstream.pages["/simple/demo/"]["files"]
+    second["yanked"] = "a broken build"
+    files = mirror.ask("/pypi/simple/demo/", headers=SIMPLE_JSON).json["files"]
+    assert (files[0]["core-metadata"], files[1]["yanked"]) == (first["core-metadata"], "a broken build")
+    html = mirror.ask("/pypi/simple/demo/").body.decode()
+    assert 'data-yanked="a broken build"' in html and f'"sha256={first["core-metadata"]["sha256"]}"' in html
+    assert b"Requires-Dist: half>=1" in mirror.ask(f"{path}.metadata").body
+    assert mirror.ask(upstream.publish(hostile_wheel(pack, "bad")) + ".metadata").status == 403
+
+    forged = upstream.pages[f"/files/{first['filename']}.metadata"] = (
+        b"Requires-Dist: a\r\n @ https://a.example/a.zip\n"
+    )
+    assert "hash mismatch" in mirror.ask(f"{path}.metadata").phrase
+    first["core-metadata"]["sha256"] = hashlib.sha256(forged).hexdigest()
+    assert "names a URL that the wheel does not" in mirror.ask(f"{path}.metadata").phrase
+    by_url = pack.wheel(name="linked", requires=["a @ https://a.example/a.zip"])
+    path = upstream.publish(by_url)
+    mirror.ask(path)
+    mirror.decide(sha256(by_url), "approve")
+    assert b"a.zip" in mirror.ask(f"{path}.metadata").body
+
+
+def test_private_names_never_reach_the_public_upstream(front, upstream, other_server, pack):
+    private = Upstream(other_server)
+    other_server.authorization = "Basic " + base64.b64encode(b"me:secret").decode()
+    url = private.url.replace("//", "//me:secret@")
+    mirror = front("--route", f"npm:@acme={url}/npm", "--route", f"pypi:Acme_*={url}/simple")
+    ours = [pack.npm(name="@acme/tool"), pack.wheel(name="acme_tool")]
+    assert [mirror.ask(private.publish(archive)).body for archive in ours] == [one.read_bytes() for one in ours]
+    squatted = [upstream.publish(pack.npm(name="@acme/new")), upstream.publish(pack.wheel(name="acme_new"))]
+    for path in [*squatted, "/npm/@ACME%2fnew", "/npm/@acme/new/1.0.0", "/pypi/simple/Acme.New/"]:
+        assert mirror.ask(path).status == 404, path
+    for path in ["-/npm/v1/attestations/@acme%2ftool@1.0.0", "-/v1/search?text=@acme", "-/v1/search?text=scope:acme+x"]:
+        assert mirror.ask(f"/npm/{path}").status == 404
+    assert upstream.server.requests == []
+
+    audit = "/npm/-/npm/v1/security"
+    upstream.pages |= {f"{audit}/advisories/bulk": {"open": [{"id": 1}]}, f"{audit}/audits": {"advisories": {}}}
+    bulk = gzip.compress(json.dumps({"open": ["1.0.0"], "@acme/tool": ["1.0.0"]}).encode())
+    assert mirror.ask(f"{audit}/advisories/bulk", "POST", bulk, {"Content-Encoding": "gzip"}).json == {
+        "open": [{"id": 1}]
+    }
+    inner = {"version": "1.0.0", "dependencies": {"nested": {"version": "2.0.0"}}}
+    tree = {"name": "@acme/app", "requires": {"@acme/tool": "^1", "alias": "npm:@acme/tool@1"}}
+    assert (
+        mirror.ask(f"{audit}/audits", "POST", json.dumps(tree | {"dependencies": {"@acme/tool": inner}})).status == 200
+    )
+    posted = b"".join(request.body for request in upstream.server.requests)
+    assert b"open" in posted and b"nested" in posted and b"acme" not in posted
+    assert mirror.ask(f"{audit}/audits", "POST", b"x", {"Content-Encoding": "gzip"}).status == 400
+
+
+def test_signing_keys_and_attestations_pass(front, upstream):
+    mirror = front()
+    pages = {
+        "/npm/-/npm/v1/keys": {"keys": [1]},
+        "/npm/-/npm/v1/attestations/@team%2fdemo@1.0.0": {"attestations": [2]},
+    }
+    upstream.pages |= pages
+    assert {path: mirror.ask(path).json for path in pages} == pages
+    assert mirror.ask("/npm/-/npm/v1/attestations/../../user@1").status == 404
+    assert len(upstream.server.requests) == 2
+
+
+def test_what_is_cached_outlasts_the_upstream_and_a_restart(front, upstream, pack):
+    mirror = front("--no-judge-ahead")
+    cached = [pack.npm(), pack.wheel()]
+    paths = [upstream.publish(archive) for archive in cached]
+    uncached = [upstream.publish(pack.npm(version="1.1.0")), upstream.publish(pack.wheel(version="1.1.0"))]
+    assert [mirror.ask(path).status for path in paths] == [200, 200]
+    mirror.process.terminate()
+    mirror.process.wait()
+    upstream.server.faults = {path: itertools.repeat(Answer(503)) for path in [*upstream.pages, "/npm/other"]}
+
+    mirror = front()
+    packument = mirror.ask("/npm/demo")
+    assert (packument.json["dist-tags"], packument.headers["Pkgward-Stale"]) == ({"latest": "1.0.0"}, "true")
+    files = mirror.ask("/pypi/simple/demo/", headers=SIMPLE_JSON).json["files"]
+    assert files[0]["yanked"] is False and "core-metadata" not in files[0] and "is not cached" in files[1]["yanked"]
+    assert [mirror.ask(path).body for path in paths] == [archive.read_bytes() for archive in cached]
+    assert [mirror.ask(path).status for path in (uncached[0], "/npm/other")] == [502, 502]
+
+    upstream.server.faults = {}
+    assert mirror.ask("/npm/demo").json["dist-tags"] == {"latest": "1.1.0"}
+    del upstream.pages["/npm/demo"]
+    assert mirror.ask("/npm/demo").status == 404
+    upstream.server.faults = {"/npm/demo": itertools.repeat(Answer(503))}
+    assert mirror.ask("/npm/demo").status == 502
+
+
+def test_events_name_the_client_behind_a_trusted_proxy(front, upstream, pack):
+    path = upstream.publish(pack.blocked())
+    forwarded = {"X-Forwarded-For": "192.0.2.1, 198.51.100.7:4711, 10.1.2.3", "X-Forwarded-Proto": "https"}
+    trusting = front("--trusted-proxy", "127.0.0.1", "--trusted-proxy", "10.0.0.0/8")
+    assert " https://127.0.0.1" in trusting.ask(path, headers=forwarded | BEARER).phrase
+    (event,) = trusting.events("refused")
+    assert (event["client"], event["by"], event["package"]) == ("198.51.100.7", "analyst", "npm:always-blocks@1.0.0")
+    assert any(rule.startswith("fetch-exec.") for rule in event["rules"])
+    assert trusting.ask("/v1/queue").status == 401
+
+    wary = front(name="wary")
+    assert " http://127.0.0.1" in wary.ask(path, headers=forwarded).phrase
+    assert wary.events("refused")[0]["client"] == "127.0.0.1"

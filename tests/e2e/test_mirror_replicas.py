@@ -17,12 +17,6 @@ from mirror_host import sha256
 from bench import mirror_services as services
 
 
-@pytest.fixture(scope="module")
-def postgres():
-    with services.postgres() as server:
-        yield server
-
-
 def test_replicas_share_verdicts_and_decisions(postgres, start_mirror, mirror_upstream, pack):
     flags = ["--store", postgres.new_database(), *mirror_upstream.flags]
     with ThreadPoolExecutor() as pool:  # both find the database empty
@@ -57,9 +51,7 @@ def test_nothing_passes_while_the_database_is_down(postgres, start_mirror, mirro
     assert mirror.ask(path).status == 200
 
 
-@pytest.mark.parametrize("kind", ["postgresql", "sqlite"])
-def test_acknowledged_decisions_survive_kill(kind, postgres, start_mirror, tmp_path):
-    store = postgres.new_database() if kind == "postgresql" else tmp_path / "store.sqlite"
+def test_acknowledged_decisions_survive_kill(store, start_mirror):
     mirror = start_mirror("--store", store)
     numbers = itertools.count()
     acknowledged = []

@@ -1,11 +1,11 @@
-"""Policies and rule folders from a released pkgward (tests/released) still mean what they meant."""
+"""Policies, rule folders and stores from a released pkgward (tests/released) still mean what they meant."""
 
 import json
 from dataclasses import replace
 
 import pytest
 
-from tests.released import record
+from tests.released import record, record_store
 
 each_case = pytest.mark.parametrize("case", record.CASES, ids=lambda case: case.name)
 
@@ -58,3 +58,28 @@ def test_no_waiver_covers_a_new_chain(unwaived, case, policy):
 def test_a_users_rules_grade_as_they_did(pkgward, tmp_path, case):
     report = pkgward.report(record.pack(case, tmp_path), "--rules", record.FOLDER / "rules", status=1)
     assert record.grades_by_our_rules(report) == json.loads((record.FOLDER / "grades.json").read_text())[case.name]
+
+
+def test_a_store_opens_with_all_its_decisions(store, start_mirror, mirror_upstream, tmp_path):
+    store.run((record_store.FOLDER / f"{store.kind}.sql").read_text())
+    mirror = start_mirror("--store", store, *mirror_upstream.flags)
+    archives = record_store.archives(tmp_path / "archives")
+    digests = {name: record_store.digest(archive) for name, archive in archives.items()}
+    expected = {digests[name]: (action, f"read {name}") for name, (_, action) in record_store.STORY.items() if action}
+    decisions = mirror.ask("/v1/decisions").json["decisions"]
+    assert {one["sha256"]: (one["action"], one["reason"]) for one in decisions} == expected | {
+        record_store.UNSEEN: ("deny", "from a feed")
+    }
+    assert {(one["by"], one.get("expires")) for one in decisions} == {("analyst", None)}
+    for decision in decisions:
+        if decision["sha256"] != record_store.UNSEEN:
+            assert mirror.ask(f"/v1/decisions?name={decision['package']}").json["decisions"] == [decision]
+
+    held = mirror.ask("/v1/queue").json["packages"]
+    assert {one["sha256"] for one in held} == set(digests.values()) - set(expected)
+    assert [one["score"] for one in held] == sorted((one["score"] for one in held), reverse=True)
+    for name, (way, action) in record_store.STORY.items():
+        if way == "upload":
+            assert mirror.scan(archives[name]).json["admission"]["admitted"] is (action == "approve")
+        else:
+            assert mirror.ask(mirror_upstream.publish(archives[name])).status == (200 if action == "approve" else 403)

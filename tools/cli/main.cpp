@@ -1,7 +1,9 @@
 #include "tools/cli/commands.h"
+#include "tools/mirror/scan_hosts.h"
 
 int main(int argc, char** argv) {
   using namespace pkgward;
+  if (argc == 1 && argv[0] == kScanHostName) return run_scan_host();
   return run_program(argc, argv, [](Command& root) {
     Command gate = root.section("Gate a project");
     add_scan_command(gate);
@@ -18,6 +20,7 @@ int main(int argc, char** argv) {
     add_explain_command(analysis);
     add_show_command(analysis);
     add_diff_command(analysis);
+    add_search_command(analysis);
     Command mirror = root.section("Guard a mirror");
     add_serve_command(mirror);
     add_preview_command(mirror);

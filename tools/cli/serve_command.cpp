@@ -5,13 +5,16 @@
 
 #include "analyzer/report/terminal.h"
 #include "analyzer/report/wording.h"
+#include "analyzer/support/text.h"
+#include "tools/base/document.h"
+#include "tools/base/text_file.h"
 #include "tools/base/url.h"
 #include "tools/cli/analysis_flags.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/gate_flags.h"
 #include "tools/cli/output.h"
+#include "tools/cli/stored_package.h"
 #include "tools/mirror/mirror.h"
-#include "tools/sandbox/audit_log.h"
 
 namespace pkgward {
 namespace {
@@ -22,6 +25,8 @@ struct MirrorFlags {
     RegistryOverrides& registries = given.upstreams.registries;
     command.option("--npm-upstream", "URL", registries.npm_registry, "The npm registry behind /npm/")
         .option("--pypi-upstream", "URL", registries.pypi_index, "The simple index behind /pypi/simple/")
+        .option("--route", "PATTERN=URL", routes,
+                "Ask only this upstream for these names, as in npm:@acme/*=URL or pypi:acme-*=URL; may be repeated")
         .option("--ca-file", "FILE", registries.ca_file, "Trust the certificate authorities in this file too")
         .option("--store", "PATH|URL", given.store,
                 "An SQLite file, or a postgresql:// URL; by default mirror.sqlite in the XDG state folder")
@@ -42,11 +47,18 @@ struct MirrorFlags {
     for (const std::string& url : {registries.npm_registry, registries.pypi_index, options.public_url}) {
       if (!url.empty() && !Url(url).is_http()) throw Error("{} does not start with https:// or http://", redacted(url));
     }
+    for (const std::string& route : routes) options.upstreams.routes.emplace_back(route);
+    if (!options.webhook.empty() && Url(options.webhook).scheme.empty()) {
+      options.webhook = std::string(trim(decode_text(read_text_file(options.webhook))));
+    }
+    if (!given.webhook.empty() && !Url(options.webhook).is_http()) {
+      throw Error("--webhook: the URL does not start with https:// or http://");
+    }
     if (options.connections == 0 || options.connections > kMostConnections) {
       throw Error("--max-connections must be from 1 to {}", kMostConnections);
     }
     if (options.most_queued == 0) throw Error("--max-queue must be at least 1");
-    if (options.store.empty()) options.store = user_folder("XDG_STATE_HOME", ".local/state") / "mirror.sqlite";
+    if (options.store.empty()) options.store = default_mirror_store();
     options.cache = cache.empty() ? cache_folder() / "mirror" : std::filesystem::absolute(cache);
     options.cache_bytes = parse_limit("--cache-size", cache_size, true);
     options.wait_seconds = std::min(options.wait_seconds, kLongestSeconds);
@@ -70,19 +82,20 @@ struct MirrorFlags {
   std::string policy;
   std::string fail_on;
   std::vector<std::string> osv;
+  std::vector<std::string> routes;
   std::string format = "text";
   std::string output;
 };
 
 int run_serve(const MirrorFlags& flags) {
-  ScanHosts hosts(flags.analysis.options(), flags.analysis.jobs());
+  ScanHosts hosts(flags.analysis.jobs());
   serve_mirror(
       flags.options(), hosts, [&] { return flags.load_judge(); }, print_warning);
   return kExitPassed;
 }
 
 int run_preview(const MirrorFlags& flags) {
-  ScanHosts hosts(flags.analysis.options(), flags.analysis.jobs());
+  ScanHosts hosts(flags.analysis.jobs());
   const MirrorOptions options = flags.options();
   // A mistyped path would give a new store, and so a clean preview.
   if (Url(options.store).scheme.empty() && !std::filesystem::exists(options.store)) {
@@ -113,16 +126,23 @@ void add_serve_command(Command& root) {
   const auto flags = std::make_shared<MirrorFlags>();
   MirrorOptions& given = flags->given;
   Command command = root.subcommand("serve", "Judge packages for a mirror, and let only those that pass through");
-  command.option("--listen", "HOST:PORT", given.listen, "The address to listen on; port 0 takes a free one")
+  command
+      .option("--listen", "HOST:PORT", given.listen,
+              "The address to listen on, such as [::]:8470 for IPv6 and IPv4; port 0 takes a free one")
       .option("--public-url", "URL", given.public_url, "Where clients reach the service, if that is through a proxy")
+      .option("--trusted-proxy", "ADDRESS[/BITS]", given.trusted_proxies,
+              "Take the client from this proxy's X-Forwarded-For; may be repeated")
       .option("--token-file", "FILE", given.token_file, "Tokens that may approve and deny, one NAME TOKEN a line")
       .option("--reader-token-file", "FILE", given.reader_token_file, "Tokens that may do all but approve and deny")
       .flag("--private-front", given.private_front, "Ask for a token under /npm/ and /pypi/ too")
       .flag("--audit-only", given.audit_only, "Log what the fronts would refuse, and serve it")
       .option("--audit-log", "FILE", given.audit_log, "Append events here, and not to standard output")
+      .option("--webhook", "URL|FILE", given.webhook, "Post each new hold to this URL, or to the one in this file")
+      .flag("--no-judge-ahead", given.no_judging_ahead,
+            "Scan a release only when it is downloaded, not when it is offered")
       .option("--cache-size", "SIZE", flags->cache_size, "Drop the archives used longest ago beyond this size")
       .option("--max-queue", "N", given.most_queued, "Artifacts that may be in line for a scan; more get 429")
-      .option("--max-connections", "N", given.connections, "Connections that are served at once; more wait")
+      .option("--max-connections", "N", given.connections, "Requests that are worked on at once; more wait")
       .option("--wait", "SECONDS", given.wait_seconds, "Tell a client of the fronts to retry if a scan takes longer")
       .option("--metadata-ttl", "SECONDS", flags->page_seconds, "Reuse an upstream's page for this long")
       .footer("SIGHUP reloads rules, policy, OSV records and tokens. SIGTERM finishes open requests, then exits.");

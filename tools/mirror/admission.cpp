@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analyzer/support/text.h"
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
@@ -9,22 +10,41 @@ namespace {
 
 // Downloads wait on the network, so more of them run at once than scans.
 constexpr unsigned kFetchesBesideScans = 14;
+constexpr size_t kLongestVersion = 128;
 
 Sighting api_sighting(const std::string& sha256, const std::string& context = "") {
   return {.place = "sha256/" + sha256, .key = {.sha256 = sha256, .context = context}};
+}
+
+// An earlier release kept no name with a decision, and a denial may come before its bytes do.
+void name_decision(Store& store, const std::string& sha256) {
+  Ledger ledger(store);
+  const std::optional<Sighting> seen = ledger.first_with(sha256);
+  std::optional<PackageReport> report;
+  if (seen && seen->ecosystem) {
+    report = PackageReport{.ecosystem = *seen->ecosystem, .name = seen->name, .version = seen->version};
+  } else if (const std::optional<VerdictKey> key = store.newest_key(sha256)) {
+    report = store.find(*key);
+  }
+  if (!report) return;
+  ledger.name_decision(sha256, versionless_id(report->ecosystem, report->name),
+                       shortened(printable(report->version), kLongestVersion));
 }
 
 }  // namespace
 
 Admission::Admission(const MirrorOptions& given, ScanHosts& hosts, std::shared_ptr<const Judge> judge)
     : options(given),
+      health([this](ServicePart part) { probe(part); }),
       events(options.audit_log),
       store(open_database(options.store)),
       shelf(options.cache, options.cache_bytes),
-      upstreams(options.upstreams),
+      upstreams(options.upstreams, options.cache / "pages", options.cache_bytes / 10),
       judge_(std::move(judge)),
       examiner_{hosts, store, shelf, upstreams, metrics},
-      queue_(hosts.jobs() + kFetchesBesideScans, options.most_queued) {}
+      queue_(hosts.jobs() + kFetchesBesideScans, options.most_queued) {
+  for (const std::string& sha256 : ledger.digests_of_nameless_decisions()) name_decision(store, sha256);
+}
 
 std::shared_ptr<const Judge> Admission::judge() const {
   const std::lock_guard lock(mutex_);
@@ -36,50 +56,131 @@ void Admission::replace_judge(std::shared_ptr<const Judge> judge) {
   judge_.swap(judge);
 }
 
-void Admission::log(std::string_view event, const nlohmann::ordered_json& details) {
-  if (!events.add(event, details)) metrics.record(Metric::kLostEvents);
+bool Admission::log(std::string_view event, const nlohmann::ordered_json& details) {
+  if (events.add(event, details)) return true;
+  metrics.record(Metric::kLostEvents);
+  health.note_failure(ServicePart::kLog);
+  return false;
 }
 
-std::shared_ptr<const Ruling> Admission::settle(const Judge& judge, Sighting sighting, bool is_recorded) {
-  std::shared_ptr<const Ruling> ruling = judge.rule(store, sighting);
-  if (ruling && (!is_recorded || sighting.admitted != ruling->admitted || sighting.key.engine != judge.engine())) {
-    sighting.admitted = ruling->admitted;
-    sighting.key.engine = judge.engine();
-    ledger.record(sighting);
+void Admission::must_log(std::string_view event, const nlohmann::ordered_json& details) {
+  if (!log(event, details)) throw Problem(503, "the audit log takes no events; try again");
+}
+
+ServicePart Admission::blame(const std::exception& failure) {
+  const ServicePart part = dynamic_cast<const WorkerLost*>(&failure) != nullptr     ? ServicePart::kWorkers
+                           : dynamic_cast<const WriteFailure*>(&failure) != nullptr ? ServicePart::kCache
+                                                                                    : ServicePart::kStore;
+  health.note_failure(part);
+  return part;
+}
+
+void Admission::probe(ServicePart part) {
+  switch (part) {
+    case ServicePart::kWorkers:
+      return ScanHosts::probe(judge()->analyzer());
+    case ServicePart::kCache:
+      return shelf.probe();
+    case ServicePart::kStore:
+      return store.remember("probed", utc_timestamp());
+    case ServicePart::kLog:
+      if (!events.add("log-resumed", nlohmann::ordered_json::object())) throw Error("the audit log takes no events");
   }
+}
+
+void Admission::record(Sighting& sighting, const Ruling& ruling, bool is_recorded) {
+  const std::string refusal = printable(ruling.reason);
+  const bool is_news = !is_recorded || sighting.admitted != ruling.admitted;
+  if (!is_news && sighting.hold == ruling.hold && sighting.refusal == refusal) return;
+  sighting.admitted = ruling.admitted;
+  sighting.hold = ruling.hold;
+  sighting.refusal = refusal;
+  ledger.record(sighting);
+  if (sighting.decision && sighting.decision->package.empty()) name_decision(store, sighting.key.sha256);
+  if (is_news && sighting.asked && !ruling.admitted && !ruling.is_decided && !options.webhook.empty()) {
+    holds.announce(sighting.key.sha256);
+  }
+}
+
+void Admission::note_request(Sighting sighting, const Ruling& ruling, const std::string& client) {
+  holds.note_request(sighting.key.sha256, client, utc_timestamp());
+  sighting.asked = true;
+  record(sighting, ruling, false);
+}
+
+std::shared_ptr<const Ruling> Admission::settle(const Judge& judge, Sighting& sighting, bool is_recorded) {
+  std::shared_ptr<const Ruling> ruling = judge.rule(store, sighting);
+  if (!ruling) return nullptr;
+  const bool is_current = is_recorded && sighting.key.engine == judge.engine() && sighting.error.empty();
+  sighting.key.engine = judge.engine();
+  sighting.error.clear();
+  record(sighting, *ruling, is_current);
   return ruling;
 }
 
-Admission::Answer Admission::await(const std::string& place, std::chrono::seconds patience,
-                                   std::function<Examined(const Judge&)> examine) {
-  Examined examined = queue_.run(place, patience, [this, examine = std::move(examine)] {
-    const std::shared_ptr<const Judge> present = judge();
-    Examined done = examine(*present);
-    // Here, so that it reaches the quarantine queue even if no client waits.
-    settle(*present, done.sighting, false);
-    return done;
-  });
-  std::shared_ptr<const Ruling> ruling = judge()->rule(store, examined.sighting);
-  if (!ruling) throw Problem(503, "the rules changed during the scan; try again");
-  return {std::move(examined), std::move(ruling)};
+std::shared_ptr<const Ruling> Admission::settle_once(const Judge& judge, Sighting& sighting) {
+  sighting.key.engine = judge.engine();
+  std::optional<PackageReport> report = store.find(sighting.key);
+  if (!report) return nullptr;
+  auto ruling = std::make_shared<const Ruling>(judge.assess(store, std::move(*report), sighting).ruling);
+  record(sighting, *ruling, false);
+  return ruling;
 }
 
-Admission::Answer Admission::pull(const Sighting& wanted) {
-  upstreams.url_of(*wanted.ecosystem);
-  const std::optional<Sighting> known = ledger.at(wanted.place);
+std::shared_ptr<const Ruling> Admission::rule_on_error(const Judge& judge, const Sighting& sighting) {
+  return std::make_shared<const Ruling>(judge.assess(store, error_report("", sighting.error), sighting).ruling);
+}
+
+Admission::Answer Admission::await(const std::string& place, std::chrono::milliseconds patience,
+                                   std::function<Examined(const Judge&)> examine) {
+  // It is recorded on the queue's thread, so that it is held even if no client waits.
+  const auto work = [this, examine = std::move(examine)] {
+    const std::shared_ptr<const Judge> present = judge();
+    try {
+      Examined done = examine(*present);
+      settle_once(*present, done.sighting);
+      return done;
+    } catch (ScanFailure& failure) {
+      record(failure.sighting, *rule_on_error(*present, failure.sighting), false);
+      throw;
+    } catch (const Problem&) {
+      throw;
+    } catch (const std::exception& failure) {
+      blame(failure);
+      throw;
+    }
+  };
+  try {
+    Examined examined = queue_.run(place, patience, work);
+    const std::shared_ptr<const Judge> present = judge();
+    auto ruling = examined.sighting.ecosystem ? settle(*present, examined.sighting, true)
+                                              : settle_once(*present, examined.sighting);
+    if (!ruling) throw Problem(503, "the rules changed during the scan; try again");
+    return {std::move(examined), std::move(ruling)};
+  } catch (const ScanFailure& failure) {
+    return {{failure.sighting}, rule_on_error(*judge(), failure.sighting)};
+  }
+}
+
+Admission::Answer Admission::pull(const Sighting& wanted, std::chrono::milliseconds patience) {
+  upstreams.url_of(*wanted.ecosystem, wanted.name);
+  std::optional<Sighting> known = ledger.at(wanted.place);
   const auto ruling = known ? settle(*judge(), *known, true) : nullptr;
   if (ruling && !ruling->admitted && !options.audit_only) return {{*known}, ruling};
   HeldArtifact artifact = known ? shelf.find(known->key.sha256) : nullptr;
   if (ruling && artifact) return {{*known, std::move(artifact)}, ruling};
-  return await(wanted.place, std::chrono::seconds(options.wait_seconds), [=, this](const Judge& present) {
-    return artifact ? examiner_.examine(present, *known, artifact) : examiner_.fetch(present, wanted);
+  if (known) known->asked = known->asked || wanted.asked;
+  return await(wanted.place, patience, [=, this](const Judge& present) {
+    // An upstream may have mended an archive that was unreadable.
+    const bool is_at_hand = artifact && known->error.empty() && examiner_.knows_context(*known);
+    return is_at_hand ? examiner_.examine(present, *known, artifact) : examiner_.fetch(present, wanted);
   });
 }
 
-Admission::Answer Admission::submit(HeldArtifact artifact, std::chrono::seconds patience) {
+Admission::Answer Admission::submit(HeldArtifact artifact, std::chrono::milliseconds patience) {
   Sighting sighting = api_sighting(artifact->sha256);
   sighting.decision = ledger.decision_on(artifact->sha256);
-  if (auto ruling = settle(*judge(), sighting, false)) return {{sighting, std::move(artifact)}, std::move(ruling)};
+  if (auto ruling = settle_once(*judge(), sighting)) return {{sighting, std::move(artifact)}, std::move(ruling)};
   return await(sighting.place, patience,
                [=, this](const Judge& present) { return examiner_.examine(present, sighting, artifact); });
 }
@@ -99,28 +200,6 @@ std::shared_ptr<const Ruling> Admission::look_up(const std::string& sha256) {
   // The front's own record stays, since the front must not go by a report from another context.
   sighting->key = *key;
   return present->rule(store, *sighting);
-}
-
-std::vector<std::string> Admission::objections_to(const std::vector<Sighting>& releases) {
-  std::vector<std::string> objections(releases.size());
-  if (releases.empty()) return objections;
-  const std::shared_ptr<const Judge> present = judge();
-  std::map<std::string, Sighting> known;
-  for (Sighting& sighting : ledger.of_package(*releases[0].ecosystem, releases[0].name)) {
-    known[sighting.place] = std::move(sighting);
-  }
-  for (size_t i = 0; i < releases.size(); ++i) {
-    const auto found = known.find(releases[i].place);
-    const bool is_known = found != known.end() && found->second.claim == releases[i].claim;
-    // The upstream has replaced the bytes or their manifest, and clients are about to be told of the new ones.
-    if (found != known.end() && !is_known) ledger.forget(releases[i].place);
-    if (options.audit_only) continue;
-    const auto ruling = is_known ? present->rule(store, found->second) : nullptr;
-    objections[i] = ruling ? ruling->reason : present->objection_to(is_known ? found->second : releases[i]);
-  }
-  // With nothing left to choose, a client would say that the package does not exist. Its download will say why.
-  if (std::ranges::count(objections, "") == 0) objections.assign(releases.size(), "");
-  return objections;
 }
 
 }  // namespace pkgward

@@ -4,13 +4,16 @@
 
 #include "tools/mirror/event_log.h"
 #include "tools/mirror/examiner.h"
+#include "tools/mirror/health.h"
 #include "tools/mirror/options.h"
+#include "tools/store/holds.h"
 
 namespace pkgward {
 
 // What the API and the two fronts share. Threads may share it.
 class Admission {
  public:
+  // For bytes that could not be analysed, the sighting has an error, and there is no artifact.
   struct Answer : Examined {
     std::shared_ptr<const Ruling> ruling;
   };
@@ -20,29 +23,45 @@ class Admission {
   std::shared_ptr<const Judge> judge() const;
   void replace_judge(std::shared_ptr<const Judge> judge);
 
-  // These two throw Problem or ScanFailure. The first takes a sighting_at().
-  Answer pull(const Sighting& wanted);
-  Answer submit(HeldArtifact artifact, std::chrono::seconds patience);
+  // These two throw Problem, or another Error for a fault of this machine. The first takes a sighting_at().
+  Answer pull(const Sighting& wanted, std::chrono::milliseconds patience);
+  Answer submit(HeldArtifact artifact, std::chrono::milliseconds patience);
   // Never scans. Null if the present rules have not judged these bytes.
   std::shared_ptr<const Ruling> look_up(const std::string& sha256);
-  // For each of a package's releases, given as sighting_of(), why resolution should pass it over, or empty text.
-  std::vector<std::string> objections_to(const std::vector<Sighting>& releases);
+  // Of an unreadable artifact.
+  std::shared_ptr<const Ruling> rule_on_error(const Judge& judge, const Sighting& sighting);
 
-  void log(std::string_view event, const nlohmann::ordered_json& details);
+  // Brings the ledger up to date with a ruling.
+  void record(Sighting& sighting, const Ruling& ruling, bool is_recorded);
+  // For the queue: somebody wanted what is refused.
+  void note_request(Sighting sighting, const Ruling& ruling, const std::string& client);
+
+  // Gives whether the audit log took it.
+  bool log(std::string_view event, const nlohmann::ordered_json& details);
+  // For what must not happen without a record. Throws Problem 503.
+  void must_log(std::string_view event, const nlohmann::ordered_json& details);
+  // Marks the part that a fault of this machine points to, and gives it.
+  ServicePart blame(const std::exception& failure);
   size_t queue_depth() const { return queue_.depth(); }
 
   const MirrorOptions& options;
   Metrics metrics;
+  Health health;
   EventLog events;
   Store store;
   Ledger ledger{store};
+  Holds holds{store};
   Shelf shelf;
   Upstreams upstreams;
 
  private:
-  // Rules on a sighting, and records it if it is new or the outcome has changed.
-  std::shared_ptr<const Ruling> settle(const Judge& judge, Sighting sighting, bool is_recorded);
-  Answer await(const std::string& place, std::chrono::seconds patience, std::function<Examined(const Judge&)> examine);
+  // Rules on a sighting and records that. Null if the present rules have not judged it.
+  std::shared_ptr<const Ruling> settle(const Judge& judge, Sighting& sighting, bool is_recorded);
+  // The same for an upload, whose ruling is seldom wanted again and so not kept in memory.
+  std::shared_ptr<const Ruling> settle_once(const Judge& judge, Sighting& sighting);
+  Answer await(const std::string& place, std::chrono::milliseconds patience,
+               std::function<Examined(const Judge&)> examine);
+  void probe(ServicePart part);
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Judge> judge_;

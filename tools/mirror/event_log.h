@@ -16,15 +16,21 @@ class EventLog {
 
   // For after the file was rotated.
   void reopen();
-  // Returns whether the line was written.
+  // Returns whether the line was written. It waits a moment for a reader that lags, but not for one that has stalled.
   bool add(std::string_view event, const nlohmann::ordered_json& details);
 
  private:
+  bool write_line(std::string_view line);
+
   std::string path_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   Descriptor file_;
+  bool is_stalled_ = false;
+  bool is_torn_ = false;  // it ends in a part of a line
 };
 
+// Whether a short write would return, within this time.
+bool takes_output(int descriptor, std::chrono::milliseconds patience);
 // Now, in ISO 8601.
 std::string utc_timestamp();
 

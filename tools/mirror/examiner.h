@@ -11,15 +11,20 @@ namespace pkgward {
 // The bytes could not be analysed, so nothing can admit them.
 class ScanFailure : public Error {
  public:
-  explicit ScanFailure(std::string_view cause) : Error("{}", cause) {}
+  explicit ScanFailure(Sighting unreadable) : Error("{}", unreadable.error), sighting(std::move(unreadable)) {}
+
+  Sighting sighting;
 };
 
-// Brings an artifact's report into the store. Methods throw ScanFailure, or Problem for an upstream's fault.
+// Brings an artifact's report into the store. Methods throw ScanFailure, Problem for an upstream's fault, and any
+// other Error for this machine's.
 struct Examiner {
   // Fetches what an upstream has at the sighting's place.
   Examined fetch(const Judge& judge, const Sighting& wanted);
   // For bytes that are at hand, and a sighting that knows its context.
   Examined examine(const Judge& judge, Sighting sighting, HeldArtifact artifact);
+  // Whether the store still has what the upstream said of it.
+  bool knows_context(const Sighting& sighting);
 
   ScanHosts& hosts;
   Store& store;

@@ -38,11 +38,14 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   state.counter(Metric::kDownloads, "pkgward_downloads_total", "Requests for judged artifacts, by outcome");
   state.counter(Metric::kScans, "pkgward_scans_total", "Scans, by verdict before the policy");
   state.histogram(Metric::kScanSeconds, "pkgward_scan_seconds", "Time for one scan, with the wait for a worker");
-  state.counter(Metric::kDecisions, "pkgward_decisions_total", "Approvals and denials");
+  state.counter(Metric::kDecisions, "pkgward_decisions_total", "Approvals, denials and withdrawals");
   state.counter(Metric::kReloads, "pkgward_reloads_total", "Reloads, by result");
   state.counter(Metric::kLostEvents, "pkgward_audit_failures_total", "Lines that the audit log could not take");
   state.gauge(Metric::kQueuedScans, "pkgward_scan_queue_depth", "Artifacts that wait, or are being fetched or scanned");
   state.gauge(Metric::kCacheBytes, "pkgward_cache_bytes", "Size of the artifact cache");
+  state.gauge(Metric::kHeld, "pkgward_held", "Digests that wait for a decision");
+  state.counter(Metric::kStalePages, "pkgward_stale_pages_total", "Pages that were served from a copy, in an outage");
+  state.counter(Metric::kAnnouncements, "pkgward_webhook_total", "Calls of the webhook, by result");
 }
 
 Metrics::~Metrics() = default;

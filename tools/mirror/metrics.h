@@ -16,7 +16,10 @@ enum class Metric {
   kReloads,
   kLostEvents,
   kQueuedScans,
-  kCacheBytes
+  kCacheBytes,
+  kHeld,
+  kStalePages,
+  kAnnouncements
 };
 
 // What Prometheus is told. Threads may share it.

@@ -12,7 +12,7 @@ using JudgeLoader = std::function<std::shared_ptr<const Judge>()>;
 
 // Serves until SIGTERM or SIGINT, and reloads on SIGHUP. Call it before any thread is started.
 void serve_mirror(const MirrorOptions& options, ScanHosts& hosts, const JudgeLoader& load_judge,
-                  const std::function<void(std::string_view)>& tell);
+                  const std::function<void(std::string_view)>& print);
 
 // Hands over the report of each admitted artifact that `judge` would refuse or cannot scan, and gives the number of
 // all admitted ones. Of the store it changes only the reports, and of the cache nothing.

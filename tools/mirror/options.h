@@ -19,6 +19,9 @@ struct MirrorOptions {
   std::string token_file;
   std::string reader_token_file;
   std::string audit_log;
+  std::string webhook;
+  std::vector<std::string> trusted_proxies;
+  bool no_judging_ahead = false;
   bool audit_only = false;
   bool private_front = false;
   uint64_t cache_bytes = 0;

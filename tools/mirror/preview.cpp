@@ -54,10 +54,12 @@ size_t preview_mirror(const MirrorOptions& options, ScanHosts& hosts, const Judg
           } catch (const Error& failure) {
             report = error_report("", failure.what());
           }
-          return judge.judged(std::move(report), page[i]);
+          Assessment assessed = judge.assess(store, std::move(report), page[i]);
+          page[i].admitted = assessed.ruling.admitted;
+          return std::move(assessed.report);
         },
         [&](const PackageReport& report) {
-          if (!judge.admits(report, page[next++])) consume(report);
+          if (!page[next++].admitted) consume(report);
         });
   }
 }

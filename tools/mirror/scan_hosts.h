@@ -1,31 +1,37 @@
 #pragma once
 
-#include <semaphore>
 #include <vector>
 
+#include "tools/mirror/turns.h"
+#include "tools/scan/channel.h"
 #include "tools/scan/scanner.h"
-#include "tools/scan/spawner.h"
 
 namespace pkgward {
 
+// A process that is started under this name must call run_scan_host() and nothing else.
+inline constexpr std::string_view kScanHostName = "pkgward-host";
+int run_scan_host();
+
 // Scans with rules that may change while the service runs. A Scanner must be made before a process has threads or
-// credentials, so each lives in a host: a copy of this process as it was at construction.
+// credentials, so each lives in a host: this program, started anew. A host that is lost is replaced at any time.
 class ScanHosts {
  public:
-  ScanHosts(const AnalyzerOptions& options, unsigned jobs);
+  explicit ScanHosts(unsigned jobs);
+  ~ScanHosts();
 
-  // As Scanner::scan, for an archive. `analyzer` may differ from `options` in its user rules alone.
+  // As Scanner::scan_unless_lost, for an archive. It throws only if a new host is lost too.
   PackageReport scan(const Analyzer& analyzer, const ScanJob& job);
+  // Throws WorkerLost unless a new host's worker answers.
+  static void probe(const Analyzer& analyzer);
   unsigned jobs() const { return jobs_; }
 
  private:
-  Spawner::Child borrow();
+  class Host;
 
   const unsigned jobs_;
-  Spawner spawner_;
-  std::counting_semaphore<> free_;
+  Turns turns_;
   std::mutex mutex_;
-  std::vector<Spawner::Child> idle_;
+  std::vector<std::unique_ptr<Host>> idle_;
 };
 
 }  // namespace pkgward

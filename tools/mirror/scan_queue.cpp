@@ -18,7 +18,7 @@ ScanQueue::~ScanQueue() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-Examined ScanQueue::run(const std::string& key, std::chrono::seconds patience, std::function<Examined()> work) {
+Examined ScanQueue::run(const std::string& key, std::chrono::milliseconds patience, std::function<Examined()> work) {
   std::unique_lock lock(mutex_);
   std::erase_if(untold_, [](const auto& entry) { return Clock::now() - entry.second->ended > kUntoldFailureLifetime; });
   if (const auto failed = untold_.extract(key)) std::rethrow_exception(failed.mapped()->failure);

@@ -27,7 +27,7 @@ class ScanQueue {
 
   // Callers with the same key share one run of `work`, and get what it gives or throws.
   // Throws Problem 429 if the queue is full, and 503 if `patience` runs out first.
-  Examined run(const std::string& key, std::chrono::seconds patience, std::function<Examined()> work);
+  Examined run(const std::string& key, std::chrono::milliseconds patience, std::function<Examined()> work);
   size_t depth() const;
 
  private:

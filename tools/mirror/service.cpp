@@ -2,6 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/embedded_file.h"
+#include "analyzer/support/text.h"
+#include "tools/mirror/announcer.h"
+#include "tools/mirror/client_address.h"
+#include "tools/mirror/hold_queue.h"
+#include "tools/mirror/http_server.h"
 #include "tools/mirror/mirror.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/routes.h"
@@ -26,6 +31,8 @@ struct Route {
 
 Reply get_health(IncomingCall& call) {
   call.admission.store.database().query("SELECT 1");
+  const std::vector<std::string> faults = call.admission.health.faults();
+  if (!faults.empty()) throw Problem(503, "unhealthy: " + join(faults, ", "));
   return {.body = R"({"status":"ok"})"};
 }
 
@@ -33,6 +40,11 @@ Reply get_metrics(IncomingCall& call) {
   Admission& admission = call.admission;
   admission.metrics.record(Metric::kQueuedScans, {}, static_cast<double>(admission.queue_depth()));
   admission.metrics.record(Metric::kCacheBytes, {}, static_cast<double>(admission.shelf.bytes()));
+  try {
+    admission.metrics.record(Metric::kHeld, {}, static_cast<double>(count_held(admission)));
+  } catch (const Error& failure) {
+    admission.blame(failure);  // the other metrics are wanted most when the store is down
+  }
   return {.content_type = "text/plain; version=0.0.4", .body = admission.metrics.text()};
 }
 
@@ -42,14 +54,24 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/verdicts/", RouteAccess::kReader, get_verdict},
     {"POST", "/v1/scan", RouteAccess::kReader, post_scan},
     {"GET", "/v1/queue", RouteAccess::kReader, get_queue},
+    {"GET", "/v1/queue/", RouteAccess::kReader, get_queue_entry},
+    {"GET", "/v1/search", RouteAccess::kReader, get_search},
+    {"GET", "/v1/session", RouteAccess::kReader, get_session},
+    {"GET", "/v1/decisions", RouteAccess::kReader, get_decisions},
     {"GET", "/v1/decisions/", RouteAccess::kReader, get_decision},
     {"PUT", "/v1/decisions/", RouteAccess::kDecider, put_decision},
+    {"DELETE", "/v1/decisions/", RouteAccess::kDecider, delete_decision},
     {"GET", "/v1/openapi.json", RouteAccess::kReader, get_openapi},
+    {"POST", "/npm/-/npm/v1/security/", RouteAccess::kFront, post_npm_audit},
+    {"GET", "/npm/-/npm/v1/attestations/", RouteAccess::kFront, get_npm_attestations},
+    {"GET", "/npm/-/npm/v1/keys", RouteAccess::kFront, get_npm_keys},
+    {"GET", "/npm/-/v1/search", RouteAccess::kFront, get_npm_search},
     {"GET", "/npm/", RouteAccess::kFront, get_from_npm},
     {"GET", "/pypi/simple/", RouteAccess::kFront, get_python_index},
     {"GET", "/pypi/files/", RouteAccess::kFront, get_python_file},
     {"GET", "/metrics", RouteAccess::kReader, get_metrics},
     {"GET", "/healthz", RouteAccess::kAnyone, get_health},
+    {"GET", "/queue", RouteAccess::kAnyone, get_queue_page},
 });
 
 Reply no_route_reply(const IncomingRequest& request) {
@@ -76,10 +98,16 @@ class MirrorService {
   MirrorService(const MirrorOptions& options, ScanHosts& hosts, const JudgeLoader& load_judge)
       : options_(options),
         load_judge_(load_judge),
+        proxies_(options.trusted_proxies),
         keyring_(std::make_shared<Keyring>(options)),
         admission_(options, hosts, load_judge()) {}
 
+  Admission& admission() { return admission_; }
+
   Reply handle(IncomingRequest& request) {
+    request.is_proxied = proxies_.holds(request.client);
+    if (request.is_proxied)
+      request.client = proxies_.client_behind(request.client, request.joined_header("X-Forwarded-For"));
     const auto start = std::chrono::steady_clock::now();
     const auto* route = std::ranges::find_if(
         kRoutes, [&](const Route& known) { return known.method == request.method && known.matches(request.path); });
@@ -118,48 +146,58 @@ class MirrorService {
       admission_.log(event, {{"client", request.client}, {"path", request.path}, {"reason", reason}});
     };
     try {
-      IncomingCall call{admission_, request, request.path.substr(route.path.size()), authorize(route.access, request)};
+      IncomingCall call{admission_, request, request.path.substr(route.path.size())};
+      authorize(route.access, call);
       return route.handle(call);
     } catch (const Problem& problem) {
       if (problem.status() == 401) log("unauthorized", problem.what());
       if (problem.status() == 502) log("upstream-failed", problem.what());
-      return problem_reply(problem.status(), problem.what());
+      Reply reply = problem_reply(problem.status(), problem.what());
+      // The queue's page asks for a token itself, and wants no dialog from the browser.
+      if (problem.status() == 401 && request.header("X-Requested-With").empty()) {
+        reply.headers.emplace_back("WWW-Authenticate", "Basic realm=\"pkgward\"");
+      }
+      return reply;
     } catch (const std::exception& failure) {
       // The cause may name the store or a path on this machine, which is not for clients.
       log("failed", failure.what());
-      return problem_reply(503, "the store or the cache failed; the audit log has the cause");
+      return problem_reply(503, fmt::format("the service's {} failed; try again", name_of(admission_.blame(failure))));
     }
   }
 
   // A web page can reach loopback through a name of its own, or post to it from another origin.
   bool is_local(const IncomingRequest& request) const {
-    return is_loopback_address(options_.listen) && is_loopback_address(request.header("Host")) &&
+    return is_loopback_address(options_.listen) && is_loopback_address(request.header("Host")) && !request.is_proxied &&
            request.header("Origin").empty() && request.header("X-Forwarded-For").empty() &&
            request.header("Forwarded").empty();
   }
 
-  // Gives the name of the token's holder, if one is needed.
-  std::string authorize(RouteAccess access, const IncomingRequest& request) const {
+  // Fills in who calls, also where no token is needed. The service sets no cookie, so that a page of another site has
+  // nothing to send in an analyst's name.
+  void authorize(RouteAccess access, IncomingCall& call) const {
+    const IncomingRequest& request = call.request;
+    if (const std::string_view offered = request.header("Authorization"); !offered.empty()) {
+      std::unique_lock lock(mutex_);
+      const std::shared_ptr<const Keyring> keyring = keyring_;
+      lock.unlock();
+      // A browser sends a stored password with any page's request, so a password changes nothing.
+      const bool as_password = request.method == "GET" || access == RouteAccess::kFront;
+      call.may_decide = !keyring->deciders.holder_of(offered, false).empty();
+      call.holder = keyring->deciders.holder_of(offered, as_password);
+      if (call.holder.empty()) call.holder = keyring->readers.holder_of(offered, as_password);
+    }
+    if (access == RouteAccess::kDecider ? call.may_decide : !call.holder.empty()) return;
     if (access == RouteAccess::kAnyone || (access == RouteAccess::kFront && !options_.private_front) ||
         (access == RouteAccess::kReader && is_local(request))) {
-      return "";
+      return;
     }
-    std::unique_lock lock(mutex_);
-    const std::shared_ptr<const Keyring> keyring = keyring_;
-    lock.unlock();
-    // A browser sends a stored password with any page's request, so a password changes nothing.
-    const bool as_password = request.method == "GET";
-    std::string holder = keyring->deciders.holder_of(request.header("Authorization"), as_password);
-    if (holder.empty() && access != RouteAccess::kDecider) {
-      holder = keyring->readers.holder_of(request.header("Authorization"), as_password);
-    }
-    if (!holder.empty()) return holder;
     throw Problem(401, access == RouteAccess::kDecider ? "a decision needs a bearer token from --token-file"
                                                        : "this needs a token from --token-file or --reader-token-file");
   }
 
   const MirrorOptions& options_;
   const JudgeLoader& load_judge_;
+  const TrustedProxies proxies_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Keyring> keyring_;
   Admission admission_;
@@ -168,17 +206,26 @@ class MirrorService {
 }  // namespace
 
 void serve_mirror(const MirrorOptions& options, ScanHosts& hosts, const JudgeLoader& load_judge,
-                  const std::function<void(std::string_view)>& tell) {
+                  const std::function<void(std::string_view)>& print) {
+  // Standard error may be the same stalled pipe as the audit log.
+  const auto tell = [&](std::string_view text) {
+    if (takes_output(STDERR_FILENO, std::chrono::seconds(1))) print(text);
+  };
   // Threads inherit the mask, so these reach only sigwait below.
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 
   MirrorService service(options, hosts, load_judge);
   HttpServer server(options.listen, options.connections,
                     [&](IncomingRequest& request) { return service.handle(request); });
+  std::optional<Announcer> announcer;
+  if (!options.webhook.empty()) {
+    announcer.emplace(service.admission(),
+                      with_final_slash(options.public_url.empty() ? server.url() : options.public_url));
+  }
   tell("listening on " + server.url() + (options.audit_only ? " (audit only: refused packages are served)" : ""));
   for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) tell(service.reload());
 

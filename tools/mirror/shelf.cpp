@@ -31,17 +31,43 @@ Shelf::Shelf(const std::filesystem::path& folder, uint64_t most_bytes) : cache_(
   }
   std::ranges::sort(found);
   for (const auto& [used, sha256, bytes] : found) touch(sha256, bytes);
-  evict();
+  evict(most_bytes_);
 }
 
 HeldArtifact Shelf::find(const std::string& sha256) { return hold(sha256, false); }
 
 HeldArtifact Shelf::receive(std::string_view source, const std::vector<Hash>& expected,
                             const std::function<void(const BodySink&)>& fill) {
-  const Artifact artifact = cache_.receive(source, expected, fill);
-  HeldArtifact held = hold(artifact.sha256, true);
-  if (!held) throw Error("{} left the cache as soon as it arrived", source);
-  return held;
+  try {
+    HeldArtifact held = hold(cache_.receive(source, expected, fill).sha256, true);
+    if (!held) throw WriteFailure("{} left the cache as soon as it arrived", source);
+    return held;
+  } catch (const WriteFailure&) {
+    make_room();
+    throw;
+  }
+}
+
+bool Shelf::has(const std::string& sha256) const {
+  const std::lock_guard lock(mutex_);
+  return by_digest_.contains(sha256);
+}
+
+void Shelf::probe() {
+  static const std::string filler(size_t{256} * 1024, 'x');
+  std::error_code shows_below;
+  std::filesystem::create_directories(cache_.folder(), shows_below);
+  std::string path = cache_.folder() / "incoming-XXXXXX";
+  const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (file) unlink(path.c_str());
+  if (file && write(file.get(), filler.data(), filler.size()) == std::ssize(filler)) return;
+  make_room();
+  throw WriteFailure("cannot write in {}", cache_.folder().string());
+}
+
+void Shelf::make_room() {
+  const std::lock_guard lock(mutex_);
+  evict(bytes_ - bytes_ / 10);
 }
 
 uint64_t Shelf::bytes() const {
@@ -60,14 +86,14 @@ HeldArtifact Shelf::hold(const std::string& sha256, bool just_hashed) {
   const auto slot = touch(sha256, artifact->bytes);
   const bool trusted = just_hashed || slot->verified == changed;
   ++slot->holders;
-  evict();
+  evict(most_bytes_);
   lock.unlock();
 
   HeldArtifact held(artifact.release(), [this, slot](const ShelvedArtifact* released) {
     delete released;
     const std::lock_guard releasing(mutex_);
     --slot->holders;
-    evict();
+    evict(most_bytes_);
   });
   if (!trusted && to_hex(ByteSource(held->file.get()).sha256()) != sha256) return nullptr;
   const std::lock_guard noting(mutex_);
@@ -86,8 +112,10 @@ Shelf::Slots::iterator Shelf::touch(const std::string& sha256, uint64_t bytes) {
   return std::prev(slots_.end());
 }
 
-void Shelf::evict() {
-  for (auto slot = slots_.begin(); bytes_ > most_bytes_ && slot != slots_.end();) {
+void Shelf::evict(uint64_t most_bytes) {
+  // Each takes memory, however small it is.
+  constexpr size_t kMostArchives = 200'000;
+  for (auto slot = slots_.begin(); (bytes_ > most_bytes || slots_.size() > kMostArchives) && slot != slots_.end();) {
     if (slot->holders > 0) {
       ++slot;
       continue;

@@ -25,10 +25,13 @@ class Shelf {
 
   // Null for a file that is missing or damaged.
   HeldArtifact find(const std::string& sha256);
-  // As ArtifactCache::receive.
+  // As ArtifactCache::receive. After a WriteFailure it drops some archives, in case they are what fills the disk.
   HeldArtifact receive(std::string_view source, const std::vector<Hash>& expected,
                        const std::function<void(const BodySink&)>& fill);
+  bool has(const std::string& sha256) const;
   uint64_t bytes() const;
+  // Throws WriteFailure if the disk takes no more.
+  void probe();
 
  private:
   struct Slot {
@@ -41,9 +44,10 @@ class Shelf {
 
   // Null unless the file can be opened and has its digest.
   HeldArtifact hold(const std::string& sha256, bool just_hashed);
+  void make_room();
   // These two need the lock.
   Slots::iterator touch(const std::string& sha256, uint64_t bytes);
-  void evict();
+  void evict(uint64_t most_bytes);
 
   ArtifactCache cache_;
   const uint64_t most_bytes_;

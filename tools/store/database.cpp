@@ -27,6 +27,26 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
        CREATE TABLE decisions (
          sha256 TEXT PRIMARY KEY, action TEXT NOT NULL, reason TEXT NOT NULL, author TEXT NOT NULL,
          decided TEXT NOT NULL);)",
+    // A risk of 1000 is above any real one, so the queue meets those rows first, and ranks them.
+    R"(ALTER TABLE decisions ADD COLUMN expires TEXT NOT NULL DEFAULT '';
+       ALTER TABLE decisions ADD COLUMN package TEXT NOT NULL DEFAULT '';
+       ALTER TABLE decisions ADD COLUMN version TEXT NOT NULL DEFAULT '';
+       ALTER TABLE decisions ADD COLUMN behaviour TEXT NOT NULL DEFAULT '';
+       CREATE INDEX decisions_by_package ON decisions (package, behaviour);
+       CREATE INDEX decisions_by_time ON decisions (decided, sha256);
+       ALTER TABLE sightings ADD COLUMN risk INTEGER NOT NULL DEFAULT 1000;
+       ALTER TABLE sightings ADD COLUMN asked INTEGER NOT NULL DEFAULT 1;
+       ALTER TABLE sightings ADD COLUMN held_package TEXT NOT NULL DEFAULT '';
+       ALTER TABLE sightings ADD COLUMN held_behaviour TEXT NOT NULL DEFAULT '';
+       ALTER TABLE sightings ADD COLUMN refusal TEXT NOT NULL DEFAULT '';
+       ALTER TABLE sightings ADD COLUMN error TEXT NOT NULL DEFAULT '';
+       UPDATE sightings SET risk = -1 WHERE outcome = 'admitted' AND sha256 NOT IN (SELECT sha256 FROM decisions);
+       CREATE INDEX sightings_held ON sightings (sha256) WHERE risk >= 0;
+       CREATE TABLE requests (
+         sha256 TEXT NOT NULL, client TEXT NOT NULL, times BIGINT NOT NULL, earliest TEXT NOT NULL,
+         latest TEXT NOT NULL, PRIMARY KEY (sha256, client));
+       CREATE TABLE announcements (sha256 TEXT PRIMARY KEY, due BIGINT NOT NULL, attempts INTEGER NOT NULL);
+       CREATE INDEX announcements_due ON announcements (due) WHERE due > 0;)",
 });
 
 }  // namespace

@@ -14,8 +14,23 @@ struct Decision {
   std::string reason;
   std::string author;
   std::string time;
+  std::string expires;    // YYYY-MM-DD, the last day on which it holds; empty for never
+  std::string package;    // "npm:name"; empty while the bytes are unknown
+  std::string version;    // of that package
+  std::string behaviour;  // lets an approval carry over to a version that behaves the same
+  std::string sha256;
 
   std::string_view action() const { return approves ? "approve" : "deny"; }
+  bool holds_on(std::string_view day) const { return expires.empty() || expires >= day; }
+};
+
+// What the mirror makes of an artifact if nobody has decided on it.
+struct Hold {
+  int risk = -1;        // orders the queue; negative if it passes
+  std::string package;  // these two are as in a Decision that would carry over to it
+  std::string behaviour;
+
+  bool operator==(const Hold&) const = default;
 };
 
 // An artifact that the mirror was asked about, and what it answered last.
@@ -29,7 +44,11 @@ struct Sighting {
   std::string claim;  // stands for all that the upstream said of the artifact
   VerdictKey key;
   bool admitted = false;
-  std::optional<Decision> decision;  // read with it, and not written by record()
+  Hold hold;
+  bool asked = true;                 // false if the mirror only looked at it in search of a version that passes
+  std::string refusal;               // the reason that clients were given
+  std::string error;                 // why the key's engine could not read it
+  std::optional<Decision> decision;  // read with it, and not written by record(); it may have expired
 };
 
 // The mirror's part of a store. Every method throws Error if the database fails.
@@ -42,14 +61,23 @@ class Ledger {
   std::optional<Sighting> at(const std::string& place);
   // The first, so that publishing the same bytes under another name changes nothing.
   std::optional<Sighting> first_with(const std::string& sha256);
+  std::vector<Sighting> all_with(const std::string& sha256);
   std::vector<Sighting> of_package(Ecosystem ecosystem, const std::string& name);
-  // These two are in the order of their places, and start behind `after`.
+  // In the order of their places, starting behind `after`.
   std::vector<Sighting> admitted(const std::string& after, size_t most);
-  std::vector<Sighting> refused_and_undecided(const std::string& after, size_t most);
 
   // Replaces an earlier one. It is on disk when this returns.
-  void decide(const std::string& sha256, const Decision& decision);
+  void decide(const Decision& decision);
+  void withdraw(const std::string& sha256);
+  // Gives a package and a version to a decision that has none.
+  void name_decision(const std::string& sha256, const std::string& package, const std::string& version);
+  std::vector<std::string> digests_of_nameless_decisions();
   std::optional<Decision> decision_on(const std::string& sha256);
+  // The newest first, starting behind the decision with the time and digest of `after`. With packages, only theirs.
+  std::vector<Decision> decisions(const std::string& package, const std::string& other_package, const Decision& after,
+                                  size_t most);
+  // An approval that holds on `day` and carries over to the hold.
+  std::optional<Decision> approval_like(const Hold& hold, const std::string& day);
 
  private:
   Database& database_;

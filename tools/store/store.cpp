@@ -19,6 +19,27 @@ std::optional<VerdictKey> Store::any_key(const std::string& sha256, const std::s
   return rows.empty() ? std::nullopt : std::optional(VerdictKey{sha256, engine, rows[0][0]});
 }
 
+std::optional<VerdictKey> Store::newest_key(const std::string& sha256) {
+  const auto rows = database_->query(
+      "SELECT engine, context FROM verdicts WHERE sha256 = $1 ORDER BY stored DESC, context DESC LIMIT 1", {sha256});
+  return rows.empty() ? std::nullopt : std::optional(VerdictKey{sha256, rows[0][0], rows[0][1]});
+}
+
+Store::Batch Store::reports_mentioning(const std::string& word, const std::string& after) {
+  // In small steps, since other queries wait for each.
+  const SqlRow range = database_->query(
+      "SELECT COUNT(*), MAX(sha256) FROM (SELECT DISTINCT sha256 FROM verdicts WHERE sha256 > $1 ORDER BY sha256 "
+      "LIMIT 500) AS step",
+      {after})[0];
+  Batch batch{.digests = std::stoul(range[0]), .last = range[1]};
+  for (const SqlRow& row : database_->query("SELECT sha256, report FROM verdicts WHERE sha256 > $1 AND sha256 <= $2 "
+                                            "AND lower(report) LIKE lower($3) ORDER BY sha256, stored DESC",
+                                            {after, batch.last, "%" + word + "%"})) {
+    batch.reports.emplace_back(report_from_line(row[1])).sha256 = row[0];
+  }
+  return batch;
+}
+
 void Store::put(const VerdictKey& key, const PackageReport& report) {
   database_->query(
       "INSERT INTO verdicts (sha256, engine, context, report) VALUES ($1, $2, $3, $4) "

@@ -25,6 +25,15 @@ class Store {
   std::optional<PackageReport> find(const VerdictKey& key);
   // Of the reports on these bytes, the one on the bare archive if there is one.
   std::optional<VerdictKey> any_key(const std::string& sha256, const std::string& engine);
+  // Of the reports on these bytes by any rules, the one that was stored last.
+  std::optional<VerdictKey> newest_key(const std::string& sha256);
+  struct Batch {
+    std::vector<PackageReport> reports;  // in the order of their digests, and the newest of one digest first
+    size_t digests = 0;                  // that were looked at
+    std::string last;                    // of those; empty at the end
+  };
+  // Looks at the next digests behind `after`, and gives their reports whose JSON holds `word`, in any letter case.
+  Batch reports_mentioning(const std::string& word, const std::string& after);
   // Replaces what the key had.
   void put(const VerdictKey& key, const PackageReport& report);
 

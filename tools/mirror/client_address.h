@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/sandbox/address.h"
+
+namespace pkgward {
+
+// Without the port. An IPv4 client of an IPv6 socket reads as IPv4.
+std::string address_text(const SocketAddress& address);
+// Takes HOST or HOST:PORT.
+bool is_loopback_address(std::string_view address);
+
+// The proxies whose X-Forwarded-For is believed.
+class TrustedProxies {
+ public:
+  // Each is ADDRESS or ADDRESS/BITS. Throws Error for one that is not.
+  explicit TrustedProxies(const std::vector<std::string>& ranges);
+
+  bool holds(const std::string& address) const;
+  // The last address on the request's way that is not trusted. Anything before it may be forged.
+  std::string client_behind(std::string peer, std::string_view forwarded_for) const;
+
+ private:
+  struct Range {
+    std::array<uint8_t, 16> start{};
+    unsigned bits = 0;
+  };
+  std::vector<Range> ranges_;
+};
+
+}  // namespace pkgward

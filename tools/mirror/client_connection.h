@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "tools/base/descriptor.h"
+#include "tools/mirror/turns.h"
+
+namespace pkgward {
+
+// Requests that may wait for their clients at one time.
+constexpr unsigned kMostStalledRequests = 1024;
+
+// What a server's connections share.
+struct ServerLoad {
+  Turns turns;  // of requests that are worked on
+  std::atomic<unsigned> stalled = 0;
+  std::atomic<bool> draining = false;
+};
+
+// A client's socket. A slow client delays nobody else: while a request waits for it, the request gives up its turn,
+// and uses up an allowance of time that only moving bytes renews.
+class ClientConnection {
+ public:
+  ClientConnection(Descriptor socket, std::string address, ServerLoad& load)
+      : peer(std::move(address)), socket_(std::move(socket)), load_(load) {}
+
+  const std::string peer;
+  std::string received;  // and not yet parsed
+
+  int socket() const { return socket_.get(); }
+  // Adds what has arrived. False if the client has gone.
+  bool receive_now();
+  void begin_request() { allowance_ = kFirstAllowance; }
+  // These two need a turn. They give false if the client has gone or is too slow.
+  bool receive();
+  bool send(std::string_view bytes);
+  bool is_too_slow() const { return allowance_ <= Seconds::zero(); }
+
+ private:
+  using Seconds = std::chrono::duration<double>;
+  static constexpr Seconds kFirstAllowance{10};
+
+  void earn(size_t bytes);
+  bool wait_for(short event);
+
+  Descriptor socket_;
+  ServerLoad& load_;
+  Seconds allowance_ = kFirstAllowance;
+};
+
+}  // namespace pkgward

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "tools/mirror/routes.h"
+
+namespace pkgward {
+
+// Which of a package's releases a resolver is offered.
+class Resolution {
+ public:
+  // Takes each release as sighting_of(). They are known by their positions from then on.
+  Resolution(IncomingCall& call, std::vector<Sighting> releases, bool is_stale);
+
+  const Sighting& release(size_t position) const { return offers_[position].sighting; }
+  size_t size() const { return offers_.size(); }
+  bool was_seen(size_t position) const { return !release(position).key.sha256.empty(); }
+
+  // Releases that a resolver would try one after another, if each were missing.
+  void add_line(std::vector<size_t> line) { lines_.push_back(std::move(line)); }
+  bool has_unjudged_choice() const;
+  // Scans down each line until a release passes, for as long as a client waits.
+  void judge_ahead();
+  // For each release, why it is hidden, or empty text. Logs those, and counts the request for the first of each line.
+  std::vector<std::string> hide();
+  // The same for a client that names its release, which is thus the only one.
+  std::string refuse_named();
+
+ private:
+  struct Offer {
+    Sighting sighting;
+    std::shared_ptr<const Ruling> ruling;  // null if nothing is known against it, or for it
+    bool is_scanned = false;
+
+    bool is_refused() const { return ruling && !ruling->admitted; }
+  };
+  // How a line begins.
+  struct Outlook {
+    std::vector<size_t> refused;     // those that were scanned
+    std::optional<size_t> unjudged;  // the first that is not refused, unless it is known to pass
+  };
+
+  Outlook outlook_of(const std::vector<size_t>& line) const;
+  bool judges_ahead() const;
+
+  IncomingCall& call_;
+  const bool is_stale_;
+  std::vector<Offer> offers_;
+  std::vector<std::vector<size_t>> lines_;
+};
+
+}  // namespace pkgward
