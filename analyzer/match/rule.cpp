@@ -18,8 +18,9 @@ class RuleReader {
     const toml::table document = parse_rule_file(file);
     allow_keys(document, {"summary", "why", "lookalikes", "attack", "message", "incomplete", "match"});
     const std::string_view category = folder_of(file.path);
-    if (std::ranges::count(kCategories, category) == 0) {
-      refuse(document, "a rule lies in the folder of its category: " + join(kCategories, ", "));
+    if (category.empty() || category.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+      refuse(document, "a rule lies in the folder of its category: " + join(kCategories, ", ") +
+                           ", or a name of your own in lower-case letters, digits and dashes");
     }
     for (const std::string_view key : {"summary", "why"}) {
       if (!document.contains(key)) refuse(document, fmt::format("a rule needs '{}'", key));

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <set>
 
 #include "analyzer/report/escape.h"
 #include "analyzer/report/formats.h"
@@ -26,6 +27,21 @@ std::string osv_details(const PackageReport& report, const Indicators& indicator
   }
   return fmt::format("Static analysis by pkgward gave the verdict `{}`. The package was not run.\n\n{}",
                      name_of(report.verdict), markdown_block(trim(story), "text"));
+}
+
+// The archive, and ATT&CK's page on each technique.
+nlohmann::ordered_json osv_references(const PackageReport& report) {
+  nlohmann::ordered_json references = nlohmann::ordered_json::array();
+  if (!report.url.empty()) references.push_back({{"type", "PACKAGE"}, {"url", printable(report.url)}});
+  std::set<std::string> techniques;
+  for (const Finding& finding : report.findings) {
+    if (is_notable(finding)) techniques.insert(finding.attack.begin(), finding.attack.end());
+  }
+  for (const std::string& id : techniques) {
+    const std::string url = fmt::format("https://attack.mitre.org/techniques/{}/", uri_path(replace_all(id, ".", "/")));
+    references.push_back({{"type", "WEB"}, {"url", url}});
+  }
+  return references;
 }
 
 // One record a line, for each package that needs review or is blocked.
@@ -53,12 +69,13 @@ class OsvWriter : public ReportWriter {
         {"package",
          {{"ecosystem", ecosystem}, {"name", name}, {"purl", purl_of({.ecosystem = report.ecosystem, .name = name})}}},
         {"versions", Record::array({printable(report.version)})}};
-    const Record evidence = {{"version", context_.version},
-                             {"rules", context_.rules_digest},
-                             {"verdict", name_of(report.verdict)},
-                             {"sha256", report.sha256},
-                             {"findings", findings},
-                             {"indicators", indicators_to_json(indicators)}};
+    Record evidence = {{"version", context_.version},
+                       {"rules", context_.rules_digest},
+                       {"verdict", name_of(report.verdict)},
+                       {"sha256", report.sha256},
+                       {"findings", findings},
+                       {"indicators", indicators_to_json(indicators)}};
+    if (!report.url.empty()) evidence["url"] = printable(report.url);
     out_ << json_text({{"schema_version", "1.6.0"},
                        {"id", kDraftId},
                        {"modified", kDraftTime},
@@ -67,6 +84,7 @@ class OsvWriter : public ReportWriter {
                                     report.verdict == Verdict::kBlock ? "Malicious" : "Suspicious", name, ecosystem)},
                        {"details", osv_details(report, indicators)},
                        {"affected", Record::array({affected})},
+                       {"references", osv_references(report)},
                        {"database_specific", {{"pkgward", evidence}}}})
          << '\n';
   }

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "tests/txtar/txtar.h"
+#include "tools/cases/txtar.h"
 
 namespace pkgward {
 

@@ -1,1 +1,1 @@
-pkgward_test(corpus pkgward_pipeline pkgward_txtar)
+pkgward_test(corpus pkgward_pipeline pkgward_cases)

@@ -8,7 +8,7 @@
 #include "analyzer/pipeline/analyzer.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
-#include "tests/corpus/cases.h"
+#include "tools/cases/cases.h"
 
 namespace pkgward {
 namespace {
@@ -33,38 +33,6 @@ std::vector<Case> rule_cases() {
 std::vector<Case> corpus_cases() {
   const char* other = std::getenv("PKGWARD_CORPUS");
   return read_corpus(other != nullptr ? other : PKGWARD_SOURCE_DIR "/corpus");
-}
-
-bool satisfies(Verdict verdict, std::string_view expect) {
-  if (expect == "stop") return verdict == Verdict::kReview || verdict == Verdict::kBlock;
-  if (expect == "pass") return verdict == Verdict::kAllow || verdict == Verdict::kSandbox;
-  return name_of(verdict) == expect;
-}
-
-bool is_rule(const std::string& id) {
-  const std::vector<RuleInfo>& rules = analyzer(false).rules();
-  return std::any_of(rules.begin(), rules.end(), [&](const RuleInfo& rule) { return rule.id == id; });
-}
-
-std::vector<std::string> faults_in(const PackageReport& report, const Case& example) {
-  std::vector<std::string> faults;
-  const auto found = [&](std::string Finding::*field, std::string_view value) {
-    return std::any_of(report.findings.begin(), report.findings.end(),
-                       [&](const Finding& finding) { return finding.*field == value; });
-  };
-  const std::string expect = example.package.header("expect");
-  if (!expect.empty() && !satisfies(report.verdict, expect)) {
-    faults.push_back(fmt::format("expected {}, got {}", expect, name_of(report.verdict)));
-  }
-  const std::string categories = example.package.header("categories");
-  for (const std::string_view category : split(categories, ' ')) {
-    if (!category.empty() && !found(&Finding::category, category)) faults.push_back(fmt::format("no {}", category));
-  }
-  if (!example.rule.empty() && !is_rule(example.rule)) faults.push_back("there is no rule " + example.rule);
-  if (!example.rule.empty() && found(&Finding::rule, example.rule) != example.hit) {
-    faults.push_back(example.rule + (example.hit ? " is silent" : " reports it"));
-  }
-  return faults;
 }
 
 std::string listing(const PackageReport& report) {
@@ -93,11 +61,11 @@ TEST_P(Example, IsJudgedAsLabelled) {
   ASSERT_FALSE(example.rule.empty() && example.package.header("expect").empty()) << "it expects nothing";
   const Package package = package_of_txtar(example.package);
   const PackageReport report = analyzer(false).analyze(package);
-  if (const auto faults = faults_in(report, example); !faults.empty()) {
+  if (const auto faults = faults_in(report, example, analyzer(false).rules()); !faults.empty()) {
     FAIL() << example.name << ": " << join(faults, "; ") << listing(report);
   }
   const PackageReport thorough = analyzer(true).analyze(package);
-  if (const auto faults = faults_in(thorough, example); !faults.empty()) {
+  if (const auto faults = faults_in(thorough, example, analyzer(false).rules()); !faults.empty()) {
     FAIL() << example.name << " (thorough): " << join(faults, "; ") << listing(thorough);
   }
   EXPECT_EQ(name_of(report.verdict), name_of(thorough.verdict));

@@ -5,9 +5,11 @@ import json
 import os
 import pty
 import subprocess
+from urllib.parse import urlencode
 
 import jsonschema
 import pytest
+from mirror_host import sha256
 
 STEALER = """\
 const os = require('os');
@@ -116,3 +118,86 @@ def test_colour_on_a_terminal_honours_no_color(pkgward, pack, no_colour, coloure
         environment = pkgward.environment({"TERM": "xterm", "NO_COLOR": no_colour})
         subprocess.run([pkgward.binary, "scan", pack.npm()], stdout=output, env=environment, check=True)
         assert (b"\x1b[" in screen.read(4096)) == coloured
+
+
+def test_show_takes_lines_and_searches(pkgward, pack, encoded):
+    lines = "".join(f"line{number}();\r\n" for number in range(1, 21))
+    archive = pack.npm({"a.js": lines, "b.js:2": "odd\n", "min.js": "é;" * 5000 + "needle\x1b()" + ";" * 5000})
+
+    def show(*arguments, status=0):
+        done = pkgward("show", archive, *arguments, status=status)
+        return done.stderr if status == 2 else done.stdout.splitlines()
+
+    assert show("a.js:9-10") == ["   9 │ line9();", "  10 │ line10();"]
+    assert show("a.js:2") == [f"{'>' if i == 2 else ' '} {i} │ line{i}();" for i in range(1, 6)]
+    assert len(show("a.js:19-99")) == 2 and show("b.js:2") == ["odd"]
+    assert "ends at line 20" in show("a.js:21", status=2) and "names no line" in show("a.js:5-4", status=2)
+    assert show("--search", r"line1[01]\(") == ["a.js:10:1: line10();", "a.js:11:1: line11();"]
+    (match,) = show("--search", "(?i)NEEDLE")
+    (window,) = show("min.js:1:10001")
+    assert match.startswith("min.js:1:10001: …") and all(
+        "needle\\x1b()" in one and len(one) < 400 for one in (match, window)
+    )
+    assert show("a.js", "--search", "needle", status=1) == [] and "--search" in show("--search", "(", status=2)
+    assert pkgward("show", encoded, "--search", "npmrc", status=0).stdout.startswith("layer 1 of setup.js:3:")
+
+
+def test_past_scans_answer_questions(pkgward, pack, stealer, encoded, store, start_mirror):
+    client = pack.npm({"index.js": "exports.get = () => fetch('https://api.collect.example/');\n"}, "client")
+    other = pack.npm({"index.js": "exports.get = () => fetch('https://recollect.example/');\n"}, "other")
+    pkgward("scan", "--store", store, stealer, encoded, client, other, status=1)
+    mirror = start_mirror("--store", store)
+    for question, names in [
+        ({"host": "hxxps://Collect[.]example/x"}, ["client", "demo", "encoded"]),
+        ({"host": "api.collect.example"}, ["client"]),
+        ({"path": "~/.npmrc"}, ["demo", "encoded"]),
+        ({"host": "collect.example", "rule": "obfuscation"}, ["encoded"]),
+        ({"rule": "exfiltration.*"}, ["demo", "encoded"]),
+        ({"path": "%"}, []),
+    ]:
+        flags = [f"--{name}={value}" for name, value in question.items()]
+        found = json.loads(pkgward("search", "--store", store, "-f", "json", *flags, status=int(bool(names))).stdout)
+        assert [package["name"] for package in found["packages"]] == names
+        served = mirror.ask(f"/v1/search?{urlencode(question)}").json["packages"]
+        assert sorted(served, key=lambda package: package["name"]) == found["packages"]
+    first = mirror.ask("/v1/search?host=collect.example&limit=2").json
+    rest = mirror.ask(f"/v1/search?host=collect.example&after={first['next']}").json
+    assert (len(first["packages"]), len(rest["packages"]), rest["next"]) == (2, 1, None)
+    done = pkgward("search", "--store", store, "--host", "collect.example", status=1)
+    assert "setup.js:4: at install, contacts hxxps://collect[.]example/upload" in done.stdout
+    assert "found 3 among 4" in done.stderr and mirror.ask("/v1/search").status == 400
+    assert "does not exist" in pkgward("search", "--store", "typo.sqlite", "--rule", "x", status=2).stderr
+
+
+def test_a_digest_names_what_a_mirror_refused(pkgward, pack, encoded, start_mirror, mirror_upstream, tmp_path):
+    store, cache = ["--store", tmp_path / "store.sqlite"], ["--cache", tmp_path / "kept"]
+    policy = '[[deny]]\npackage = "calm@1.0.0"\nreason = "not licensed"\n'
+    mirror = start_mirror(*store, *cache, *mirror_upstream.flags, policy=policy)
+    calm = pack.npm(name="calm")
+    assert [mirror.ask(mirror_upstream.publish(archive)).status for archive in (calm, encoded)] == [403, 403]
+    assert "not licensed" in " ".join(pkgward("explain", *store, sha256(calm), status=0).stdout.split())
+    told = json.loads(pkgward("explain", *store, "-f", "json", sha256(encoded).upper(), status=0).stdout)
+    assert (told["indicators"]["hosts"], told["mirror"][0]["admitted"]) == (["collect.example"], False)
+    assert "eval(" in pkgward("show", *store, *cache, sha256(encoded), "setup.js:1", status=0).stdout
+    assert STEALER in pkgward("show", *store, sha256(encoded), "--decoded", status=0).stdout
+    assert "not in the cache" in pkgward("show", *store, sha256(encoded), status=2).stderr
+    assert "no report" in pkgward("explain", *store, "0" * 64, status=2).stderr
+
+    through = ["explain", "--npm-registry", f"{mirror.url}/npm/", "npm:calm@1.0.0"]
+    assert "not licensed" in pkgward(*through, status=2).stderr  # at the download
+    mirror_upstream.publish(pack.npm(name="calm", version="1.1.0"))
+    hiding = start_mirror(*mirror_upstream.flags, policy=policy, name="hiding")
+    through[2] = f"{hiding.url}/npm/"
+    assert "not licensed" in pkgward(*through, status=2).stderr
+
+
+def test_a_package_can_be_reported(pkgward, pack, registry, stealer):
+    url = registry.add(stealer, "demo", scripts=HOOK)["resolved"]
+    target = ["--npm-registry", registry.server.url, "npm:demo@1.0.0"]
+    for _ in ("fetched", "cached"):
+        references = json.loads(pkgward("scan", "--format", "osv", *target, status=1).stdout)["references"]
+        assert references[0] == {"type": "PACKAGE", "url": url} and "/techniques/T1" in references[1]["url"]
+    text = pkgward("explain", "--format", "abuse", *target, status=0).stdout
+    assert all(part in text for part in ["demo@1.0.0", url, sha256(stealer), "setup.js, line 4", "collect[.]example"])
+    assert "collect.example" not in text
+    assert "nothing to report" in pkgward("explain", "--format", "abuse", pack.npm(name="calm"), status=2).stderr

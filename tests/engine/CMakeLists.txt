@@ -1,1 +1,1 @@
-pkgward_test(engine pkgward_pipeline pkgward_txtar)
+pkgward_test(engine pkgward_pipeline pkgward_cases)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analyzer/pipeline/analyzer.h"
-#include "tests/txtar/txtar.h"
+#include "tools/cases/txtar.h"
 
 namespace pkgward {
 

@@ -1,1 +1,1 @@
-pkgward_test(match pkgward_pipeline pkgward_txtar)
+pkgward_test(match pkgward_pipeline pkgward_cases)

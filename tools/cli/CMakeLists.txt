@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pkgward ${sources})
 target_link_libraries(pkgward PRIVATE
   CLI11::CLI11
+  pkgward_cases
   pkgward_eval
   pkgward_manual
   pkgward_gate

@@ -23,6 +23,7 @@ class AnalysisFlags {
   // Reads the --rules folders. Throws Error for one that cannot be read, or for a bad limit.
   AnalyzerOptions options() const;
   std::vector<RuleFile> user_rules() const;
+  const std::vector<std::string>& rule_folders() const { return rule_folders_; }
   unsigned jobs() const;
 
  private:

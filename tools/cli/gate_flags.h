@@ -23,6 +23,7 @@ class GateFlags {
   bool names_policy() const { return !policy_.empty(); }
   // The file that policy() reads, or would read if it existed.
   std::string policy_path() const;
+  const std::string& store() const { return options_.store; }
 
  private:
   GateOptions options_;

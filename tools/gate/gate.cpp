@@ -217,6 +217,7 @@ struct Gate::State {
       }
       report.input = input_name(package, candidate);
       report.origin = open.graph->origin_of(index);
+      if (Url(candidate.url).is_http()) report.url = redacted(candidate.url);
       if (!old_files.empty()) add_changes(report, candidate, old_files);
       const Listing listing{package.ecosystem,
                             package.name,

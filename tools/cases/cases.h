@@ -5,13 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "tests/txtar/txtar.h"
+#include "analyzer/verdict/package_report.h"
+#include "analyzer/verdict/rule_info.h"
+#include "tools/cases/txtar.h"
 
 namespace pkgward {
 
 struct Case {
   std::string name;  // unique, and usable as a test's name
   std::string file;
+  size_t line = 1;
   Txtar package;
   std::string rule;  // the rule that it is an example of, if any
   bool hit = false;  // whether that rule must report it, or must not
@@ -31,5 +34,9 @@ struct RuleExamples {
 std::vector<Case> read_corpus(const std::filesystem::path& folder);
 // Every *.cases below the folder.
 std::vector<RuleExamples> read_rule_examples(const std::filesystem::path& folder);
+
+// How the report on a case differs from what the case expects.
+std::vector<std::string> faults_in(const PackageReport& report, const Case& example,
+                                   const std::vector<RuleInfo>& rules);
 
 }  // namespace pkgward

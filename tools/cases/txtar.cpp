@@ -1,4 +1,4 @@
-#include "tests/txtar/txtar.h"
+#include "tools/cases/txtar.h"
 
 #include <archive.h>
 #include <archive_entry.h>

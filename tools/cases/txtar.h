@@ -1,6 +1,6 @@
 #pragma once
 
-// Packages written as text, in the format of corpus/README.md. Tests link it as pkgward_txtar.
+// Packages written as text, in the format of corpus/README.md.
 
 #include <map>
 #include <string>

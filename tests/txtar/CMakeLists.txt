@@ -1,1 +1,0 @@
-pkgward_library(txtar PUBLIC pkgward_archive PRIVATE PkgConfig::ARCHIVE)
