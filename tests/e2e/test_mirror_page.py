@@ -87,10 +87,10 @@ def test_another_site_cannot_decide(page, start_mirror, other_server, pack):
     page.wait_for(lambda: page.one("#reason"))
     other_server.files["/"] = f'<iframe src="{mirror.url}/queue"></iframe>'.encode()
     page.chromium.get(other_server.url)
-    request = """fetch(arguments[0], {method: 'PUT', credentials: 'include', body: '{"action": "approve", "reason": "x"}'})
-        .then(() => 'sent', () => 'blocked').then(arguments[1])"""
+    request = """fetch(arguments[0], {method: 'PUT', credentials: 'include', body: arguments[1]})
+        .then(() => 'sent', () => 'blocked').then(arguments[2])"""
     url = f"{mirror.url}/v1/decisions/{sha256(pack.blocked())}"
-    assert page.chromium.execute_async_script(request, url) == "blocked"
+    assert page.chromium.execute_async_script(request, url, '{"action": "approve", "reason": "x"}') == "blocked"
     assert mirror.queue() == ["always-blocks"]
     assert any("frame-ancestors" in entry["message"] for entry in page.chromium.get_log("browser"))
 
@@ -133,7 +133,7 @@ def test_it_pages_through_the_queue_in_order_of_risk(crowded_page):
     page = crowded_page
     assert "5,000 packages need a decision" in page.one("#outcome").text
     for shown in range(400, ENTRIES + 1, 200):
-        page.one("#more").click()
+        page.run("document.getElementById('more').click()")
         page.wait_for(lambda shown=shown: page.run("return document.querySelectorAll('.row').length") == shown)
         # The page sorts what it has, so rows would move if the mirror sent a graver one late.
         assert page.run("return [...desk.known.values()].every((pkg, index) => queue.matches[index] === pkg)")
@@ -186,9 +186,8 @@ def test_paper_has_the_list_and_then_all_the_evidence(crowded_page):
         page.run("dispatchEvent(new Event('beforeprint'))")
         assert page.box(".row:last-of-type")["bottom"] <= page.box("main h2")["top"]
         assert page.all("details:not([open])") == [] and len(page.all(".finding .listing")) > 1
-        assert page.run(
-            "return [...document.querySelectorAll('nav, main, #queue')].every((e) => e.scrollHeight <= e.offsetHeight + 1)"
-        )
+        for pane in page.all("nav, main, #queue"):
+            assert pane.get_property("scrollHeight") <= pane.get_property("offsetHeight") + 1
         page.run("dispatchEvent(new Event('afterprint'))")
     assert len(page.all("details[open]")) == 1
     assert base64.b64decode(page.chromium.print_page()).count(b"/Type /Page\n") > 5

@@ -112,9 +112,11 @@ class Queue {
     const part = isFiltered ? `${this.matches.length.toLocaleString("en")} of ` : "";
     byId("count").textContent = this.fetchMore ? `${part}the first ${loaded} of ${whole}` : part + whole;
     byId("reset").hidden = !isFiltered;
-    this.rows = [];
-    byId("queue").replaceChildren();
+    // Under the same filter, the rows stay as far as the list begins as it did.
+    const changed = this.rows.findIndex((row, index) => rows === 0 || row.pkg !== this.matches[index]);
+    for (const row of changed < 0 ? [] : this.rows.splice(changed)) row.remove();
     this.drawUpTo(Math.max(rows, ROWS_AT_ONCE));
+    this.mark(this.marked, false);
   }
 
   drawChart(facet, passing) {
@@ -164,7 +166,7 @@ class Queue {
     byId("more")?.remove();
     for (const pkg of this.matches.slice(this.rows.length, count)) {
       const requests = pkg.admission?.requests.count;
-      const row = element("a", { className: `row ${pkg.verdict}`, href: linkTo(pkg, null, this.query), tabIndex: -1 },
+      const row = element("a", { className: `row ${pkg.verdict}`, href: linkTo(pkg, null, this.query), tabIndex: -1, pkg },
         badge(pkg.verdict), element("b", {}, pkg.title), span("faint", pkg.error ? "" : String(pkg.score)),
         (pkg.verdict !== "allow" || requests) && element("small", {}, requests && `${counted(requests, "request")} · `, pkg.headline));
       this.rows.push(row);
@@ -183,6 +185,7 @@ class Queue {
 
   // The list is one stop for the Tab key.
   mark(pkg, scroll = true) {
+    this.marked = pkg;
     const index = this.matches.indexOf(pkg);
     if (index >= this.rows.length) this.drawUpTo(index + ROWS_AT_ONCE);
     byId("queue").querySelector("[aria-current]")?.removeAttribute("aria-current");
