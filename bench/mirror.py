@@ -12,10 +12,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import applications
+from bench import applications, txtar
 from bench import mirror_services as services
 from bench.speed import children_cpu, resident_kilobytes
 from bench.table import print_head, print_row
@@ -24,6 +25,8 @@ ROOT = Path(__file__).parent.parent
 CONNECTIONS = 64
 LEAST_LOOK_UPS = 5000
 MOST_SLOWDOWN = 1.2
+MOST_BYTES_AN_UPLOAD = 512
+UPLOADED_CODE = "exports.get = (path) => fetch('https://api.example/' + path);\n"
 # wrk draws each request from the file that follows its URL.
 WRK_SCRIPT = """
 local digests = {}
@@ -76,8 +79,8 @@ def multiply_verdicts(postgres: services.Postgres, store: str, copies: int) -> l
         store,
         f"INSERT INTO verdicts SELECT {digest}, engine, context, report "
         f"FROM verdicts, generate_series(2, {copies}) copy;"
-        "INSERT INTO sightings SELECT 'sha256/' || sha256, '', '', '', '', '', '', sha256, engine, context, 'admitted' "
-        "FROM verdicts ON CONFLICT DO NOTHING",
+        "INSERT INTO sightings SELECT 'sha256/' || sha256, '', '', '', '', '', '', sha256, engine, context, "
+        "'admitted', 0, -1 FROM verdicts ON CONFLICT DO NOTHING",
     )
     postgres.sql(store, "VACUUM ANALYZE")
     return postgres.sql(store, "SELECT sha256 FROM verdicts")
@@ -105,6 +108,26 @@ def measure_stores(args: argparse.Namespace, archives: Sequence[Path], work: Pat
         size = "SELECT pg_total_relation_size('verdicts') + pg_total_relation_size('sightings')"
         print(f"\nPostgreSQL holds {int(postgres.sql(store, size)[0]) / len(many):,.0f} bytes for each artifact.")
         return passed
+
+
+def measure_uploads(args: argparse.Namespace, _archives: Sequence[Path], work: Path) -> bool:
+    """The service's memory while it is sent small archives that it has never seen."""
+    print_head(["distinct uploads", "memory"])
+    sizes = []
+    with services.serve(args.program, work / "uploads") as mirror, ThreadPoolExecutor(4) as pool:
+
+        def upload(number: int) -> int:
+            manifest = json.dumps({"name": f"upload-{number}", "version": "1.0.0"})
+            archive = txtar.tarball("package", [("package.json", manifest), ("index.js", UPLOADED_CODE)])
+            return services.ask(f"{mirror.url}/v1/scan", "POST", archive).status
+
+        step = args.uploads // 4
+        for start in range(0, 4 * step, step):
+            if set(pool.map(upload, range(start, start + step))) != {200}:
+                return False
+            sizes.append(resident_kilobytes(mirror.process.pid) / 1024)
+            print_row(f"{start + step:,}", f"{sizes[-1]:.1f} MiB")
+    return (sizes[-1] - sizes[0]) * 2**20 / (3 * step) <= MOST_BYTES_AN_UPLOAD
 
 
 def write_project(folder: Path, archives: Sequence[Path], registry: str) -> None:
@@ -165,13 +188,14 @@ def measure_installs(args: argparse.Namespace, archives: Sequence[Path], work: P
 
 
 def main() -> None:
-    parts = {"stores": measure_stores, "installs": measure_installs}
+    parts = {"stores": measure_stores, "installs": measure_installs, "uploads": measure_uploads}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=lambda text: Path(text).resolve(), default=ROOT / "build/pkgward")
     parser.add_argument("--folder", type=Path, default=applications.DEFAULT_FOLDER, help="where archives are kept")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seconds", type=int, default=20, help="of each round of look-ups")
     parser.add_argument("--copies", type=int, default=400, help="of each report, for a store that outgrows memory")
+    parser.add_argument("--uploads", type=int, default=20_000, help="of distinct archives, to watch the memory")
     parser.add_argument("--runs", type=int, default=5, help="of each install")
     parser.add_argument("--upstream", metavar="URL", help="an npm registry, in place of Verdaccio on loopback")
     args = parser.parse_args()

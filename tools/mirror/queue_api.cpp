@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/report/html_page.h"
+#include "analyzer/report/indicators.h"
 #include "analyzer/report/json.h"
 #include "analyzer/support/text.h"
 #include "tools/mirror/hold_queue.h"
@@ -34,6 +35,9 @@ std::optional<QueuePlace> cursor_parameter(const IncomingCall& call) {
 nlohmann::ordered_json entry_json(Admission& admission, const QueueEntry& entry, bool for_page) {
   nlohmann::ordered_json json = for_page ? page_object(entry.report) : report_to_json(entry.report);
   json["admission"] = admission_json(admission, entry);
+  if (for_page && !entry.ruling.admitted) {
+    json["admission"]["reason"] = printable(defanged(entry.ruling.reason, indicators_of(entry.report).hosts));
+  }
   return json;
 }
 

@@ -144,7 +144,7 @@ class Desk {
     const clients = requests.by.map(({ client, count, last }) => `${client}: ${counted(count, "request")}, last on ${moment(last)}`);
     if (requests.clients > clients.length) clients.push(`and ${requests.clients - clients.length} more`);
     return element("section", { id: "admission" },
-      paragraph("state", span(`badge ${admitted ? "allow" : "block"}`, state), " ", reason?.replace(/ \[sha256 \w+\]$/, "").replaceAll("://", "[://]")),
+      paragraph("state", span(`badge ${admitted ? "allow" : "block"}`, state), " ", reason?.replace(/ \[sha256 \w+\]$/, "")),
       decision && paragraph("decision", !isOwn && `Carried over from version ${decision.version}. `, decisionText(decision), " ",
         isOwn && this.session.may_decide && button("withdraw", attempt(status, () => this.change(pkg.sha256, "DELETE")), "Withdraw")),
       overruled && paragraph("fault", "An approval lifts neither a denial in the policy nor an OSV record."),
