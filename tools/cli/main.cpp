@@ -1,8 +1,18 @@
 #include "tools/cli/commands.h"
 #include "tools/mirror/scan_hosts.h"
 
+#ifdef PKGWARD_MIMALLOC
+#include <mimalloc.h>
+#endif
+
 int main(int argc, char** argv) {
   using namespace pkgward;
+#ifdef PKGWARD_MIMALLOC
+  // Memory that one package frees serves the next, which saves the kernel from mapping and zeroing it again.
+  constexpr long kKeptMilliseconds = 10'000;
+  mi_option_set(mi_option_decommit_delay, kKeptMilliseconds);
+  mi_option_set(mi_option_segment_decommit_delay, kKeptMilliseconds);
+#endif
   if (argc == 1 && argv[0] == kScanHostName) return run_scan_host();
   return run_program(argc, argv, [](Command& root) {
     Command gate = root.section("Gate a project");
