@@ -16,22 +16,28 @@ function layerTitle(pkg, number) {
   return `Layer ${number}: ${layer.language} from ${layer.file}:${layer.line}${parent}${encodings}`;
 }
 
+// Where in its line a step points, or -1. Its excerpt may join several lines, so blanks do not count.
+function columnIn(line, [before, rest]) {
+  const squeezed = (text) => text.replace(/[\s…]/g, "");
+  const [left, right, word] = [squeezed(before), squeezed(rest), rest.match(/^\s*([^\s…]{0,8})/)[1]];
+  for (let at = word ? line.indexOf(word) : -1; at >= 0; at = line.indexOf(word, at + 1)) {
+    const [ours, theirs] = [squeezed(line.slice(Math.max(at - before.length, 0), at)), squeezed(line.slice(at, at + rest.length))];
+    const agrees = (method, a, b) => a[method](b) || b[method](a);
+    if (agrees("endsWith", left, ours) && agrees("startsWith", right, theirs)) return at;
+  }
+  return -1;
+}
+
 // A layer's whole text, with the step's place marked if there is one.
 function layerListing(layer, step) {
   const lines = layer.text.split("\n");
   if (!step) return listingOf(lines.map((text, index) => lineOf(index + 1, text)));
-  const [before, rest] = step.excerpt;
-  const needle = before + rest.replace(/…$/, "");
   // A report from an earlier release does not say which line it is.
-  const found = lines.findIndex((text, index) => (!step.layer_line || index === step.layer_line - 1) && text.includes(needle));
-  const shown = lines.map((text, index) => {
-    if (index !== found) return lineOf(index + 1, text);
-    // An excerpt runs to the end of its line, unless it was cut.
-    const at = (rest.endsWith("…") ? text.indexOf(needle) : text.lastIndexOf(needle)) + before.length;
-    return lineOf(index + 1, text, [text.slice(0, at), text.slice(at)]);
-  });
+  const found = step.layer_line ? step.layer_line - 1 : lines.findIndex((text) => columnIn(text, step.excerpt) >= 0);
+  const at = columnIn(lines[found] ?? "", step.excerpt);
+  const shown = lines.map((text, index) => lineOf(index + 1, text, index === found && at >= 0 && [text.slice(0, at), text.slice(at)]));
   // A long layer is cut, and the step may lie past the cut.
-  return listingOf(found < 0 ? [...shown, lineOf("⋮", "", step.excerpt)] : shown);
+  return listingOf(at < 0 ? [...shown, lineOf("⋮", "", step.excerpt)] : shown);
 }
 
 // A report holds only the lines that some trace passes through.
