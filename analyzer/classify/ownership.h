@@ -9,6 +9,8 @@
 // Whose a host, a secret or a name is. A package can forge whatever rests on its manifest or on a name.
 namespace pkgward {
 
+// The name that its owner registered, by the public suffix list: "acme.co.uk" for api.acme.co.uk.
+std::string site_of(std::string_view host);
 // The label that its owner registered, by the public suffix list: "acme" for api.acme.co.uk and for acme.github.io.
 std::string owner_of(std::string_view host);
 
@@ -28,5 +30,8 @@ bool starts_with_whole_name(std::string_view variable, const Manifest& manifest)
 // As ACME_CLOUD_TOKEN and ~/.config/acme are to acme-js and to @acme/client.
 bool is_own_variable(std::string_view variable, const Manifest& manifest);
 bool is_own_folder(std::string_view path, const Manifest& manifest);
+
+// Whether it is a name such as `lines.color`, with no scheme and an end that no host has.
+bool is_dotted_name(std::string_view address);
 
 }  // namespace pkgward

@@ -39,11 +39,16 @@ void Explorer::load(const File& file, Phase phase, Certainty certainty, std::str
   runner_.run_entry(entry, certainty, !runs_by_itself(phase) || certainty == Certainty::kPossible);
 }
 
+// A module of tests comes last, so that it is taken for one only if no other module imports it.
 void Explorer::load_published() {
-  for (const File& file : package_.files) {
-    if (world_.modules.loaded(file) != nullptr || commands_.contains(file.path)) continue;
-    const std::optional<Certainty> published = resolver_.published(file);
-    if (published) load(file, Phase::kImport, *published, "a user may load " + file.path);
+  for (const bool takes_tests : {false, true}) {
+    for (const File& file : package_.files) {
+      if (world_.modules.loaded(file) != nullptr || commands_.contains(file.path)) continue;
+      const bool holds_tests = basename_of(file.path).starts_with("test_") && file.path.ends_with(".py");
+      const std::optional<Certainty> published = holds_tests == takes_tests ? resolver_.published(file) : std::nullopt;
+      if (published && holds_tests) runner_.note_test_module(file);
+      if (published) load(file, Phase::kImport, *published, "a user may load " + file.path);
+    }
   }
 }
 
@@ -119,6 +124,20 @@ void Explorer::mark_subcommands(std::span<Module* const> entry_modules) {
     if (is_new) answer.value() = runner_.serves_only_commands(*root, exported);
     fact.by_command = answer->second;
   }
+}
+
+Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
+  for (const EntryPoint& entry : manifest.entry_points) {
+    if (entry.kind == EntryPoint::Kind::kProgram && entry.phase == Phase::kCall) commands_.insert(entry.target);
+  }
+  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) run_entries(manifest, phase);
+  if (imports) {
+    run_entries(manifest, Phase::kImport);
+    load_published();
+  }
+  // Last, since a tree of libraries has more of them than any budget covers.
+  for (const Phase phase : {Phase::kInstall, Phase::kStartup}) runner_.run_escaped(phase);
+  return std::move(world_.recorder.facts);
 }
 
 Facts Explorer::explore(const Manifest& manifest) {

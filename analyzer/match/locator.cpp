@@ -4,6 +4,7 @@
 
 #include "analyzer/match/statement.h"
 #include "analyzer/model/hole.h"
+#include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -12,6 +13,8 @@ namespace {
 constexpr size_t kBlockBytes = 1024;
 constexpr size_t kLayerBytes = size_t{64} * 1024;
 constexpr size_t kMostLayers = 64;
+constexpr auto kManifestExtensions =
+    std::to_array<std::string_view>({".json", ".toml", ".cfg", ".gyp", ".gypi", ".txt"});
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
@@ -64,11 +67,25 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
     const std::vector<uint32_t>& starts = line_starts(site.source);
     step.layer_line = static_cast<uint32_t>(std::ranges::upper_bound(starts, site.offset) - starts.begin());
   }
-  const Statement statement = statement_at(facts_.sources[site.source].text, site.offset);
+  const Source& source = facts_.sources[site.source];
+  const bool is_manifest = !source.is_layer && std::ranges::count(kManifestExtensions, extension_of(source.file)) != 0;
+  const Statement statement = statement_at(source.text, site.offset, !is_manifest);
   step.excerpt = hole::spell(statement.before);
   step.excerpt_offset = static_cast<uint32_t>(step.excerpt.size());
   step.excerpt += hole::spell(statement.rest);
   return step;
+}
+
+std::string Locator::quote(Site site) const {
+  constexpr size_t kBefore = 40;
+  constexpr size_t kAfter = 100;
+  const std::string_view text = facts_.sources[site.source].text;
+  const size_t offset = std::min<size_t>(site.offset, text.size());
+  size_t begin = offset - std::min(offset, kBefore);
+  begin += text.substr(begin, offset - begin).rfind('\n') + 1;
+  while (begin < offset && !starts_character(text[begin])) ++begin;
+  const std::string_view rest = text.substr(begin, offset - begin + kAfter + 1);
+  return hole::spell(trim(shortened(rest.substr(0, rest.find_first_of("\r\n")), offset - begin + kAfter)));
 }
 
 uint32_t Locator::show_layer(uint32_t source) {

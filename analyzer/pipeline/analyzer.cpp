@@ -10,6 +10,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/model/models.h"
 #include "analyzer/pipeline/build_identity.h"
+#include "analyzer/pipeline/linking.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
@@ -21,6 +22,8 @@ namespace pkgward {
 std::span<const EmbeddedFile> embedded_rules();
 
 namespace {
+
+constexpr uint64_t kStepsShareOfTree = 16;
 
 std::vector<EmbeddedFile> all_rule_files(const std::vector<RuleFile>& user_rules) {
   std::vector<EmbeddedFile> files(embedded_rules().begin(), embedded_rules().end());
@@ -58,21 +61,19 @@ bool is_presumed(const Fact& fact) {
          std::ranges::any_of(route->marks, [](const Mark& mark) { return mark.label->is(label::kPresumed); });
 }
 
+// A limit ended the run of an entry point, as opposed to that of a function which is only guessed to run.
+bool is_cut_short(const Fact& fact) {
+  const Role* reason = fact.kind == "code.unread" ? fact.role("reason") : nullptr;
+  return reason != nullptr && runs_by_itself(fact.phase) && (fact.path.empty() || !fact.path[0].is_secondary) &&
+         std::ranges::any_of(reason->texts,
+                             [](const std::string& text) { return text == "steps" || text == "memory"; });
+}
+
 // Takes over what another reading of the same archive adds.
 void merge_reading(PackageReport& report, PackageReport other) {
-  const auto known_layers = static_cast<uint32_t>(report.layers.size());
-  for (Layer& layer : other.layers) {
-    if (layer.parent != 0) layer.parent += known_layers;
-    report.layers.push_back(std::move(layer));
-  }
-  for (Finding& finding : other.findings) {
-    if (std::ranges::count(report.findings, finding.fingerprint, &Finding::fingerprint) != 0) continue;
-    for (TraceStep& step : finding.trace) {
-      if (step.layer != 0) step.layer += known_layers;
-    }
-    report.findings.push_back(std::move(finding));
-  }
   report.complete = report.complete && other.complete;
+  report.open_chain = report.open_chain || other.open_chain;
+  take_findings(report, std::move(other));
 }
 
 }  // namespace
@@ -127,6 +128,9 @@ struct Analyzer::State {
     add_observations(manifest.observations, package, facts);
 
     PackageReport report = judge(facts, manifest);
+    // An npm hook is followed whatever it does.
+    report.open_chain = !manifest.dependencies.empty() &&
+                        has_open_chain(facts, package.ecosystem == Ecosystem::kNpm ? Phase::kImport : Phase::kInstall);
     report.ecosystem = package.ecosystem;
     report.name = manifest.name;
     report.version = manifest.version;
@@ -138,6 +142,23 @@ struct Analyzer::State {
       report.dependencies.push_back(dependency.name + " " + dependency.requirement);
     }
     return report;
+  }
+
+  // Where a whole tree is too much, the libraries that the package hands secrets may still be followed to the end.
+  bool secrets_are_safe(const Package& package, Package linked, const Manifest& manifest, const Limits& limits,
+                        bool imports) {
+    Explorer alone(package, knowledge().models, options.limits, options.precision, options.thorough);
+    const std::vector<std::string> takers = takers_of_secrets(alone.explore_entries(manifest, imports));
+    if (takers.empty()) return true;
+    keep_libraries(linked, manifest, takers);
+    Explorer together(linked, knowledge().models, limits, options.precision, options.thorough);
+    const Facts facts = together.explore_entries(manifest, imports);
+    const auto is_theft = [](const Finding& finding) {
+      return finding.category == "exfiltration" && finding.verdict >= Verdict::kReview &&
+             (finding.certainty == Certainty::kProven || finding.severity == Severity::kCritical);
+    };
+    return std::ranges::none_of(facts.facts, is_cut_short) && takers_of_secrets(facts).empty() &&
+           std::ranges::none_of(judge(facts, manifest).findings, is_theft);
   }
 
   AnalyzerOptions options;
@@ -172,6 +193,47 @@ PackageReport Analyzer::analyze(const Package& package, const Surroundings& surr
       continue;
     }
   }
+  decide(report);
+  return report;
+}
+
+PackageReport Analyzer::follow(const Package& package, const Surroundings& surroundings,
+                               std::vector<LinkedPackage> dependencies, bool imports) const {
+  const Models& models = state_->knowledge().models;
+  const AnalyzerOptions& options = state_->options;
+  const Manifest manifest = read_manifest(package, surroundings);
+  const Package linked = link_packages(package, std::move(dependencies), models);
+  // Each of the packages has had the whole budget by itself.
+  Limits limits = options.limits;
+  limits.steps = std::max<uint64_t>(limits.steps / kStepsShareOfTree, 1);
+  Explorer explorer(linked, models, limits, options.precision, options.thorough);
+  Facts facts = explorer.explore_entries(manifest, imports);
+  PackageReport report{.ecosystem = package.ecosystem,
+                       .sha256 = package.sha256,
+                       .complete = std::ranges::none_of(facts.facts, is_cut_short),
+                       .needs = summarize_needs(facts)};
+  keep_driven_facts(facts, package, linked);
+  if (!report.complete) {
+    const bool has_secret = !state_->secrets_are_safe(package, linked, manifest, limits, imports);
+    add_observations({{.kind = has_secret ? "coverage.unfollowed-secret" : "coverage.unfinished-tree",
+                       .where = {manifest.entry_points.empty() ? "" : manifest.entry_points[0].declared.file},
+                       .subject = manifest.name}},
+                     package, facts);
+  }
+  PackageReport judged = state_->judge(facts, manifest);
+  // Each package's own report says what could not be read in it.
+  std::erase_if(judged.findings, [](const Finding& finding) {
+    return finding.rule == "coverage.unread-code" ||
+           (finding.verdict == Verdict::kAllow && !finding.notable && finding.category != "coverage");
+  });
+  // Guesses multiply across a tree. Only a theft that would block if it were proven is worth a review.
+  for (Finding& finding : judged.findings) {
+    const bool is_theft = finding.category == "exfiltration" && finding.severity == Severity::kCritical;
+    if (finding.certainty == Certainty::kProven || is_theft) continue;
+    finding.verdict = Verdict::kAllow;
+    finding.severity = Severity::kLow;
+  }
+  if (!judged.findings.empty()) take_findings(report, std::move(judged));
   decide(report);
   return report;
 }

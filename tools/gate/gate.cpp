@@ -5,43 +5,26 @@
 #include <set>
 #include <utility>
 
-#include "analyzer/report/diff.h"
+#include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 #include "tools/base/url.h"
 #include "tools/gate/approval.h"
 #include "tools/gate/closure.h"
+#include "tools/gate/context.h"
 #include "tools/gate/entry_checks.h"
-#include "tools/judge/policy_judge.h"
+#include "tools/judge/past.h"
 
 namespace pkgward {
 namespace {
 
 // Below this, opening the store for local archives takes longer than scanning them.
 constexpr uint64_t kWorthStoring = 2 * kMiB;
-constexpr size_t kMostChangesShown = 20;
 
 // A lone source file is read by its name, which is no part of a verdict's key.
 bool is_storable(const ScanJob& job) {
   std::error_code missing;
   return job.error.empty() && is_archive_name(job.path.filename().string()) && is_regular_file(job.path, missing);
-}
-
-void add_changes(PackageReport& report, const Candidate& candidate, const std::vector<ScannedFile>& old_files) {
-  // A wheel is compared with a wheel, and an sdist with an sdist.
-  const auto* old = &old_files.front();
-  for (const ScannedFile& file : old_files) {
-    if (is_wheel_name(file.candidate.filename) == is_wheel_name(candidate.filename)) old = &file;
-  }
-  report.origin.replaces = old->candidate.version.empty() ? old->report.version : old->candidate.version;
-  if (!report.error.empty()) return;
-  if (!old->report.error.empty()) {
-    report.origin.changes = {"cannot be compared with it: " + old->report.error};
-    return;
-  }
-  for (const Change& change : diff_reports(old->report, report)) {
-    if (report.origin.changes.size() < kMostChangesShown) report.origin.changes.push_back(change.text);
-  }
 }
 
 std::string input_name(const LockedPackage& package, const Candidate& candidate) {
@@ -78,9 +61,13 @@ struct OpenLock {
 
 std::string context_of(const ScanJob& job) {
   const Surroundings& around = job.surroundings;
-  if (!job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
-  const std::string reading =
+  const bool is_whole = job.task == ScanTask::kAnalyze && job.only_files.empty();
+  if (is_whole && !job.ecosystem && around.registry_manifest.empty() && around.sibling_names.empty()) return "";
+  std::string reading =
       around.from_checkout || !job.subfolder.empty() ? fmt::format(" {} {}", around.from_checkout, job.subfolder) : "";
+  for (const LinkedArchive& linked : job.linked) reading += fmt::format(" {} {}", linked.sha256, linked.folder);
+  for (const std::string& path : job.only_files) reading += fmt::format(" {}:{}", path.size(), path);
+  if (!is_whole) reading += fmt::format(" task {}", static_cast<int>(job.task));
   return sha256_hex(fmt::format("{}{}\n{}\n{}", job.ecosystem ? name_of(*job.ecosystem) : "", reading,
                                 join(around.sibling_names, " "), around.registry_manifest));
 }
@@ -109,12 +96,30 @@ struct Gate::State {
     return report;
   }
 
+  // Such a report is no verdict on the archive, so it is kept among the facts. `complete` fills in the job's paths.
+  PackageReport scan_aside(const std::optional<std::string>& sha256, ScanJob job,
+                           const std::function<void(ScanJob&)>& complete) {
+    const auto question = [&](const std::string& digest) { return "aside " + declarations_key(key_of(digest, job)); };
+    if (const auto known = sha256 ? cache.recall(question(*sha256)) : std::nullopt) return report_from_line(*known);
+    complete(job);
+    PackageReport report = scan_and_store(job, false);
+    if (!report.error.empty()) return report;
+    if (sha256 && report.sha256 != *sha256) throw Error("{} changed while it was scanned", job.path.string());
+    cache.remember(question(report.sha256), report_to_line(report));
+    return report;
+  }
+
   PackageReport scan_local(const ScanJob& job, bool use_store) {
     try {
       const bool store = use_store && is_storable(job);
       std::optional<PackageReport> known = store ? cache.find(key_of(sha256_of_file(job.path), job)) : std::nullopt;
       PackageReport report = known ? std::move(*known) : scan_and_store(job, store);
       report.input = job.input;
+      if (options.lists_files && report.error.empty()) {
+        ScanJob listing = job;
+        listing.task = ScanTask::kListFiles;
+        report.files = scan_and_store(listing, false).files;
+      }
       return report;
     } catch (const std::runtime_error& failure) {
       return error_report(job.input, failure.what());
@@ -131,7 +136,7 @@ struct Gate::State {
     return true;
   }
 
-  ScannedFile scan_candidate(OpenLock& open, size_t index, const Candidate& candidate) {
+  static ScanJob job_for(const OpenLock& open, size_t index, const Candidate& candidate) {
     const LockedPackage& package = open.lock.packages[index];
     const bool from_checkout =
         package.from_checkout || package.source == SourceKind::kGit || package.source == SourceKind::kFolder;
@@ -139,6 +144,11 @@ struct Gate::State {
                                  .sibling_names = open.graph->siblings_of(index),
                                  .from_checkout = from_checkout}};
     if (!open.lock.format.empty() || !package.name.empty()) job.ecosystem = package.ecosystem;
+    if (package.source != SourceKind::kFolder) job.subfolder = candidate.subfolder;
+    return job;
+  }
+
+  ScannedFile scan_candidate(OpenLock& open, const LockedPackage& package, const Candidate& candidate, ScanJob job) {
     ScannedFile file{candidate};
     if (package.source == SourceKind::kFolder) {
       file.path = job.path = candidate.subfolder.empty() ? candidate.url : candidate.url + "/" + candidate.subfolder;
@@ -146,7 +156,6 @@ struct Gate::State {
       file.report = scan_and_store(job, false, &file.declared);
       return file;
     }
-    job.subfolder = candidate.subfolder;
     const auto digest = options.need_artifacts ? std::nullopt : open.sources.known_digest(candidate);
     if (!candidate.git_fault.empty() || (digest && recall_scan(*digest, job, file))) return file;
 
@@ -181,7 +190,7 @@ struct Gate::State {
     std::optional<ScannedFile> not_locked;
     for (const Candidate& candidate : candidates) {
       try {
-        scanned.push_back(scan_candidate(open, index, candidate));
+        scanned.push_back(scan_candidate(open, package, candidate, job_for(open, index, candidate)));
         if (candidate.may_be_no_package && scanned.back().report.error.starts_with("not an npm package"))
           scanned.pop_back();
       } catch (const HashMismatch& failure) {
@@ -193,6 +202,17 @@ struct Gate::State {
     }
     if (scanned.empty() && not_locked) scanned.push_back(*not_locked);
     return scanned;
+  }
+
+  LockScans scans_of(OpenLock& open) {
+    return {open.lock,
+            open.sources,
+            [&](size_t index, const Candidate& candidate) { return job_for(open, index, candidate); },
+            [&](size_t index) { return scan_package(open, index); },
+            [&](const LockedPackage& package, const Candidate& candidate, const ScanJob& job) {
+              return scan_candidate(open, package, candidate, job).report;
+            },
+            std::bind_front(&State::scan_aside, this)};
   }
 
   // Adds what was seen outside the archive, then applies the policy.
@@ -209,7 +229,8 @@ struct Gate::State {
     const LockedPackage& package = open.lock.packages[index];
     const bool is_listed = package.source == SourceKind::kRegistry;
     std::vector<GatedArtifact> artifacts;
-    for (auto& [candidate, report, path, declared] : member.files) {
+    for (ScannedFile& file : member.files) {
+      auto& [candidate, report, path, declared, tree] = file;
       auto seen = observe_entry({open.lock, *open.graph, open.sources.config(), package, candidate, report});
       if (!member.gaps.empty() && !candidate.is_spare) {
         seen.push_back(
@@ -218,13 +239,13 @@ struct Gate::State {
       report.input = input_name(package, candidate);
       report.origin = open.graph->origin_of(index);
       if (Url(candidate.url).is_http()) report.url = redacted(candidate.url);
-      if (!old_files.empty()) add_changes(report, candidate, old_files);
       const Listing listing{package.ecosystem,
                             package.name,
                             candidate.version.empty() ? package.version : candidate.version,
                             candidate.published,
                             first_set({candidate.index, candidate.url}),
                             package.label()};
+      context.add_to(scans_of(open), index, listing, old_files, file, seen);
       // The policy meets a repository under the name that it is locked by.
       if (report.sha256.empty() || (package.source == SourceKind::kGit && !package.name.empty())) {
         std::tie(report.ecosystem, report.name, report.version) =
@@ -280,6 +301,7 @@ struct Gate::State {
                  !closes                ? nullptr
                  : lock.is_for_python() ? python_closure_step(closure)
                                         : npm_closure_step(closure));
+    context.follow_members(scans_of(open), closure);
 
     std::vector<std::vector<GatedArtifact>> results(closure.members.size());
     fetch_in_parallel(results.size(), [&](size_t i) {
@@ -289,7 +311,8 @@ struct Gate::State {
                                return file.report.error;
                              }) != std::ssize(member.files);
       if (!member.is_reported && !is_unread) return;
-      const auto old_files = replaced.contains(i) ? scan_package(*old, replaced.at(i)) : std::vector<ScannedFile>();
+      auto old_files = replaced.contains(i) ? scan_package(*old, replaced.at(i)) : std::vector<ScannedFile>();
+      for (ScannedFile& file : old_files) context.list_files(scans_of(*old), replaced.at(i), file);
       results[i] = judge_member(open, i, std::move(member), old_files);
     });
     size_t unlocked = 0;
@@ -328,6 +351,7 @@ struct Gate::State {
   std::counting_semaphore<> scans;
   std::mutex mutex;
   std::set<const Waiver*> used_waivers;
+  GateContext context{scanner.analyzer(), policy, options, cache};
 };
 
 Gate::Gate(Scanner& scanner, const Policy& policy, GateOptions options)
@@ -374,11 +398,28 @@ void Gate::check(const std::vector<ScanJob>& jobs, const std::function<void(Pack
       jobs.size(), state.scanner.jobs(),
       [&](size_t i) {
         PackageReport report = state.scan_local(jobs[i], use_store);
+        state.context.compare_with_given(report, jobs[i].path.filename());
         state.judge(report, nullptr, {}, jobs[i].path);
         state.advance(done, jobs.size());
         return report;
       },
       consume, [&](size_t i) { return job_weight(jobs[i]); });
+}
+
+void Gate::compare_with(const std::vector<GatedArtifact>& earlier) {
+  std::vector<ScannedFile> files;
+  for (const GatedArtifact& old : earlier) files.push_back({{{.filename = old.filename}}, old.report});
+  state_->context.give_past(std::move(files));
+}
+
+std::string Gate::earlier_version(const Lockfile& lock) {
+  OpenLock open(lock, state_->options, state_->policy, state_->cache);
+  const LockedPackage& package = open.lock.packages.at(0);
+  const Candidate own = open.sources.candidates(package).at(0);
+  const std::optional<Release> earlier = release_before(open.sources.releases_beside(package, package.name),
+                                                        {package.ecosystem, package.name, own.version}, own.filename);
+  if (!earlier) throw Error("the registry has no release of {} before {}", package.name, own.version);
+  return earlier->version;
 }
 
 std::vector<std::string> Gate::stale_waivers(bool whole_project) const {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/mirror/past_store.h"
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
@@ -121,7 +122,7 @@ std::shared_ptr<const Ruling> Admission::settle(const Judge& judge, Sighting& si
 std::shared_ptr<const Ruling> Admission::settle_once(const Judge& judge, Sighting& sighting) {
   sighting.key.engine = judge.engine();
   std::optional<PackageReport> report = store.find(sighting.key);
-  if (!report) return nullptr;
+  if (!report || !add_stored_past(store, judge, judge.engine(), sighting, *report)) return nullptr;
   auto ruling = std::make_shared<const Ruling>(judge.assess(store, std::move(*report), sighting).ruling);
   record(sighting, *ruling, false);
   return ruling;

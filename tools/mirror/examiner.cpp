@@ -3,6 +3,7 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/support/text.h"
 #include "tools/gate/gate.h"
+#include "tools/mirror/past_store.h"
 
 namespace pkgward {
 namespace {
@@ -61,6 +62,7 @@ Examined Examiner::examine(const Judge& judge, Sighting sighting, HeldArtifact a
   }
   sighting.decision = Ledger(store).decision_on(artifact->sha256);
   if (!sighting.error.empty()) throw ScanFailure(std::move(sighting));
+  store_past(*this, judge, sighting);
   return {std::move(sighting), std::move(artifact)};
 }
 

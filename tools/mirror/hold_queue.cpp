@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tools/mirror/past_store.h"
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
@@ -11,9 +12,14 @@ Holds::Terms terms_of(const Admission& admission) { return {today(), admission.j
 
 // After a change of rules, the old report stands until the artifact is asked for again.
 PackageReport latest_report(Store& store, const Judge& judge, const Sighting& sighting) {
-  if (auto report = store.find({sighting.key.sha256, judge.engine(), sighting.key.context})) return *report;
+  std::optional<PackageReport> report = store.find({sighting.key.sha256, judge.engine(), sighting.key.context});
+  if (report && add_stored_past(store, judge, judge.engine(), sighting, *report)) return *report;
   if (!sighting.error.empty()) return error_report("", sighting.error);
-  if (auto report = store.find(sighting.key)) return *report;
+  report = store.find(sighting.key);
+  if (report) {
+    add_stored_past(store, judge, sighting.key.engine, sighting, *report);
+    return *report;
+  }
   return error_report("", "its report is no longer in the store; it is scanned again when it is next asked for");
 }
 

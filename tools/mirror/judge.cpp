@@ -7,6 +7,7 @@
 #include "analyzer/report/json.h"
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
+#include "tools/mirror/past_store.h"
 
 namespace pkgward {
 namespace {
@@ -34,7 +35,7 @@ Hold hold_of(const PackageReport& report) {
     return finding.rule == kDeniedRule || (finding.rule == kKnownMaliciousRule && finding.waived.empty());
   });
   std::string package = versionless_id(report.ecosystem, report.name);
-  std::string behaviour = is_liftable && !package.empty() ? behaviour_digest(report) : "";
+  std::string behaviour = is_liftable && !package.empty() ? behaviour_digest(without_past(report)) : "";
   return {report.score, std::move(package), std::move(behaviour)};
 }
 
@@ -153,7 +154,7 @@ std::shared_ptr<const Ruling> Judge::rule_as_decided(Store& store, const Sightin
       "\n");
   if (auto known = rulings_.find(key)) return known;
   std::optional<PackageReport> report = store.find({sighting.key.sha256, engine(), sighting.key.context});
-  if (!report) return nullptr;
+  if (!report || !add_stored_past(store, *this, engine(), sighting, *report)) return nullptr;
   auto ruling = std::make_shared<const Ruling>(assess_as_decided(std::move(*report), sighting).ruling);
   rulings_.keep(key, ruling, sizeof(Ruling) + ruling->json.capacity() + ruling->reason.capacity(),
                 ruling->admitted ? kAdmissionLifetime : kRefusalLifetime);

@@ -43,6 +43,7 @@ class Judge {
   const std::string& engine() const { return analyzer_.cache_key(); }
   bool carries_approvals() const { return policy_.carry_approvals; }
   ReportContext report_context() const;
+  bool compares_releases() const { return policy_.compare_releases; }
 
   // Adds what is known from outside the archive to the analyzer's report, then the policy and any decision.
   Assessment assess(Store& store, PackageReport report, const Sighting& sighting) const;

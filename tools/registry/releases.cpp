@@ -81,6 +81,7 @@ std::vector<Release> files_in_html(const HttpResponse& page) {
         file.has_metadata = true;
         if (value.starts_with("sha256=")) file.metadata_sha256 = lowercase(value.substr(value.find('=') + 1));
       }
+      if (key == "data-provenance") file.has_provenance = true;
     }
     if (lowercase(name) == "base" && !file.url.empty()) base = file.url;
     const Url url(file.url);
@@ -99,7 +100,8 @@ std::vector<Release> files_in_json(const HttpResponse& page) {
     Release file{.url = resolve_url(page.url, text_member(entry, "url")),
                  .published = text_member(entry, "upload-time"),
                  .requires_python = text_member(entry, "requires-python"),
-                 .yanked = yanked.is_string() || yanked == true};
+                 .yanked = yanked.is_string() || yanked == true,
+                 .has_provenance = member_of(entry, "provenance").is_string()};
     file.yank_reason = text_member(entry, "yanked");
     const RegistryJson& metadata =
         member_of(entry, entry.contains("core-metadata") ? "core-metadata" : "dist-info-metadata");

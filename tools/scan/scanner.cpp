@@ -104,12 +104,12 @@ struct Scanner::State {
     return status;
   }
 
-  PackageReport analyze(const WorkerInput& input, const Surroundings& surroundings, Declarations* declared) {
+  PackageReport analyze(const WorkerInput& input, const ScanJob& job, Declarations* declared) {
     Spawner::Child worker = borrow_worker();
     WorkerAnswer answer;
     try {
       worker.channel.while_waiting(time_limit_for(worker.id, analyzer.options().limits));
-      answer = ask_worker(worker.channel, input, surroundings);
+      answer = ask_worker(worker.channel, input, job);
     } catch (const ChannelClosed&) {
       const std::optional<int> status = discard_worker(worker);
       const bool crashed = status && WIFSIGNALED(*status) && WTERMSIG(*status) != SIGKILL;
@@ -159,7 +159,7 @@ PackageReport Scanner::scan(const ScanJob& job, Declarations* declared) {
 
 PackageReport Scanner::scan_unless_lost(const ScanJob& job, Declarations* declared) {
   try {
-    PackageReport report = state_->analyze(input_of(job, analyzer().options().limits), job.surroundings, declared);
+    PackageReport report = state_->analyze(input_of(job, analyzer().options().limits), job, declared);
     report.input = job.input;
     return report;
   } catch (const WorkerLost&) {
