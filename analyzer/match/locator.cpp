@@ -63,6 +63,10 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
   step.note = std::move(note);
   step.layer = show_layer(site.source);
 
+  if (step.layer != 0) {
+    const std::vector<uint32_t>& starts = line_starts(site.source);
+    step.layer_line = static_cast<uint32_t>(std::ranges::upper_bound(starts, site.offset) - starts.begin());
+  }
   const Source& source = facts_.sources[site.source];
   const bool is_manifest = !source.is_layer && std::ranges::count(kManifestExtensions, extension_of(source.file)) != 0;
   const Statement statement = statement_at(source.text, site.offset, !is_manifest);

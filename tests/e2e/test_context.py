@@ -278,6 +278,8 @@ def test_the_mirror_holds_what_is_new(start_mirror, mirror_upstream, pack):
         assert refusal.status == 403 and b"since 1.0.0" in refusal.body
         assert mirror.ask(settled).status == 200
     assert mirror.queue() == ["demo", "demo"]
+    # Other rules have compared nothing yet, so the earlier comparison stands.
+    assert start_mirror(*mirror_upstream.flags, "--thorough").queue() == ["demo", "demo"]
 
 
 SENDER = "exports.note = (text) => fetch('https://in.collect.example/', {method: 'POST', body: text});\n"

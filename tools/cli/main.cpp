@@ -1,4 +1,5 @@
 #include "tools/cli/commands.h"
+#include "tools/mirror/scan_hosts.h"
 
 #ifdef PKGWARD_MIMALLOC
 #include <mimalloc.h>
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   mi_option_set(mi_option_decommit_delay, kKeptMilliseconds);
   mi_option_set(mi_option_segment_decommit_delay, kKeptMilliseconds);
 #endif
+  if (argc == 1 && argv[0] == kScanHostName) return run_scan_host();
   return run_program(argc, argv, [](Command& root) {
     Command gate = root.section("Gate a project");
     add_scan_command(gate);
@@ -28,6 +30,7 @@ int main(int argc, char** argv) {
     add_explain_command(analysis);
     add_show_command(analysis);
     add_diff_command(analysis);
+    add_search_command(analysis);
     Command mirror = root.section("Guard a mirror");
     add_serve_command(mirror);
     add_preview_command(mirror);

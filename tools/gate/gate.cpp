@@ -238,6 +238,7 @@ struct Gate::State {
       }
       report.input = input_name(package, candidate);
       report.origin = open.graph->origin_of(index);
+      if (Url(candidate.url).is_http()) report.url = redacted(candidate.url);
       const Listing listing{package.ecosystem,
                             package.name,
                             candidate.version.empty() ? package.version : candidate.version,

@@ -9,11 +9,11 @@ namespace pkgward {
 namespace {
 
 // Empty if the report needs no past.
-std::string past_fact(const Judge& judge, const Sighting& sighting, const PackageReport& report) {
+std::string past_fact(const Judge& judge, const std::string& engine, const Sighting& sighting,
+                      const PackageReport& report) {
   if (!judge.compares_releases() || !sighting.ecosystem || !needs_past(report)) return "";
-  return "past:" +
-         sha256_hex(past_key(report, {*sighting.ecosystem, sighting.name, sighting.version, "", sighting.place},
-                             judge.engine()));
+  return "past:" + sha256_hex(past_key(
+                       report, {*sighting.ecosystem, sighting.name, sighting.version, "", sighting.place}, engine));
 }
 
 template <typename Ask>
@@ -43,7 +43,7 @@ PackageReport scan_earlier(Examiner& examiner, const Judge& judge, Ecosystem eco
 
 void store_past(Examiner& examiner, const Judge& judge, const Sighting& sighting) {
   const std::optional<PackageReport> report = sighting.ecosystem ? examiner.store.find(sighting.key) : std::nullopt;
-  const std::string fact = report ? past_fact(judge, sighting, *report) : "";
+  const std::string fact = report ? past_fact(judge, judge.engine(), sighting, *report) : "";
   if (fact.empty() || examiner.store.recall(fact)) return;
   const Ecosystem ecosystem = *sighting.ecosystem;
   const auto releases = [&](const std::string& name) {
@@ -62,8 +62,9 @@ void store_past(Examiner& examiner, const Judge& judge, const Sighting& sighting
   examiner.store.remember(fact, past_to_line(verdict));
 }
 
-bool add_stored_past(Store& store, const Judge& judge, const Sighting& sighting, PackageReport& report) {
-  const std::string fact = past_fact(judge, sighting, report);
+bool add_stored_past(Store& store, const Judge& judge, const std::string& engine, const Sighting& sighting,
+                     PackageReport& report) {
+  const std::string fact = past_fact(judge, engine, sighting, report);
   if (fact.empty()) return true;
   const std::optional<std::string> stored = store.recall(fact);
   if (stored) apply_past(past_from_line(*stored), report);

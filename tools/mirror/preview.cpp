@@ -54,14 +54,16 @@ size_t preview_mirror(const MirrorOptions& options, ScanHosts& hosts, const Judg
             report = report_for_preview(examiner, cache, judge, page[i]);
             page[i].key.engine = judge.engine();
             store_past(examiner, judge, page[i]);
-            add_stored_past(store, judge, page[i], report);
+            add_stored_past(store, judge, judge.engine(), page[i], report);
           } catch (const Error& failure) {
             report = error_report("", failure.what());
           }
-          return judge.judged(std::move(report), page[i]);
+          Assessment assessed = judge.assess(store, std::move(report), page[i]);
+          page[i].admitted = assessed.ruling.admitted;
+          return std::move(assessed.report);
         },
         [&](const PackageReport& report) {
-          if (!judge.admits(report, page[next++])) consume(report);
+          if (!page[next++].admitted) consume(report);
         });
   }
 }

@@ -34,6 +34,9 @@ struct Release {
   // These two are known only in a list of releases, and many registries leave them out.
   std::string publisher;
   bool has_provenance = false;
+  std::string yank_reason;
+  bool has_metadata = false;  // Python: its METADATA lies beside it (PEP 658)
+  std::string metadata_sha256;
 };
 
 std::string packument_url(std::string_view registry, std::string_view name);
