@@ -146,6 +146,9 @@ class Control {
   // Counts everything that was not simply computed.
   void note_unknown() { ++unknowns_; }
   uint64_t unknowns() const { return unknowns_; }
+  // Bytes are immutable here, so the call that is being made says which buffer it fills, and with what.
+  void fill(const Value& buffer, Taint content) { filled_ = heap_.tainted(buffer, content); }
+  Value take_filled() { return std::exchange(filled_, {}); }
   // The answers from the network that the code has tested, since they were last taken.
   void note_tested(const Value& value);
   Taint take_tested() { return std::exchange(tested_, 0); }
@@ -168,6 +171,7 @@ class Control {
   bool is_presumed_ = false;
   Taint exited_ = 0;
   Taint tested_ = 0;
+  Value filled_;
   Taint callee_route_ = 0;
   uint32_t depth_ = 0;
   uint64_t unknowns_ = 0;

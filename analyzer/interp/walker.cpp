@@ -357,6 +357,16 @@ void Walker::eval_arguments(const ir::Node& node, Call& call) {
   }
 }
 
+Value Walker::after_filling(const ir::Node& call, const Value& result) {
+  const Value filled = control_.take_filled();
+  if (filled.is_undefined()) return result;
+  for (const ir::Node* argument : call.operands.subspan(1)) {
+    const Value held = argument->op == Op::kName ? load(*argument) : Value();
+    if (held.kind == filled.kind && held.data == filled.data) store_name(*argument, Value::unknown(filled.taint));
+  }
+  return result;
+}
+
 Value Walker::eval_call(const ir::Node& node) {
   const ir::Node& target = node[0];
   Calls& calls = machine_.calls;
@@ -372,7 +382,7 @@ Value Walker::eval_call(const ir::Node& node) {
   if (!is_method) {
     const Value callee = eval(target);
     eval_arguments(node, arguments);
-    return calls.call(callee, std::move(arguments));
+    return after_filling(node, calls.call(callee, std::move(arguments)));
   }
   const Value receiver = eval(target[0]);
   const Value key = target.op == Op::kIndex ? eval(target[1]) : Value();
@@ -381,7 +391,7 @@ Value Walker::eval_call(const ir::Node& node) {
     const uint64_t command_tests = control_.command_tests();
     const Value result = calls.invoke(receiver, target.name, std::move(arguments));
     if (control_.command_tests() != command_tests && *target.name == "includes") command_tests_.insert(&node);
-    return result;
+    return after_filling(node, result);
   }
   if (key.is_text() && key.is_constant() && machine_.language().traits.keys_are_members) {
     const Taint hidden = receiver.is_api() ? heap_.taints.only(key.taint, label::kConcealed) : 0;

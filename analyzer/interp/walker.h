@@ -30,6 +30,7 @@ class Walker {
   Value eval_collect(const ir::Node& node);
   Value eval_enter(const ir::Node& node);
   Value eval_call(const ir::Node& node);
+  Value after_filling(const ir::Node& call, const Value& result);
   void eval_arguments(const ir::Node& node, Call& call);
 
   Value load(const ir::Node& name);

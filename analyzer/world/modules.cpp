@@ -244,8 +244,12 @@ Value Modules::require(const Value& specifier, Site site) {
     return Value::unknown();
   }
   const bool is_path = is_path_specifier(name);
-  if (is_path && name.ends_with(".json") && !name.starts_with('.') && !name.starts_with(hole::kPackage))
-    return Value::unknown(world_.unquote(world_.files.read(specifier, site).taint));
+  // A host's JSON file is data, and its extension may be left out.
+  const bool is_bare = name.starts_with(hole::kHome) && extension_of(name).empty() && !world_.files.has_written();
+  if (is_bare || (is_path && name.ends_with(".json") && !name.starts_with('.') && !name.starts_with(hole::kPackage))) {
+    const Value path = is_bare ? heap_.concat(specifier, Heap::literal(".json")) : specifier;
+    return Value::unknown(world_.unquote(world_.files.read(path, site).taint));
+  }
   if (is_path && world_.files.has_written()) {
     const File* importer = world_.control.module()->file;
     const Value folder =

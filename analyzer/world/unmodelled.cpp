@@ -34,6 +34,21 @@ Value requested_address(World& world, const Call& call) {
   return std::ranges::any_of(address.alternatives(), is_url) ? address : Value();
 }
 
+// Whatever is given the path of a secret may read it.
+Taint secrets_at(World& world, const Call& call) {
+  Taints& taints = world.heap.taints;
+  Taint read = 0;
+  const auto add = [&](const Value& path) {
+    if (!path.is_text() || !(path.text().starts_with(hole::kHome) || path.text().starts_with("~/"))) return;
+    const Taint named = world.name_labels(Channel::kPath, world.files.absolute(path).text(), call.site);
+    read = taints.merge(read, taints.only(named, "credential"));
+  };
+  for (const Value& given : given_values(call)) {
+    std::ranges::for_each(given.is_list() ? std::span<const Value>(given.object->items) : given.alternatives(), add);
+  }
+  return taints.possible(read);
+}
+
 bool is_given_environment(World& world, const Call& call) {
   return std::ranges::any_of(call.args,
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
@@ -94,7 +109,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       world.emit("library.call", call.site, {{"api", Heap::literal(path)}, {"text", text}, {"payload", payload}});
   }
 
-  const Value result = world.calls.call_unknown(callee, call, response);
+  const Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);
   return result;

@@ -37,11 +37,20 @@ TEST(Story, TellsAnEffectOnlyInItsEarliestPhase) {
   report.entries = {{"install", Phase::kInstall, "node get.js"}};
   report.behaviours = {{"process.run", Phase::kInstall, "node get.js"},
                        {"network.send", Phase::kInstall, "https://a.example"},
-                       {"network.send", Phase::kInstall, "https://b.example"},
+                       {"network.send", Phase::kInstall, "https://b.example", {}, {}, "", 2},
                        {"network.send", Phase::kCall, "https://a.example"}};
   EXPECT_THAT(
       story_of(report),
       ElementsAre("At install, install runs node get.js. It contacts https://a.example and https://b.example."));
+}
+
+TEST(Story, IsSureOfNoneOfSeveralSubjectsAtOnePlace) {
+  PackageReport report = quiet_report();
+  report.entries = {{"install", Phase::kInstall, "node get.js"}};
+  report.behaviours = {{"network.send", Phase::kInstall, "https://a.example"},
+                       {"network.send", Phase::kInstall, "https://b.example"}};
+  EXPECT_THAT(story_of(report),
+              ElementsAre(testing::EndsWith("It possibly contacts https://a.example and https://b.example.")));
 }
 
 TEST(Tidy, AHooksCommandLineIsNoLayerAndNoStep) {

@@ -257,6 +257,16 @@ Outcome list_names(World& world, const Call& call) {
   return rounds;
 }
 
+Outcome read_into_buffer(World& world, const Call& call) {
+  const Value buffer = role_of(world, call, "buffer");
+  const Taint content = world.heap.deep_taint(role_of(world, call, "source"));
+  world.control.note_unknown();
+  if (buffer.is_list()) world.heap.store_unknown(buffer.object, Value::unknown(content));
+  world.calls.run_callbacks(call, Value::unknown(content));
+  if (buffer.is_bytes() || buffer.is_unknown()) world.control.fill(buffer, content);
+  return Value::unknown(content);
+}
+
 // Each stream is written what the one before it holds.
 Outcome pipe_streams(World& world, const Call& call) {
   Value passed = call.self;
@@ -318,6 +328,7 @@ Outcome working_folder(World& world, const Call&) {
 
 std::span<const NamedBuiltin> file_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
+      {"read-into", read_into_buffer},
       {"path.join", join_parts},
       {"path.part", path_part},
       {"property.path-part", path_part},

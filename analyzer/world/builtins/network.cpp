@@ -57,7 +57,7 @@ Value destination_of(World& world, const Call& call) {
     return append_text(world.heap, append_text(world.heap, Heap::literal(form.substr(0, place)), name),
                        Heap::literal(form.substr(place + 2)));
   }
-  if (!call.model->with.empty() && call.model->with != "socket" && base.is_undefined())
+  if (!call.model->with.empty() && !call.model->with.starts_with("socket") && base.is_undefined())
     return Heap::literal(call.model->with);
   if (own.is_undefined()) return base.is_undefined() ? Heap::literal(hole::kUnknown) : base;
   if (base.is_undefined() || std::ranges::any_of(own.alternatives(), is_url)) return own;
@@ -110,9 +110,12 @@ Value without_proxy(World& world, const Value& options, bool is_body) {
   return Value::unknown(taint);
 }
 
+// With "socket-pair", it gives a reader and a writer.
 Outcome request(World& world, const Call& call) {
   const Value destination = destination_of(world, call);
-  const bool is_socket = call.model->with == "socket";
+  if (destination.is_text() && destination.text().starts_with("file:"))
+    return result_of(world, call, world.files.read(destination, call.site).taint);
+  const bool is_socket = call.model->with.starts_with("socket");
   const Value payload =
       world.heap.list({role_of(world, call, "defaults"),
                        Value::unknown(read_attachments(world, role_of(world, call, "upload"), call.site))});
@@ -141,8 +144,13 @@ Outcome request(World& world, const Call& call) {
   const Value result = result_of(world, call, response);
   remember_role(world, result, "destination", destination);
   remember_role(world, result, "address", Value::null());
-  world.calls.run_callbacks(call, result);
-  return result;
+  if (!is_socket) world.calls.run_callbacks(call, result);
+  // It connects later, when the variable that its callback uses has got the socket.
+  for (const Value& argument : is_socket ? std::span(call.args) : std::span<const Value>()) {
+    if (argument.is_callable())
+      world.calls.call_back(argument, {.site = call.site, .self = result, .rest = result}, 0, true);
+  }
+  return call.model->with == "socket-pair" ? world.heap.list({result, result}) : result;
 }
 
 // Saves to the role "path" or else to a temporary file, and gives the file's name; with a `returns`, in a pair.

@@ -198,6 +198,8 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
   if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
   append_words(world, command, words);
   for (const Value& more : arguments) append_words(world, more, words);
+  // The first of its arguments is only the name that the program goes by.
+  if (form == "named" && words.size() > 1) words.erase(words.begin() + 1);
   if (words.empty()) return Value::unknown();
   // On Windows, and in many wrappers, a lone string is a whole command line.
   const bool is_lone_line = words.size() == 1 && !command.is_list() && words[0].is_text() &&
