@@ -171,8 +171,9 @@ class NoveltyFinder {
       };
       if (std::ranges::any_of(old_.findings, was_there)) continue;
       Surprise surprise = by_itself && finding.category == "fetch-exec" ? Surprise::kAlways : Surprise::kInLine;
-      // What is sent is judged by its destination, above.
-      if (finding.category == "exfiltration" || (finding.category == "coverage" && !by_itself))
+      // What is sent, and a download that is only guessed to run, are judged by their address, above.
+      const bool is_guess = finding.category == "fetch-exec" && finding.certainty == Certainty::kPossible;
+      if (is_guess || finding.category == "exfiltration" || (finding.category == "coverage" && !by_itself))
         surprise = Surprise::kSlight;
       add({surprise, finding.rule, finding.message, finding.phase, finding.trace});
     }
