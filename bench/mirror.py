@@ -127,7 +127,7 @@ def measure_uploads(args: argparse.Namespace, _archives: Sequence[Path], work: P
                 return False
             sizes.append(resident_kilobytes(mirror.process.pid) / 1024)
             print_row(f"{start + step:,}", f"{sizes[-1]:.1f} MiB")
-    return (sizes[-1] - sizes[0]) * 2**20 / (3 * step) <= MOST_BYTES_AN_UPLOAD
+    return bool((sizes[-1] - sizes[0]) * 2**20 / (3 * step) <= MOST_BYTES_AN_UPLOAD)
 
 
 def write_project(folder: Path, archives: Sequence[Path], registry: str) -> None:
