@@ -26,6 +26,9 @@ include(cmake/grammars.cmake)
 
 add_subdirectory(analyzer)
 add_subdirectory(tools)
+add_custom_target(folder_order COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                  -P ${PROJECT_SOURCE_DIR}/cmake/folder_order.cmake COMMENT "Checking the order of folders" VERBATIM)
+add_dependencies(pkgward folder_order)
 if(PKGWARD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,4 +1,4 @@
-# Each folder depends only on those above it.
+# Each folder depends only on those above it. cmake/folder_order.cmake enforces that.
 add_subdirectory(support)
 add_subdirectory(archive)
 add_subdirectory(ecosystem)

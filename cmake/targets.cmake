@@ -5,6 +5,11 @@ target_compile_options(pkgward_options INTERFACE -Wall -Wextra -Wno-missing-fiel
 # Makes the sources of this folder, and of those below it, the library pkgward_<name>.
 function(pkgward_library name)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  foreach(library IN LISTS ARG_PUBLIC ARG_PRIVATE)
+    if(library MATCHES "^pkgward_" AND NOT TARGET ${library})
+      message(FATAL_ERROR "${name} links ${library}, which does not come before it in the order of folders")
+    endif()
+  endforeach()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
   add_library(pkgward_${name} STATIC ${sources})
   set_target_properties(pkgward_${name} PROPERTIES LINKER_LANGUAGE CXX)

@@ -1,4 +1,4 @@
-# Each folder depends only on analyzer/ and on those above it.
+# Each folder depends only on analyzer/ and on those above it. cmake/folder_order.cmake enforces that.
 add_subdirectory(base)
 add_subdirectory(scan)
 add_subdirectory(lockfile)

@@ -1,0 +1,21 @@
+# Script that fails if a source includes a header of a folder that comes after its own.
+# The order is that of add_subdirectory() in analyzer/, and then in tools/.
+cmake_minimum_required(VERSION 3.25)
+
+set(allowed)
+foreach(tree analyzer tools)
+  file(STRINGS ${ROOT}/${tree}/CMakeLists.txt folders REGEX "^add_subdirectory")
+  list(TRANSFORM folders REPLACE "^add_subdirectory\\(([^)]+)\\).*" "${tree}/\\1")
+  foreach(folder IN LISTS folders)
+    list(APPEND allowed ${folder})
+    file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/${folder}/*.cpp ${ROOT}/${folder}/*.h)
+    foreach(source IN LISTS sources)
+      file(STRINGS ${ROOT}/${source} used REGEX "^#include [\"<](analyzer|tools|tests|bench|\\.\\.)/")
+      list(TRANSFORM used REPLACE "^#include .([^/]+/[^/\">]+).*" "\\1")
+      list(REMOVE_ITEM used ${allowed})
+      if(used)
+        message(SEND_ERROR "${source} includes ${used}, which does not come before it in the order of folders")
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
