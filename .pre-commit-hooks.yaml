@@ -1,8 +1,8 @@
 - id: pkgward
   name: pkgward
-  description: Judges the packages of each changed lock file. It needs pkgward on the PATH.
-  entry: pkgward scan
-  language: system
+  description: Judges the packages of each changed lock file.
+  entry: tools/action/pre-commit
+  language: script
   require_serial: true
   files: |
     (?xi)(^|/)(

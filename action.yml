@@ -20,7 +20,7 @@ inputs:
   arguments:
     description: Further arguments of `pkgward scan`, one a line.
   program:
-    description: An installed pkgward. Without one, the action builds its own and caches that.
+    description: An installed pkgward. Without one, the action takes its release's binary, or else compiles one.
 
 outputs:
   sarif:
@@ -30,30 +30,35 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
+    - id: release
       if: inputs.program == ''
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/tools/action/cache-key" >>"$GITHUB_OUTPUT"'
+      run: |
+        "$GITHUB_ACTION_PATH/tools/action/download" "$RUNNER_TEMP/pkgward-program"
+        if [[ ! -e $RUNNER_TEMP/pkgward-program ]]; then
+          "$GITHUB_ACTION_PATH/tools/action/cache-key" >>"$GITHUB_OUTPUT"
+        fi
+    # Only a program that has to be compiled has a key.
     - id: restore
-      if: inputs.program == ''
+      if: steps.release.outputs.key != ''
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/pkgward-program
-        key: ${{ steps.source.outputs.key }}
-    - if: inputs.program == ''
+        key: ${{ steps.release.outputs.key }}
+    - if: steps.release.outputs.key != ''
       shell: bash
       run: '"$GITHUB_ACTION_PATH/tools/action/build" "$RUNNER_TEMP/pkgward-program"'
     # Saved before the scan, so that a failing gate does not cost another build.
-    - if: inputs.program == '' && steps.restore.outputs.cache-hit != 'true'
+    - if: steps.release.outputs.key != '' && steps.restore.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/pkgward-program
-        key: ${{ steps.source.outputs.key }}
+        key: ${{ steps.release.outputs.key }}
     - id: scan
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        PROGRAM: ${{ inputs.program || format('{0}/pkgward-program/pkgward', runner.temp) }}
+        PROGRAM: ${{ inputs.program || format('{0}/pkgward-program/bin/pkgward', runner.temp) }}
         TARGETS: ${{ inputs.targets }}
         BASE: ${{ inputs.base }}
         FAIL_ON: ${{ inputs.fail-on }}

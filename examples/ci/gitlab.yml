@@ -1,4 +1,4 @@
-# Copy into .gitlab-ci.yml. PKGWARD_IMAGE is an image of yours with git, npm and pkgward's Debian package.
+# Copy into .gitlab-ci.yml. PKGWARD_IMAGE is an image that you built from tools/packaging/Containerfile.
 pkgward:
   stage: .pre
   image: $PKGWARD_IMAGE

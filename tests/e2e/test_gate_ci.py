@@ -60,6 +60,7 @@ def test_the_pre_commit_hook(project, base):
     hooks = project.base / "hooks"
     shutil.copytree(project.base / "origin/.git", hooks / ".git")
     shutil.copy(ROOT / ".pre-commit-hooks.yaml", hooks)
+    shutil.copytree(ROOT / "tools/action", hooks / "tools/action")
     project.commit(hooks)
     run = [sys.executable, "-m", "pre_commit", "try-repo", hooks, "pkgward", "--files"]
     assert "no files to check" in project.unconfined(*run, "package.json")
