@@ -76,7 +76,7 @@ Package assemble_package(Listings listings, const ReadHints& hints, ReadBudget& 
   if (oddities.empty() && std::ranges::any_of(unpackings, [](const Unpacking& way) { return way.listing != 0; })) {
     oddities.note(kAmbiguousHeader, "", "the installer and libarchive list different entries");
   }
-  // What other programs list in an odd archive shows what it was meant to hide.
+  // An odd archive may hide files from one reader, so every other reader's listing is unpacked too.
   for (size_t way = 0, ways = unpackings.size(); way < ways && !oddities.empty(); ++way) {
     for (size_t listing = 0; listing < listings.all.size(); ++listing) {
       const Unpacking own = unpackings[way];

@@ -11,7 +11,7 @@ void Oddities::note(std::string_view kind, std::string_view subject, std::string
   constexpr size_t kLongestText = 1024;
   const ptrdiff_t earlier = std::ranges::count(noted_, kind, &Observation::kind);
   if (earlier > kMostOfAKind) return;
-  // Rules may excuse some subjects. The last remark has none, so harmless ones cannot crowd out one that matters.
+  // Rules excuse some subjects. The overflow remark has no subject, so harmless ones cannot crowd out a real one.
   const bool last = earlier == kMostOfAKind;
   const std::string name = last ? "further entries" : shortened(subject, kLongestText);
   Observation seen{std::string(kind), {last ? "" : name}, name, shortened(detail, kLongestText)};

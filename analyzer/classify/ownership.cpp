@@ -50,7 +50,7 @@ std::vector<std::string> telling_words_of(std::string_view name) {
   return words;
 }
 
-// A maker's name is the scope or the whole name.
+// Whether the package's scope, or its whole name, spells the owner of a domain.
 bool is_named_after(std::string_view package, std::string_view owner) {
   const auto without_kinds = [](std::string_view name) { return join(telling_words_of(name), ""); };
   const std::string_view first = package.substr(0, package.find('/'));

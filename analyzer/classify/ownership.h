@@ -25,9 +25,9 @@ Issuance issuance_of(const Mark& secret, std::string_view address);
 bool is_own_host(std::string_view address, const Manifest& manifest);
 // The same, but on a site that hosts everyone's code, the account must be its own too.
 bool is_own_download(std::string_view address, const Manifest& manifest);
-// As ACME_CLOUD_TOKEN does for acme-cloud, and not for acme-js.
+// True for ACME_CLOUD_TOKEN in the package acme-cloud, and false for it in acme-js.
 bool starts_with_whole_name(std::string_view variable, const Manifest& manifest);
-// As ACME_CLOUD_TOKEN and ~/.config/acme are to acme-js and to @acme/client.
+// Whether it is named after the package or its maker: ACME_CLOUD_TOKEN or ~/.config/acme in acme-js or @acme/client.
 bool is_own_variable(std::string_view variable, const Manifest& manifest);
 bool is_own_folder(std::string_view path, const Manifest& manifest);
 

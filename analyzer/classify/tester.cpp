@@ -25,7 +25,7 @@ std::optional<Evidence> Tester::test(const Predicate& predicate) {
   return evidence;
 }
 
-// An excuse, which gathers no evidence, must hold for every text that a role may have; an accusation for one.
+// A role may have several texts. `unless` (no `evidence`) must hold for all of them, and `when` for any one.
 bool Tester::holds(const AnyOf& line, Evidence* evidence) const {
   std::optional<Certainty> best;
   for (const Condition& condition : line) {
@@ -89,7 +89,7 @@ bool Tester::text_is(const Condition& condition, bool all) const {
                              [&](const std::string& text) { return fitting(text) && !is_excused(*role, text); });
 }
 
-// Of several destinations, one that the predicate excuses cannot be the one that accuses.
+// With several destinations, one that an `unless` line matches is not allowed to satisfy a `when` line.
 bool Tester::is_excused(const Role& role, std::string_view text) const {
   if (role.name != "destination" || texts_of(role).size() < 2) return false;
   return std::ranges::any_of(predicate_->unless, [&](const AnyOf& line) {

@@ -113,7 +113,7 @@ FlatSet<const Object*> Explorer::visit_exports(std::span<Module* const> modules,
   return seen;
 }
 
-// A function that only subcommands use was also run by itself, where no subcommand was in sight.
+// The agenda runs each function on its own. If only subcommands call one, its facts are marked as theirs here.
 void Explorer::mark_subcommands(std::span<Module* const> entry_modules) {
   const FlatSet<const Object*> exported = visit_exports(entry_modules, false);
   FlatMap<Function*, bool> answers;

@@ -79,7 +79,7 @@ void Runner::note_unneeded_handler(const ir::Node& handler) {
 
 std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t> steps,
                                const std::function<void()>& body) {
-  // A run in a hurry ends soon, unless its own text is very long.
+  // Further steps for a run that is past its budget, and so follows only the calls that name a sink.
   constexpr uint64_t kStepsInAHurry = 2'000'000;
   if (root.trigger.phase != gaps_phase_) report_gaps(std::exchange(gaps_phase_, root.trigger.phase));
   uint64_t& left = steps_left_[steps ? 1 : 0];
@@ -189,7 +189,7 @@ void Runner::run_root(Agenda::Root root) {
     world_.recorder.note_used_answers(known_facts, used);
   }
   shared_.note_run(function, watched, world_.recorder.effects() != effects);
-  // That it escaped on import is a guess, and is not enough to call the import unread.
+  // An escaped function is only guessed to run on import, so its limit is reported at `call`, which stops no package.
   if (!limit.empty()) report(limit, phase == Phase::kInstall ? phase : std::max(phase, Phase::kCall), root.entry);
 }
 

@@ -22,7 +22,7 @@ void SharedState::note_news(uint64_t place) {
 
 void SharedState::note_run(Function& root, const Heap::Watched& watched, bool had_effects) {
   constexpr size_t kSearchedBytes = 256;
-  // A short function may pass news on, though it had none to store this time.
+  // A function with few reads may be copying state, so it is rerun when that changes even though it had no effect.
   constexpr size_t kMostReadsOfCopy = 16;
   const bool may_copy = watched.reads.size() <= kMostReadsOfCopy;
   for (const Heap::Change& read : had_effects || may_copy ? std::span(watched.reads) : std::span<const Heap::Change>())

@@ -90,11 +90,11 @@ bool Summaries::matters(Function& function, const Call& call) {
     return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
-  // As a string table is asked for a name.
+  // Constant arguments that start with a number are how obfuscated code looks up its string table.
   if (!call.args.empty() && call.args[0].is_number() && std::ranges::all_of(call.args, &Value::is_constant))
     return true;
   const Reach reach = slice_.reach_of(function);
-  // It may give a client or a source.
+  // A function this near to a sink or a source may return a network client or a secret.
   if (reach.sink <= kNextTo || reach.source <= kNextTo || insisted_.contains(beginning_of(function))) return true;
   const bool is_near_sink = reach.sink < Reach::kGuess;
   const bool may_reach_sink = reach.sink < 2 * Reach::kGuess;

@@ -96,7 +96,7 @@ std::vector<Value> Calls::functions_in(const Value& value, const std::function<b
       found.push_back(Value::of(object));
       continue;
     }
-    // A module's functions are its users' to call.
+    // Handing over a module does not make its functions escape. They are run later, as exports.
     if (object->type == Object::Type::kScope) continue;
     if (const auto* accessor = object->as<Accessor>())
       pending.insert(pending.end(), {accessor->getter, accessor->setter});
@@ -113,7 +113,7 @@ std::vector<Value> Calls::functions_in(const Value& value, const std::function<b
 }
 
 void Calls::escape(const Value& value, Site site) {
-  // What waits to be called is all driven in its turn.
+  // In later phases the agenda runs every function anyway, so there is nothing to note.
   if (!runs_by_itself(control_.phase())) return;
   // What an earlier escape went through is not searched again, unless it has grown.
   const auto is_new_or_grown = [&](Object& object) {

@@ -50,7 +50,7 @@ Value Calls::call(const Value& callee, Call arguments) {
   if (auto* settler = callee.as<Settler>()) {
     Value result =
         heap_.tainted(settler->settled ? heap_.join(settler->result, arguments[0]) : arguments[0], control_.guards());
-    // A promise is late only if every way to settle it is.
+    // A promise keeps the delay label only if every call that settles it is delayed.
     if (settler->settled &&
         heap_.taints.has(settler->result.taint, label::kDelay) != heap_.taints.has(control_.guards(), label::kDelay))
       result.taint = heap_.taints.without(result.taint, label::kDelay);
@@ -105,10 +105,10 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   Taints& taints = heap_.taints;
   control_.note_unknown();
   const Taint given = argument_taint(arguments);
-  // A library's function is likely to encode or wrap what it is given. Of any other, not even that is known.
+  // A library's result most likely holds its arguments. For any other unknown function that is only possible.
   const bool is_library = callee.is_api() || arguments.model != nullptr;
   const Taint returned = is_library ? given : taints.possible(given);
-  // An object of the package's own has fields that a method does not give away.
+  // An unknown method of the package's own object need not return its fields, so their labels are only possible.
   const Taint held = heap_.deep_taint(arguments.self);
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),

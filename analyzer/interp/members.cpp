@@ -27,7 +27,7 @@ bool is_variable_name(std::string_view name) {
   return name.size() > 1 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
-// A table of all characters by their codes spells nothing.
+// A table that maps each code to its own character is a decoder's alphabet, and no hidden text.
 bool is_alphabet(const Object& list) {
   const auto holds = [&](char letter) {
     return list.items[letter].is_text() && list.items[letter].text() == std::string_view(&letter, 1);
@@ -254,7 +254,7 @@ Value Members::api_member(const Value& object, Symbol name, Site site) {
   const ApiNode& node = apis[object.size];
   const uint32_t id = apis.member(object.size, name);
   const ApiNode& child = apis[id];
-  // A patch was read when it was made, and does not take the place of what the models know.
+  // A function that the package stored over a modelled API was evaluated then. The model still answers here.
   const bool is_modelled = child.model != nullptr && object.object == nullptr;
   Object* state = object.object != nullptr ? object.object : node.statics;
   if (const Property* stored = is_modelled ? nullptr : inherited(state, name)) {

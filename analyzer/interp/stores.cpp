@@ -58,7 +58,7 @@ void Members::define(const Value& object, const Value& key, const Value& value, 
   const Symbol name = key_of(heap_, key, control_.family());
   const bool is_accessor = (flags & (ir::kGetter | ir::kSetter)) != 0;
   if (!object.is_object() || name == nullptr) {
-    // No read or store can be matched with it.
+    // An accessor under an unknown key or object can never be looked up, so it escapes.
     if (is_accessor) machine_.calls.escape(value, site);
     return store_index(object, key, value, site);
   }

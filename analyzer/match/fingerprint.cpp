@@ -16,7 +16,7 @@ constexpr size_t kFingerprintDigits = 16;
 
 std::string spelling_of(const Mark& mark) { return mark.label->name + " " + mark.detail; }
 
-// A stored waiver may know no file of the host by its name, and picked variables only as the whole environment.
+// The spelling in waivers of earlier releases: host files have no name, and picked variables are the whole environment.
 std::string coarse_spelling_of(const Mark& mark) {
   if (mark.label->is(label::kPicked)) return fmt::format("{} ", label::kEnvironment);
   return mark.label->is(label::kHostFile) ? mark.label->name + " " : spelling_of(mark);
@@ -47,8 +47,8 @@ std::vector<const Mark*> varied(const Hit& hit, std::string_view prefix, bool ad
 
 }  // namespace
 
-// A stored waiver may rest on the same source and sink, but count their concealment or not, and may know a module's top
-// level as code that is called.
+// The aliases keep waivers of earlier releases working. Those may differ in whether concealment counts as evidence, and
+// may have a module's top level in the phase `call`.
 void set_fingerprint(Finding& finding, const Hit& hit) {
   const Fact& fact = *hit.fact;
   finding.fingerprint = fingerprint_of(finding, fact, fact.phase, hit.evidence.marks);

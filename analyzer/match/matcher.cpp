@@ -46,7 +46,7 @@ std::vector<Hit> hits_of(const Fact& fact, const std::vector<const Rule*>& rules
   return hits;
 }
 
-// A chain is stopped once, by the finding that says most.
+// Lowers a fallback hit where a more specific hit already fails the same place, so that a chain fails only once.
 void lower_fallbacks(std::vector<Hit>& hits) {
   std::set<Site> failing;
   for (const Hit& hit : hits) {

@@ -168,7 +168,7 @@ void ApiModels::find_anchors() {
   }
   for (const auto& [path, model] : by_path_) {
     const std::string word = path.substr(path.find_last_of("./-") + 1);
-    // A library's short names, such as tar's `x`, are everyday words. Its values and its imports tell of it instead.
+    // A library's short names, such as tar's `x`, are too common to index. Its imports and values are tracked instead.
     constexpr size_t kTellingWord = 9;
     if (const std::string_view root = root_of(path); !globals_.contains(root) && !is_standard(path)) {
       libraries_[std::string(root)] |= (changes_files(*model) ? kFileSink : 0) | (is_source(*model) ? kSource : 0);

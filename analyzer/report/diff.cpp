@@ -72,12 +72,12 @@ std::vector<std::string> missing_from(const std::set<std::string>& known, const 
   return missing;
 }
 
-// Stored digests do not hold these labels. Where one matters, a finding says so, and that is in the digest.
+// Leaves out labels that earlier releases lacked, so that stored digests still fit. Findings cover those that matter.
 std::string digested_labels(std::vector<std::string> labels) {
   constexpr auto kLeftOut =
       std::to_array<std::string_view>({"host.variable", "host.output", "account", "page.field", "probe.attempt"});
   std::erase_if(labels, [&](const std::string& label) { return std::ranges::count(kLeftOut, label) != 0; });
-  // There, a file of credentials is a file of the host too.
+  // In stored digests, a file of credentials also has the label of a host file.
   if (std::ranges::any_of(labels, [](const std::string& label) {
         return label.starts_with("credential.file") || label.starts_with("credential.private");
       }))

@@ -110,7 +110,7 @@ class Chapter {
   bool only_waits_ = true;
 };
 
-// A hook's own command line has been told. So has what plain inline code does, and what an earlier phase did.
+// Whether the story has said it already: a hook's command line, plain inline code, or what an earlier phase did.
 bool is_no_news(const Behaviour& does, const PackageReport& report) {
   const auto unquoted = [](std::string_view line) { return replace_all(replace_all(line, "\"", ""), "'", ""); };
   const auto is_hook = [&](const Entry& entry) {

@@ -10,7 +10,7 @@ bool ReachGraph::lower_one(Id id, Reach reach, uint16_t cost) {
   Node& node = nodes_[id];
   const auto lower = [&](uint16_t& own, uint16_t other) {
     const auto through = static_cast<uint16_t>(std::min(other + cost, Reach::kNever - 1));
-    // Far from it, only a whole guess less is worth passing on, which bounds how often a node changes.
+    // A large distance is lowered only by kGuess or more, which bounds how often a node changes.
     const int least_gain = own < Reach::kGuess * 2 || own == Reach::kNever ? 1 : Reach::kGuess;
     if (other == Reach::kNever || through + least_gain > own) return false;
     own = through;

@@ -10,7 +10,7 @@ namespace pkgward {
 namespace {
 
 constexpr uint16_t kNamed = 1;
-// A file or an unmodelled library is a sink only for what a source gives it, so naming one is not yet reaching one.
+// A file write or an unmodelled library matters only if a source feeds it, so it counts as near a sink and not as one.
 constexpr Reach kNearSink = {.sink = Reach::kNear - 1};
 
 bool is_changing_method(std::string_view name) {
@@ -223,7 +223,7 @@ void Slice::refer(Id from, const Value& value, uint16_t cost) {
   constexpr size_t kSearchedBytes = 256;
   const auto nearer = static_cast<uint16_t>(cost == kNamed ? 0 : cost);
   Taints& taints = machine_.heap.taints;
-  // Nobody steals these.
+  // Random numbers and the platform's name are not worth stealing, so they count as no source.
   if (taints.without(taints.without(taints.sources(value.taint), label::kRandom), label::kPlatform) != 0)
     graph_.lower(from, {.source = nearer});
   for (const Value& choice : value.alternatives()) {

@@ -46,8 +46,8 @@ std::string_view Heap::keep(std::string_view text) {
           text.size()};
 }
 
-// A test of a path or an address is about that, and not about the probe that is one part of it. Nor does a test of
-// text with unknown pieces tell which of its known pieces an earlier test chose.
+// The labels of two joined texts. A path or URL that holds a probe's result loses the probe, or every test of it would
+// count as a guard. Other partly known text loses the probes that only chose among its pieces.
 Taint Heap::joined_labels(const Value& left, const Value& right) {
   const Taint all = taints.blend(left.taint, right.taint);
   if (taints.controls(all) == 0 || !(left.has(Value::kPartial) || right.has(Value::kPartial))) return all;

@@ -70,7 +70,7 @@ Module* Layers::layer_of(const Value& code, Language language, Site site) {
   return entry->second = &module;
 }
 
-// Some unknown lines of one of the package's own files, if people can read it, can do no more than the whole file.
+// Evaluating an unknown part of one of the package's own readable files is treated as evaluating the whole file.
 std::optional<Value> Layers::evaluate_source_of(const Value& text, Language language, const Evaluation& how) {
   const Taint sources = heap_.taints.merge(heap_.taints.only(text.taint, label::kSourceFile),
                                            heap_.taints.only(text.taint, label::kDataFile));

@@ -144,7 +144,7 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
   Module& module = module_of(file, fallback);
   if (module.scope == nullptr) {
     module.scope = open_scope(module, false);
-    // It runs only once, and the next import may not lie under a subcommand.
+    // A module loads only once, and other code may import it too, so its top level belongs to no subcommand.
     const auto by_anyone = world_.control.with_trigger({world_.control.phase(), world_.control.trigger().certainty});
     world_.machine.walker.run_top_level(module, module.scope, {site, "loads " + file.path});
   }

@@ -81,7 +81,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
       fact.is_presumed = control_.is_presumed() || heap_.taints.has(taints.back(), label::kPresumed);
     identity = mix_hash(identity, taints.back());
     const bool has_text = role.name != kGuardRole && role.name != kRouteRole;
-    // Any text may be a target, but only data is worth following into a payload.
+    // Asks for skipped calls to be followed: any behind a target, but behind a payload only those that may give data.
     if ((is_effect || kind == "file.read") && is_target(role, roles)) demand(taints.back());
     if (role.name == "payload" && is_effect) demand(heap_.taints.only(taints.back(), label::kLostData));
     fact.roles.push_back({std::string(role.name),

@@ -58,7 +58,7 @@ class World final : public Outside {
   // The label of the command line, where a user has typed it.
   Taint command_line();
   void note_arguments_read();
-  // A download that was written as a literal is no code, until something reads the literal.
+  // Quoting a download, as JSON.stringify does, makes it data that is safe to evaluate. Parsing it undoes that.
   Taint quote(Taint taint);
   Taint unquote(Taint taint);
   // Throws Error if the model names no such operation.

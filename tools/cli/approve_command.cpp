@@ -102,7 +102,7 @@ int run_approve(const ApproveFlags& flags) {
 
   std::set<std::string> written;
   for (const PackageReport& report : reports) {
-    // It may have failed beside the version that a --base had.
+    // It may pass here and yet have failed in a scan with --base, which compares it with another earlier release.
     const bool is_waived = std::ranges::count(report.findings, "", &Finding::waived) != std::ssize(report.findings);
     const bool may_fail_elsewhere = !flags.sha256.empty() && !report.past.note.empty() && !is_waived;
     if (report.verdict < Verdict::kReview && !may_fail_elsewhere) continue;

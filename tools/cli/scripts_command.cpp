@@ -56,7 +56,7 @@ Verdict list_scripts(Gate& gate, const Lockfile& lock, bool write, ProgressBar& 
   std::vector<std::string> withheld;
   gate.check_project(lock, [&](const LockedPackage& package, const GatedArtifact& artifact) {
     const PackageReport& report = artifact.report;
-    // What was not read may have scripts.
+    // A package that could not be fetched has no digest, and is listed too, since it may have scripts.
     if (!runs_at_install(report) && !report.sha256.empty()) return;
     const auto hidden = bar.clear();
     print_scripts(report, paint);
@@ -70,7 +70,7 @@ Verdict list_scripts(Gate& gate, const Lockfile& lock, bool write, ProgressBar& 
                    fmt::format("{}: {} with code that runs at install.", lock.path, counted(running, "package")))
             << '\n';
   if (!write) return worst;
-  // Two different archives may share an entry.
+  // Two archives may share one entry of the list. If either fails, that entry is not written.
   std::erase_if(passing, [&](const std::string& label) { return std::ranges::count(withheld, label) != 0; });
   const AllowListEdit edit = allow_scripts(lock, passing);
   std::cout << for_terminal(

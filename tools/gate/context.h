@@ -34,7 +34,7 @@ class GateContext {
   // Adds to the file's report and to `seen`. `old_files` are those of the version that it replaces.
   void add_to(const LockScans& scans, size_t index, const Listing& listing, const std::vector<ScannedFile>& old_files,
               ScannedFile& file, std::vector<Observation>& seen) const;
-  // For a failing report that no stored digest carries an approval to. The first looks only at the given past.
+  // Measure approved archives anew, when no stored digest fits a failing report. The first uses only the given past.
   Remeasured remeasure_given(const PackageReport& report) const;
   Remeasured remeasure(const LockScans& scans, const LockedPackage& package, const Listing& listing,
                        const PackageReport& report) const;

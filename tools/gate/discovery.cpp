@@ -133,7 +133,7 @@ std::vector<fs::path> Repository::project_files(const Policy* policy) const {
         is_needed = !is_manifest || !lock.wants.empty() || lock.packages.size() > 1;
       }
     } catch (const Error&) {
-      // Its scan names the fault, which is enough for the manifests beside it.
+      // A faulty lock file gets an `error` from its own scan, so the manifests beside it need no second one.
       for (const char* name : {"package.json", "pyproject.toml"})
         covered.insert(weakly_canonical(absolute(file).parent_path()) / name);
     }

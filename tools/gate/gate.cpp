@@ -96,7 +96,7 @@ struct Gate::State {
     return report;
   }
 
-  // Such a report is no verdict on the archive, so it is kept among the facts. `complete` fills in the job's paths.
+  // For a partial or linked scan, which is not stored as the archive's verdict. `complete` fills in the job's paths.
   PackageReport scan_aside(const std::optional<std::string>& sha256, ScanJob job,
                            const std::function<void(ScanJob&)>& complete) {
     const auto question = [&](const std::string& digest) { return "aside " + declarations_key(key_of(digest, job)); };
@@ -246,7 +246,7 @@ struct Gate::State {
                             first_set({candidate.index, candidate.url}),
                             package.label()};
       context.add_to(scans_of(open), index, listing, old_files, file, seen);
-      // The policy meets a repository under the name that it is locked by.
+      // The policy sees a git dependency, or a package that could not be fetched, under its name in the lock file.
       if (report.sha256.empty() || (package.source == SourceKind::kGit && !package.name.empty())) {
         std::tie(report.ecosystem, report.name, report.version) =
             std::tie(listing.ecosystem, listing.name, listing.version);

@@ -170,7 +170,7 @@ class NpmClosure {
     if (!resolution.package) return closure_.add_error(std::move(package), want.from, resolution.fault);
     if (is_local_source(package) && want.from) {
       const LockedPackage& owner = lock_.packages[*want.from];
-      // In an archive, the analyzer has followed the path.
+      // A path inside an archive was analysed with that archive. Only a local folder's path leads to more.
       if (owner.source != SourceKind::kFolder) return;
       package.location = (std::filesystem::path(owner.location) / package.location).lexically_normal();
     }

@@ -197,7 +197,7 @@ Candidate Sources::npm_candidate(const LockedPackage& package) {
 Candidate Sources::git_candidate(const LockedPackage& package) {
   Candidate candidate{{.version = package.version, .filename = "checkout.tar", .url = package.location}};
   try {
-    // The hash of a commit stands for its files, though not as the hash of an archive does.
+    // A pinned commit fixes the files, but is no hash that an archive can be checked against, so it is kept apart.
     if (const GitSource source(package.location, package.ecosystem); source.is_pinned())
       candidate.commit = source.revision;
   } catch (const Error& error) {

@@ -130,7 +130,7 @@ JudgedArchive& Front::judge(LockedPackage package, const std::string& url) {
   if (const auto login = logins_.find(Url(package.registry).origin()); login != logins_.end())
     package.registry = replace_all(package.registry, "://", "://" + login->second + "@");
   Lockfile alone{.folder = project_, .packages = {package}};
-  // The format tells the gate whose credentials count. With one, it also asks for a hash.
+  // With a format the gate uses that client's credentials, but also demands a hash. So it is set only if there is one.
   if (!(package.files.empty() ? package.hashes : package.files[0].hashes).empty()) alone.format = format_;
   // With a format, the gate also judges where it comes from, as it would in a lock file.
   if (package.source == SourceKind::kUrl) alone.format = ecosystem_ == Ecosystem::kNpm ? "package-lock" : "uv";

@@ -24,7 +24,7 @@ std::string installable_lockfile(const std::filesystem::path& project) {
     throw Error(
         "{} has no package-lock.json, pnpm-lock.yaml, yarn.lock, bun.lock, requirements.txt, uv.lock or poetry.lock",
         project.string());
-  // Scripts rely on the files of npm, pnpm and pip winning over the others.
+  // The files of npm, pnpm and pip win over those that end in ".lock". Users' scripts rely on that.
   const auto is_later = [](const std::string& name) { return name.ends_with(".lock"); };
   if (!std::ranges::all_of(found, is_later)) std::erase_if(found, is_later);
   if (found.size() > 1) throw Error("{} has {}: choose one with --lockfile", project.string(), join(found, " and "));

@@ -147,7 +147,7 @@ void Installation::admit_built(const GatedPackage& package, ScanJob built) {
   gate_.check({built}, [&](PackageReport scanned) { report = std::move(scanned); });
 
   std::erase_if(report.findings, [&](const Finding& finding) {
-    // Install code has had its turn. That it would now find the binary that it fetched is no news.
+    // The install code has already run, and now finds the binary that it fetched. So only `block` counts against it.
     const Verdict failing = finding.phase == Phase::kInstall
                                 ? Verdict::kBlock
                                 : std::clamp(policy_.fail_on, Verdict::kReview, Verdict::kBlock);

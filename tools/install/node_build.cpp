@@ -50,7 +50,7 @@ const JudgedArchive* archive_to_build(const BuildSite& site, const TreePackage& 
   };
   if (std::ranges::any_of(candidates, is_version)) std::erase_if(candidates, std::not_fn(is_version));
   if (std::ranges::none_of(candidates, has_install_code)) return nullptr;
-  // The latest has the lock file's entry.
+  // The archive that was offered last comes first, since it has the lock file's entry.
   std::ranges::reverse(candidates);
   const auto is_first = [&](const JudgedArchive* archive) {
     return archive->artifact.report.sha256 == candidates[0]->artifact.report.sha256;
@@ -73,7 +73,7 @@ class PackageBuild {
         installed_(installed),
         package_(package),
         staged_(project_.staging.of(installed.folder)),
-        // A checkout chooses what surrounds its tools, so their own grants would be its to use.
+        // A git checkout controls its build tools and could abuse their grants, so they run with its grant instead.
         scripts_(project_, package, site.preparing.empty() ? package : site.preparing.back()) {}
 
   void run() {

@@ -187,7 +187,7 @@ class PythonClient {
     return profile;
   }
 
-  // The client gets no sdist. One that it asks for is built apart and installed first, and then it finds that met.
+  // The client gets no sdist. Each that it asks for is built and installed here, and the client is then run again.
   void run_on_wheels(const Words& command) {
     for (std::set<std::string> built;;) {
       const Outcome outcome = front_.run(installing_profile(), command, true);

@@ -20,7 +20,7 @@ struct Novelty {
   std::vector<TraceStep> trace;  // never empty
 };
 
-// Against an empty report, these are all that a past could bear on.
+// What is new in `now`. Without `old`, that is every behaviour for which an earlier release would matter.
 std::vector<Novelty> novelties_of(const PackageReport& now, const PackageReport& old = {});
 
 }  // namespace pkgward

@@ -68,7 +68,7 @@ bool may_settle(const Finding& finding) {
          std::ranges::none_of(finding.trace, is_wary);
 }
 
-// Where anything else fails, a person has to look anyway.
+// Whether every failing finding is one that an old release could excuse. If not, a person has to look anyway.
 bool only_guesses_fail(const PackageReport& report) {
   return report.verdict == Verdict::kReview && std::ranges::all_of(report.findings, [](const Finding& finding) {
            return finding.verdict < Verdict::kReview || may_settle(finding);
@@ -138,7 +138,7 @@ class PastFinder {
     PackageReport report;
   };
 
-  // Most behaviours stay in their files, and then those few show that nothing is new. Only the whole can show more.
+  // A shortcut: scans only the earlier release's files that hold these behaviours now. Nothing if one still seems new.
   std::optional<Scanned> part_with_all_of_it(const Release& release) {
     std::set<std::string> files;
     for (const Novelty& novelty : novelties_of(report_)) {
@@ -156,7 +156,7 @@ class PastFinder {
     for (const Release& release : std::span(releases).first(std::min(releases.size(), kMostAttempts))) {
       std::optional<PackageReport> report = if_given([&] { return source_.scan(release, {}); }, cause_);
       if (report && report->verdict < Verdict::kBlock) return Scanned{release, std::move(*report)};
-      // A hostile release vouches for nothing.
+      // A blocked or unreadable release cannot serve as the past.
       if (report)
         cause_ = shortened(release.version, 80) + (report->error.empty() ? " is blocked" : ": " + report->error);
     }

@@ -169,7 +169,7 @@ std::shared_ptr<const Ruling> Judge::rule(Store& store, const Sighting& sighting
 
 std::shared_ptr<const Ruling> Judge::objection_to(const Sighting& sighting) const {
   const PackageReport unseen{.verdict = Verdict::kAllow};
-  // A page may list thousands of releases, to nearly all of which there is none.
+  // The quick way out, since a page may list thousands of releases and the policy objects to few.
   if (!sighting.decision) {
     PackageReport report = with_outside_findings(unseen, sighting);
     policy_.apply(report);

@@ -9,7 +9,7 @@
 namespace pkgward {
 namespace {
 
-// Beyond this, it is the package that is refused, and no old release should silently stand in for it.
+// After this many refused releases in a row the install fails, rather than silently getting a very old one.
 constexpr size_t kMostStepsBack = 10;
 constexpr size_t kMostHiddenLogged = 20;
 

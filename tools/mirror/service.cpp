@@ -180,7 +180,7 @@ class MirrorService {
       std::unique_lock lock(mutex_);
       const std::shared_ptr<const Keyring> keyring = keyring_;
       lock.unlock();
-      // A browser sends a stored password with any page's request, so a password changes nothing.
+      // A browser adds a stored password to any site's request, so a token sent as a password may only read.
       const bool as_password = request.method == "GET" || access == RouteAccess::kFront;
       call.may_decide = !keyring->deciders.holder_of(offered, false).empty();
       call.holder = keyring->deciders.holder_of(offered, as_password);

@@ -59,7 +59,7 @@ std::optional<Release> release_on_page(const UpstreamPage& page, const Sighting&
   }
   try {
     Release release = release_in_packument(page, wanted.version);
-    // A tag is no place, as it moves.
+    // An archive is asked for by its exact version. A dist-tag does not count, since it moves.
     if (release.version == wanted.version) return release;
   } catch (const Error& failure) {
     if (!page.body.starts_with('{')) throw Problem(502, failure.what());
@@ -75,7 +75,7 @@ UpstreamRoute::UpstreamRoute(std::string_view text) {
   if (!RE2::FullMatch(std::string(text), form, &pattern, &url) || !Url(url).is_http()) {
     throw Error("--route takes npm:PATTERN=URL or pypi:PATTERN=URL, as in npm:@acme/*=https://npm.acme.example/");
   }
-  // A bare scope would fit no name, and so let all of its names out.
+  // "@acme" is read as "@acme/*". Otherwise it would match nothing, and its names would go to the public upstream.
   if (pattern.starts_with("npm:@") && !contains(pattern, "/")) pattern += '/';
   names = PackagePattern(lowercase(pattern.ends_with('/') ? pattern + "*" : pattern));
 }

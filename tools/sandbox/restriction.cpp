@@ -20,7 +20,7 @@ std::string namespace_restriction(const std::filesystem::path& root) {
     return "The sysctl kernel.unprivileged_userns_clone is 0. To allow the sandbox: sysctl -w "
            "kernel.unprivileged_userns_clone=1";
   }
-  // Before AppArmor's switch, which a container shows too but cannot change.
+  // Containers are checked first: one shows the host's AppArmor setting too, but that cannot be changed from inside.
   std::error_code unreadable;
   if (exists(root / ".dockerenv", unreadable) || exists(root / "run/.containerenv", unreadable)) {
     std::string options;

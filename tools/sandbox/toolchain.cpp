@@ -78,7 +78,7 @@ Runtime python_of_environment(const fs::path& environment) {
   const fs::path program = fs::canonical(environment / "bin/python", missing);
   if (missing) throw Error("{} has no working bin/python", environment.string());
   if (!is_within(program, environment)) return {program, program.parent_path().parent_path()};
-  // It was made with copies.
+  // The environment holds a copy of the interpreter and no link, so pyvenv.cfg says where the original is.
   std::ifstream settings(environment / "pyvenv.cfg");
   for (std::string line; std::getline(settings, line);) {
     if (!line.starts_with("home = ")) continue;

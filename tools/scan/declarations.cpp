@@ -169,7 +169,7 @@ class PythonDeclarer {
       for (const Setting& hook : (*owner)["hooks"].items) add_all(hook["dependencies"], DeclaredRole::kBuild);
     }
     if (!system["requires"]) add("setuptools>=40.8.0", DeclaredRole::kDefaultBuild);
-    // setuptools asked for it until version 70.
+    // setuptools asked for `wheel` until version 70.
     if (!system["build-backend"] || system["build-backend"].text.starts_with("setuptools"))
       add("wheel", DeclaredRole::kDefaultBuild);
   }

@@ -8,7 +8,7 @@ const ir::Node* Lowering::file() {
   const SyntaxNode& program = source_.program();
   context_.strict =
       child_of_kind(program, Kind::kImport) != nullptr || child_of_kind(program, Kind::kExport) != nullptr;
-  // Until the file shows that it is a script, by using the word as a name.
+  // `await` is a keyword at the top level, until the file uses it as a name and so shows that it is a script.
   context_.awaits = true;
   return outermost(0, program, {});
 }

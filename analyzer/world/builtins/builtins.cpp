@@ -3,7 +3,7 @@
 namespace pkgward {
 
 const NamedBuiltin* find_builtin(std::string_view name) {
-  // What these mean lies in read_api_key; a call of one is nothing special.
+  // "keyed." operations act when a key is read, in read_api_key. Calling one does nothing special.
   static constexpr NamedBuiltin kKeyed = {"keyed", [](World&, const Call&) { return Outcome(); }};
   if (name.starts_with("keyed.")) return &kKeyed;
   for (const auto group : {text_builtins, regex_builtins, number_builtins, list_builtins, object_builtins,

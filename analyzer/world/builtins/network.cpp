@@ -123,7 +123,7 @@ Outcome request(World& world, const Call& call) {
   const Value given = role_of(world, call, "destination");
   bool has_met_address = false;
   for (const Value& part : role_values(world, call, "payload")) {
-    // A model that sends all the arguments sends the address too, whose labels go along in any case.
+    // A model whose payload is "all arguments" includes the address. It is skipped once, since it is the destination.
     if (part.is_choice() && given.is_choice() && part.choices == given.choices && part.taint == destination.taint &&
         !std::exchange(has_met_address, true))
       continue;

@@ -247,7 +247,7 @@ bool is_maintainers(std::string_view command) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(command, word); });
 }
 
-// One command runs another that was set aside, once.
+// A setuptools command starts another of the package's command classes by name. Each class is run only once.
 Outcome drive_command(World& world, const Call& call) {
   const Value tool = world.machine.api_at("setuptools");
   const Value type = call[0].is_known_string() ? remembered_role(world, tool, call[0].text()) : Value();
