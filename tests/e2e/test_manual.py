@@ -27,6 +27,16 @@ def test_the_manual_has_every_command_and_flag(pkgward, commands):
             assert flag in section
 
 
+def test_help_lists_flags_in_short_groups_with_the_common_ones_first(pkgward, commands):
+    for command in commands:
+        groups = dict(re.findall(r"^(\w+):\n((?: .*\n)+)", pkgward(command, "--help").stdout, re.MULTILINE))
+        flags = {title: re.findall(r"^  (-\S+)", body, re.MULTILINE) for title, body in groups.items()}
+        flags.pop("Arguments", None)
+        assert next(iter(flags)) == "Options", command
+        assert max(map(len, flags.values())) <= 12, command
+        assert "Limits" not in list(flags)[:-1], command
+
+
 def test_bash_completes_commands_flags_and_choices(pkgward, commands):
     script = pkgward("completions", "bash", status=0).stdout
     script += 'COMP_WORDS=(pkgward "$@"); COMP_CWORD=$#; _pkgward; echo "${COMPREPLY[@]}"'
@@ -59,4 +69,4 @@ def test_an_unknown_shell_is_refused(pkgward):
 def test_wrong_usage_says_where_to_look(pkgward):
     assert "Gate a project:" in pkgward(status=2).stderr
     assert "there is no command 'scna'" in pkgward("scna", status=2).stderr
-    assert "pkgward diff --help" in pkgward("diff", "one.tgz", status=2).stderr
+    assert "pkgward diff --help" in pkgward("diff", status=2).stderr

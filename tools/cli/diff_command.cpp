@@ -86,7 +86,6 @@ void add_diff_command(Command& root) {
       .option("new", "NEW", flags->now, "The version to judge")
       .choice("-f,--format", report_formats(), flags->format, "The report's format")
       .option("-o,--output", "FILE", flags->output, "Write the report to this file")
-
       .footer("The exit status is 1 when NEW adds behaviour that fails the gate.");
   // A shortcut may skip harmless code in one version and not in the other, which would show as a change.
   flags->inspector.analysis.always_thorough();

@@ -9,26 +9,29 @@
 namespace pkgward {
 
 void GateFlags::add_to(Command& command) {
-  command.option("--policy", "FILE", policy_, "The policy; by default the project's pkgward.toml")
+  command.section("Policy")
+      .option("--policy", "FILE", policy_, "The policy; by default the project's pkgward.toml")
       .choice("--fail-on", {"sandbox", "review", "block", "never"}, fail_on_,
               "The mildest verdict that fails; by default the policy's, or review")
       .option("--osv", "PATH", osv_, "A folder or zip of OSV records of malicious packages; may be repeated");
-  command.section("Fetching and caching")
+  command.section("Cache")
+      .flag("--offline", options_.offline, "Use only what is cached; anything else is an error")
       .flag("--no-cache", options_.no_cache, "Neither read nor write stored verdicts and archives")
       .option("--store", "PATH|URL", options_.store,
-              "Keep verdicts in this SQLite file or PostgreSQL, and not in the user's cache folder")
-      .flag("--offline", options_.offline, "Use only what is cached; anything else is an error")
-      .flag("--all-files", options_.all_files, "Scan the Python wheels of every platform")
+              "Keep verdicts in this SQLite file or PostgreSQL, and not in the user's cache folder");
+  command.section("Registries")
       .option("--npm-registry", "URL", options_.registries.npm_registry, "Use this registry, and not npm's")
       .option("--pypi-index", "URL", options_.registries.pypi_index, "Use this simple index, and not pip's")
+      .option("--ca-file", "FILE", options_.registries.ca_file, "Trust the certificate authorities in this file too")
+      .option("--retries", "N", retries_, "Further attempts at a failed download")
+      .option("--timeout", "SECONDS", timeout_, "Give up on a connection that makes no progress for this long");
+  command.section("Python")
       .option("--python", "PROGRAM", options_.python, "The interpreter whose wheels and pip count; by default python3")
       .option("--python-version", "X.Y", options_.python_versions,
               "Judge for this Python, which need not be installed; by default the project's. May be repeated")
       .option("--python-platform", "NAME", options_.python_platforms,
               "Judge for linux, macos, windows, aarch64-musllinux or the like; by default this one. May be repeated")
-      .option("--ca-file", "FILE", options_.registries.ca_file, "Trust the certificate authorities in this file too")
-      .option("--retries", "N", retries_, "Further attempts at a failed download")
-      .option("--timeout", "SECONDS", timeout_, "Give up on a connection that makes no progress for this long");
+      .flag("--all-files", options_.all_files, "Scan the Python wheels of every platform");
 }
 
 GateOptions GateFlags::options(ProgressBar& bar) const {

@@ -190,8 +190,7 @@ void add_scan_command(Command& root) {
   command
       .option("targets", "TARGET", flags->targets,
               "Lock files, manifests, archives, folders, source files, npm:NAME@VERSION, pypi:NAME==VERSION, purls or "
-              "URLs; "
-              "by default every lock file of the repository")
+              "URLs; by default every lock file of the repository")
       .choice("-f,--format", report_formats(), flags->format, "The report's format")
       .option("-o,--output", "FILE", flags->output, "Write the report to this file")
       .option("--files-from", "FILE", flags->files_from, "Read targets from this file, one a line; - is standard input")

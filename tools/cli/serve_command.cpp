@@ -25,17 +25,19 @@ struct MirrorFlags {
     RegistryOverrides& registries = given.upstreams.registries;
     command.option("--npm-upstream", "URL", registries.npm_registry, "The npm registry behind /npm/")
         .option("--pypi-upstream", "URL", registries.pypi_index, "The simple index behind /pypi/simple/")
-        .option("--route", "PATTERN=URL", routes,
-                "Ask only this upstream for these names, as in npm:@acme/*=URL or pypi:acme-*=URL; may be repeated")
-        .option("--ca-file", "FILE", registries.ca_file, "Trust the certificate authorities in this file too")
-        .option("--store", "PATH|URL", given.store,
-                "An SQLite file, or a postgresql:// URL; by default mirror.sqlite in the XDG state folder")
-        .option("--cache", "DIR", cache, "Keep archives here; by default mirror/ in the XDG cache folder")
-        .option("--max-body", "SIZE", most_body, "The largest archive that is taken from a client or an upstream")
         .option("--policy", "FILE", policy, "The policy; by default pkgward.toml in the current folder")
         .choice("--fail-on", {"sandbox", "review", "block", "never"}, fail_on,
                 "The mildest verdict that is refused; by default the policy's, or review")
         .option("--osv", "PATH", osv, "A folder or zip of OSV records of malicious packages; may be repeated");
+    command.section("Upstreams")
+        .option("--route", "PATTERN=URL", routes,
+                "Ask only this upstream for these names, as in npm:@acme/*=URL or pypi:acme-*=URL; may be repeated")
+        .option("--ca-file", "FILE", registries.ca_file, "Trust the certificate authorities in this file too")
+        .option("--max-body", "SIZE", most_body, "The largest archive that is taken from a client or an upstream");
+    command.section("Storage")
+        .option("--store", "PATH|URL", given.store,
+                "An SQLite file, or a postgresql:// URL; by default mirror.sqlite in the XDG state folder")
+        .option("--cache", "DIR", cache, "Keep archives here; by default mirror/ in the XDG cache folder");
     analysis.add_to(command);
   }
 
@@ -129,23 +131,28 @@ void add_serve_command(Command& root) {
   command
       .option("--listen", "HOST:PORT", given.listen,
               "The address to listen on, such as [::]:8470 for IPv6 and IPv4; port 0 takes a free one")
-      .option("--public-url", "URL", given.public_url, "Where clients reach the service, if that is through a proxy")
-      .option("--trusted-proxy", "ADDRESS[/BITS]", given.trusted_proxies,
-              "Take the client from this proxy's X-Forwarded-For; may be repeated")
       .option("--token-file", "FILE", given.token_file, "Tokens that may approve and deny, one NAME TOKEN a line")
+      .flag("--audit-only", given.audit_only, "Log what the fronts would refuse, and serve it");
+  command.section("Access")
       .option("--reader-token-file", "FILE", given.reader_token_file, "Tokens that may do all but approve and deny")
       .flag("--private-front", given.private_front, "Ask for a token under /npm/ and /pypi/ too")
-      .flag("--audit-only", given.audit_only, "Log what the fronts would refuse, and serve it")
+      .option("--public-url", "URL", given.public_url, "Where clients reach the service, if that is through a proxy")
+      .option("--trusted-proxy", "ADDRESS[/BITS]", given.trusted_proxies,
+              "Take the client from this proxy's X-Forwarded-For; may be repeated");
+  command.section("Events")
       .option("--audit-log", "FILE", given.audit_log, "Append events here, and not to standard output")
-      .option("--webhook", "URL|FILE", given.webhook, "Post each new hold to this URL, or to the one in this file")
-      .flag("--no-judge-ahead", given.no_judging_ahead,
-            "Scan a release only when it is downloaded, not when it is offered")
-      .option("--cache-size", "SIZE", flags->cache_size, "Drop the archives used longest ago beyond this size")
-      .option("--max-queue", "N", given.most_queued, "Artifacts that may be in line for a scan; more get 429")
-      .option("--max-connections", "N", given.connections, "Requests that are worked on at once; more wait")
-      .option("--wait", "SECONDS", given.wait_seconds, "Tell a client of the fronts to retry if a scan takes longer")
+      .option("--webhook", "URL|FILE", given.webhook, "Post each new hold to this URL, or to the one in this file");
+  command.section("Upstreams")
       .option("--metadata-ttl", "SECONDS", flags->page_seconds, "Reuse an upstream's page for this long")
-      .footer("SIGHUP reloads rules, policy, OSV records and tokens. SIGTERM finishes open requests, then exits.");
+      .flag("--no-judge-ahead", given.no_judging_ahead,
+            "Scan a release only when it is downloaded, not when it is offered");
+  command.section("Storage").option("--cache-size", "SIZE", flags->cache_size,
+                                    "Drop the archives used longest ago beyond this size");
+  command.section("Load")
+      .option("--wait", "SECONDS", given.wait_seconds, "Tell a client of the fronts to retry if a scan takes longer")
+      .option("--max-queue", "N", given.most_queued, "Artifacts that may be in line for a scan; more get 429")
+      .option("--max-connections", "N", given.connections, "Requests that are worked on at once; more wait");
+  command.footer("SIGHUP reloads rules, policy, OSV records and tokens. SIGTERM finishes open requests, then exits.");
   flags->add_to(command);
   command.run([flags] { return run_serve(*flags); });
 }
