@@ -1,4 +1,4 @@
-"""The recipes of docs/mirror.md for standing behind Verdaccio and devpi, with the real programs."""
+"""The recipes of docs/mirror-operation.md for standing behind Verdaccio and devpi, with the real programs."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ from bench import mirror_services as services
 
 
 def recipe(heading, mirror):
-    text = (ROOT / "docs/mirror.md").read_text()
+    text = (ROOT / "docs/mirror-operation.md").read_text()
     return re.search(rf"### {heading}\n.*?```\w+\n(.*?)```", text, re.DOTALL)[1].replace(
         "http://pkgward:8470", mirror.url
     )
