@@ -34,6 +34,11 @@ TEST(PythonFiles, FitThePlatform) {
     EXPECT_FALSE(platform.can_install("a-1-" + tags + ".whl")) << tags;
 }
 
+TEST(PythonFiles, AreNotSureToFitWithoutAMinorVersion) {
+  EXPECT_FALSE(PythonPlatform{.version = "3"}.surely_installs("a-1-py3-none-any.whl"));
+  EXPECT_TRUE(PythonPlatform{.version = "3.9"}.surely_installs("a-1-py3-none-any.whl"));
+}
+
 TEST(PythonFiles, TellTheirVersion) {
   EXPECT_EQ(version_in_filename("python-dateutil-2.9.0.post0.tar.gz", "python-dateutil"), "2.9.0.post0");
   EXPECT_EQ(version_in_filename("Jaraco.Classes-3.4.0-py3-none-any.whl", "jaraco-classes"), "3.4.0");

@@ -106,7 +106,7 @@ bool PythonPlatform::surely_installs(std::string_view filename) const {
   static const RE2 other_linux(R"((?:linux|manylinux(?:1|2010|2014)|musllinux_1_[12])_(\w+))");
   static const RE2 other_system(R"(win32|win_\w+|macosx_(?:10_\d{1,2}|1[1-4]_0)_(?:x86_64|arm64|universal2))");
   std::string pythons, abi, systems;
-  if (version.empty() || !RE2::FullMatch(std::string(filename), form, &pythons, &abi, &systems)) return false;
+  if (version.size() < 3 || !RE2::FullMatch(std::string(filename), form, &pythons, &abi, &systems)) return false;
   const int own = minor_version(std::string_view(version).substr(2));
   const auto fits_python = [&](std::string_view tag) {
     if (abi == "none" && tag == "py3") return true;
