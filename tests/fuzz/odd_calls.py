@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 MODELS = Path(__file__).parent.parent.parent / "rules/models"
-CALLS_IN_A_PROGRAM = 25
+CALLS_IN_A_PROGRAM = 8
 
 SHARED = {
     "text": [

@@ -19,6 +19,8 @@ import odd_calls  # noqa: E402
 from bench import txtar  # noqa: E402
 
 LONGEST_INPUT = 8192
+# An analysis costs in proportion to the text, and nearly every case of the corpus is shorter than this.
+LONGEST_SOURCE = 1024
 STALL_SECONDS = 120
 MANIFEST = re.compile(r"package\.json|shrinkwrap|\.gypi?$|\.toml$|\.cfg$|\.pth$|\.dist-info/|PKG-INFO|setup\.py")
 
@@ -84,6 +86,9 @@ SEEDS = {
     "lockfile": lambda: given_seeds("lockfile"),
     "policy": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("policy")],
     "rules": rule_seeds,
+    "ranges": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("ranges")],
+    "markers": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("markers")],
+    "index": lambda: sources(".js", ".cjs", ".mjs", ".ts", ".py", ".sh"),
     "javascript": lambda: [*sources(".js", ".cjs", ".mjs", ".ts"), *odd_calls.programs("javascript", 5)],
     "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5)],
     "shell": shell_seeds,
@@ -95,17 +100,24 @@ def run(target, seconds):
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):
         (folder / f"seed-{number}").write_bytes(seed)
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", f"-timeout={STALL_SECONDS}"]
+    longest = LONGEST_SOURCE if target in ("javascript", "python", "shell") else LONGEST_INPUT
+    flags = [f"-max_total_time={seconds}", f"-max_len={longest}", f"-timeout={STALL_SECONDS}"]
     flags += [f"-artifact_prefix={folder}-", "-print_final_stats=1"]
     # With the coverage of a whole analysis, the default schedule spends four fifths of its time on bookkeeping.
     flags += ["-entropic=0"]
+    # Leaks are still looked for, once, at the end. Recording a whole stack for each allocation takes a fifth of a run.
+    flags += ["-detect_leaks=0"]
+    env = {"ASAN_OPTIONS": "malloc_context_size=2:handle_sigill=1", **os.environ}
     log = folder.with_suffix(".log")
     began = time.monotonic()
     with log.open("w") as output:
-        fuzzer = subprocess.Popen([ROOT / f"build-fuzz/tests/fuzz/fuzz_{target}", *flags, folder], stderr=output)
+        command = [ROOT / f"build-fuzz/tests/fuzz/fuzz_{target}", *flags, folder]
+        fuzzer = subprocess.Popen(command, stderr=output, env=env)
         _, status, usage = os.wait4(fuzzer.pid, 0)
     executions = "".join(re.findall(r"executed_units: (\d+)", log.read_text(errors="replace")))
-    times = f"{time.monotonic() - began:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of processor time"
+    spent = usage.ru_utime + usage.ru_stime
+    rate = int(executions or 0) / spent
+    times = f"{time.monotonic() - began:.0f} s, {spent:.0f} s of processor time, {rate:.0f} in each of those"
     print(f"{target}: {f'FAULT, see {log}' if status else 'clean'}; {executions} executions in {times}", flush=True)
     return status == 0
 
@@ -114,7 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS) + "; all by default")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
-    parser.add_argument("--jobs", type=int, default=len(SEEDS), help="targets that run side by side")
+    parser.add_argument("--jobs", type=int, default=1, help="targets that run side by side")
     args = parser.parse_args()
     if unknown := set(args.targets) - set(SEEDS):
         parser.error(f"no such target: {', '.join(sorted(unknown))}")
