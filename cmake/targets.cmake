@@ -1,6 +1,10 @@
 add_library(pkgward_options INTERFACE)
 target_include_directories(pkgward_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(pkgward_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+# Bytes and folded numbers must come out as on x86-64, where char is signed and a*b+c is rounded twice.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(pkgward_options INTERFACE -fsigned-char -ffp-contract=off)
+endif()
 
 # Makes the sources of this folder, and of those below it, the library pkgward_<name>.
 function(pkgward_library name)
