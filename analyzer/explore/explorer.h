@@ -15,6 +15,7 @@ class Explorer {
   Facts explore(const Manifest& manifest);
   // Only what runs at install and start-up, and with `imports` the top level of the published modules.
   Facts explore_entries(const Manifest& manifest, bool imports);
+  void mark_conditions() { machine_.control.mark_conditions(); }
 
  private:
   void run_entries(const Manifest& manifest, Phase phase);

@@ -156,6 +156,12 @@ class Control {
   void note_command_test() { ++command_tests_; }
   uint64_t command_tests() const { return command_tests_; }
 
+  // From now on a test of any variable or file of the host's is a guard, though it is no probe.
+  void mark_conditions() { marks_conditions_ = true; }
+  Taint condition(std::string_view label, Site site, std::string_view detail) {
+    return marks_conditions_ ? mark(label, site, detail) : 0;
+  }
+
   const Label* label(std::string_view name) const;
   Taint mark(std::string_view label, Site site, std::string_view detail = {});
   Taint mark(std::span<const Label* const> labels, Site site, std::string_view detail = {});
@@ -169,6 +175,7 @@ class Control {
   Exit exit_;
   Attempt attempt_;
   bool is_presumed_ = false;
+  bool marks_conditions_ = false;
   Taint exited_ = 0;
   Taint tested_ = 0;
   Value filled_;

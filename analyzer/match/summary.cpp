@@ -5,6 +5,7 @@
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/host.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -124,6 +125,31 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
   behaviours.reserve(merged.size());
   for (auto& [key, behaviour] : merged) behaviours.push_back(std::move(behaviour));
   return behaviours;
+}
+
+std::vector<GuardedEffect> summarize_guards(const Facts& facts, const Vocabulary& vocabulary) {
+  constexpr size_t kMostGuardedEffects = 2000;
+  std::vector<GuardedEffect> effects;
+  for (const Fact& fact : facts.facts) {
+    const FactKind* kind = vocabulary.fact(fact.kind);
+    const Role* role = fact.role(kGuardRole);
+    if (kind == nullptr || !kind->behaviour || role == nullptr || fact.kind.starts_with("env.")) continue;
+    std::vector<Guard> guards;
+    for (const Mark& mark : role->marks) {
+      if (!mark.label->is(label::kProbe) && !mark.label->is(label::kCondition)) continue;
+      Guard guard{mark.label->name, hole::spell(mark.detail)};
+      for (const std::string_view constant : split(mark.compared, '\n')) {
+        if (!constant.empty()) guard.compared.push_back(hole::spell(constant));
+      }
+      if (std::ranges::count(guards, guard) == 0) guards.push_back(std::move(guard));
+    }
+    for (const std::string& text : texts_of(fact, kind->roles[0])) {
+      if (guards.empty() || effects.size() == kMostGuardedEffects) break;
+      GuardedEffect effect{fact.kind, hole::spell(shortened(text, kSubjectBytes)), guards};
+      if (std::ranges::count(effects, effect) == 0) effects.push_back(std::move(effect));
+    }
+  }
+  return effects;
 }
 
 }  // namespace pkgward

@@ -12,5 +12,6 @@ bool has_open_chain(const Facts& facts, Phase earliest);
 std::vector<std::string> takers_of_secrets(const Facts& facts);
 Needs summarize_needs(const Facts& facts);
 std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary& vocabulary, Locator& locator);
+std::vector<GuardedEffect> summarize_guards(const Facts& facts, const Vocabulary& vocabulary);
 
 }  // namespace pkgward

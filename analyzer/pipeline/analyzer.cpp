@@ -242,6 +242,14 @@ PackageReport Analyzer::follow(const Package& package, const Surroundings& surro
   return report;
 }
 
+std::vector<GuardedEffect> Analyzer::guarded_effects(const Package& package, const Surroundings& surroundings) const {
+  const Models& models = state_->knowledge().models;
+  const AnalyzerOptions& options = state_->options;
+  Explorer explorer(package, models, options.limits, options.precision, options.thorough);
+  explorer.mark_conditions();
+  return summarize_guards(explorer.explore_entries(read_manifest(package, surroundings), true), models.vocabulary());
+}
+
 std::vector<Finding> Analyzer::judge(const std::vector<Observation>& observations) const {
   if (observations.empty()) return {};
   Facts facts;

@@ -44,6 +44,8 @@ class Analyzer {
   // has only needs, and the findings of chains that the package drives. It is not `complete` if a limit cut it short.
   PackageReport follow(const Package& package, const Surroundings& surroundings,
                        std::vector<LinkedPackage> dependencies, bool imports) const;
+  // What runs by itself only on some machines, with every test that decides it. No verdict depends on this.
+  std::vector<GuardedEffect> guarded_effects(const Package& package, const Surroundings& surroundings) const;
   // Grades what was noticed outside any archive, such as in a lock file.
   std::vector<Finding> judge(const std::vector<Observation>& observations) const;
 

@@ -26,12 +26,14 @@ PKGWARD_FIELDS(Finding, rule, category, severity, verdict, phase, file, line, co
 PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)
 PKGWARD_FIELDS(Entry, name, phase, runs, secondary)
 PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line, certainty, inputs, excerpt)
+PKGWARD_FIELDS(Guard, label, detail, compared)
+PKGWARD_FIELDS(GuardedEffect, kind, subject, guards)
 PKGWARD_FIELDS(Layer, language, file, line, parent, encodings, text)
 PKGWARD_FIELDS(Origin, file, line, chain, dependents, replaces, changes, routine)
 PKGWARD_FIELDS(Past, version, published, sha256, note)
 PKGWARD_FIELDS(ListedFile, path, size, sha256, native)
 PKGWARD_FIELDS(PackageReport, input, ecosystem, name, version, sha256, verdict, score, complete, error, findings, needs,
-               entries, dependencies, behaviours, layers, origin, approve, open_chain, followed, past, files)
+               entries, dependencies, behaviours, layers, origin, approve, open_chain, followed, past, files, guarded)
 
 template <typename Value>
 constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
@@ -86,6 +88,7 @@ OrderedJson report_to_json(const PackageReport& report) {
   if (report.followed.empty()) json.erase("followed");
   if (report.past.note.empty()) json.erase("past");
   if (report.files.empty()) json.erase("files");
+  if (report.guarded.empty()) json.erase("guarded");
   return json;
 }
 

@@ -84,6 +84,24 @@ struct Behaviour {
   std::string excerpt;              // the source line, or a window of a long one
 };
 
+// One test of the machine. Whether the code wants a match or the opposite is not known.
+struct Guard {
+  std::string label;                  // "probe.host", "condition.variable"
+  std::string detail;                 // the variable, path or command that it asks, if the label does not say
+  std::vector<std::string> compared;  // the constants that the answer is compared with
+
+  bool operator==(const Guard&) const = default;
+};
+
+// Something that code which runs by itself does only if all its guards let it.
+struct GuardedEffect {
+  std::string kind;
+  std::string subject;
+  std::vector<Guard> guards;
+
+  bool operator==(const GuardedEffect&) const = default;
+};
+
 // Text that became code.
 struct Layer {
   Language language = Language::kJavaScript;
@@ -143,7 +161,8 @@ struct PackageReport {
   bool open_chain = false;
   std::vector<std::string> followed;  // the dependencies that were analysed together with it
   Past past;
-  std::vector<ListedFile> files;  // sorted by path; only where two versions are compared
+  std::vector<ListedFile> files;       // sorted by path; only where two versions are compared
+  std::vector<GuardedEffect> guarded;  // only from Analyzer::guarded_effects
 };
 
 inline PackageReport error_report(std::string input, std::string cause) {

@@ -156,6 +156,8 @@ Value Files::test(const Value& path, Site site) {
   for (const Value& choice : paths.alternatives()) {
     const Taint labels = world_.name_labels(Channel::kExists, choice.text(), site);
     taint = heap_.taints.merge(taint, heap_.taints.compared(labels, choice.text()));
+    if (labels == 0 && !choice.text().starts_with(hole::kPackage))
+      taint = heap_.taints.merge(taint, world_.control.condition(label::kFileCondition, site, choice.text()));
   }
   return Value::unknown(taint);
 }

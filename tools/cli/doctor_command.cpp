@@ -1,15 +1,22 @@
 #include <fmt/core.h>
 
+#include <memory>
+
 #include "tools/cli/commands.h"
+#include "tools/cli/sandbox_flags.h"
+#include "tools/policy/policy.h"
 #include "tools/sandbox/doctor.h"
 #include "tools/sandbox/interrupt.h"
 
 namespace pkgward {
 
 void add_doctor_command(Command& root) {
-  root.subcommand("doctor", "Prove that the sandbox holds on this host, with harmless probes").run([] {
+  const auto boundary = std::make_shared<BoundaryFlag>();
+  Command command = root.subcommand("doctor", "Prove that the sandbox holds on this host, with harmless probes");
+  boundary->add_to(command);
+  command.run([boundary] {
     defer_interrupts();
-    const std::vector<ProbeResult> results = run_probes();
+    const std::vector<ProbeResult> results = run_probes(boundary->chosen(load_policy("").gvisor == GvisorDemand::kAll));
     bool proved = true;
     fmt::print("{:<32}{:<12}{}\n", "A script tries to", "Unconfined", "Confined");
     for (const ProbeResult& result : results) {

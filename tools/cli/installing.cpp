@@ -19,6 +19,7 @@ int InstallingFlags::run(const AnalysisFlags& analysis_flags, const GateFlags& g
   options.strict = strict;
   options.gate = installing_options(gate_flags, bar);
   options.limits = sandbox.limits;
+  options.boundary = sandbox.boundary.chosen(policy.demands_gvisor(false));
   Gate gate(analysis.scanner, policy, options.gate);
   AuditLog audit(sandbox.audit_log, options.project);
   Installation installation(std::move(options), policy, gate, audit);

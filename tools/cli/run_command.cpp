@@ -8,6 +8,7 @@
 #include "analyzer/support/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/sandbox_flags.h"
+#include "tools/policy/policy.h"
 #include "tools/sandbox/audit_log.h"
 #include "tools/sandbox/interrupt.h"
 #include "tools/sandbox/posix.h"
@@ -23,11 +24,15 @@ struct RunFlags {
   std::vector<std::string> hosts;
   std::vector<std::string> local_hosts;
   std::vector<std::string> variables;
+  std::string policy;
   SandboxFlags sandbox;
 };
 
 Profile run_profile(const RunFlags& flags, const std::filesystem::path& project) {
   Profile profile{.folder = project, .limits = flags.sandbox.limits};
+  // Which packages the command loads is not known, so any of them may be a waived one.
+  const Policy policy = load_policy(flags.policy);
+  profile.boundary = flags.sandbox.boundary.chosen(policy.demands_gvisor(!policy.waivers.empty()));
   for (const std::string& host : flags.hosts) profile.network.grant(host, false);
   for (const std::string& host : flags.local_hosts) profile.network.grant(host, true);
 
@@ -101,6 +106,7 @@ void add_run_command(Command& root) {
       .option("--env", "NAME[=VALUE]", flags->variables, "Pass this variable in")
       .option("--host", "HOST[:PORT]", flags->hosts, "Let it reach this host")
       .option("--local-host", "HOST[:PORT]", flags->local_hosts, "The same, for a host with a local address")
+      .option("--policy", "FILE", flags->policy, "The policy, for its key gvisor; by default pkgward.toml")
       .footer("Example: pkgward run --write dist -- npm run build");
   flags->sandbox.add_to(command);
   command.run([flags] { return run_in_project(*flags); });

@@ -38,6 +38,12 @@ void Installation::show_refused(const PackageReport& report) {
   audit_.refusal({report.name.empty() ? report.input : package_id(report), report.sha256}, headline_of(report));
 }
 
+BoundaryKind Installation::boundary_for(const PackageReport& report) const {
+  const bool is_waived =
+      std::ranges::any_of(report.findings, [](const Finding& found) { return !found.waived.empty(); });
+  return policy_.demands_gvisor(is_waived) ? BoundaryKind::kGvisor : options_.boundary;
+}
+
 void Installation::admit(const std::vector<GatedArtifact>& artifacts) {
   size_t unread = 0;
   bool refused = false;
@@ -53,6 +59,7 @@ void Installation::admit(const std::vector<GatedArtifact>& artifacts) {
 
 Outcome Installation::run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command) {
   profile.limits = options_.limits;
+  profile.boundary = std::max(profile.boundary, options_.boundary);
   const auto show_all = [](int, std::string_view bytes) { show_output(bytes, bytes.size()); };
   Outcome outcome = audit_.run(subject, profile, command, options_.verbose ? OutputSink(show_all) : OutputSink());
   stop_if_interrupted();
@@ -67,6 +74,7 @@ void Installation::run_tool(std::string_view name, Profile profile, const std::v
 
 Outcome Installation::run_client(Profile profile, const std::vector<std::string>& command, bool shown) {
   profile.limits = options_.limits;
+  profile.boundary = std::max(profile.boundary, options_.boundary);
   const auto show_all = [](int, std::string_view bytes) { show_output(bytes, bytes.size()); };
   // Held back until the end, since a client that is refused a package blames the network.
   std::array<std::string, 2> streams;
@@ -101,6 +109,7 @@ bool Installation::run_build(const GatedPackage& package, std::string_view step,
   std::filesystem::create_directory(cache.path() / "own");
   profile.mounts.push_back(writable(cache.path() / "own", std::filesystem::path(kSandboxHome) / ".cache"));
   grant.add_to(profile);
+  profile.boundary = boundary_for(package.artifact.report);
   say(fmt::format("Building {}: {}{}", package.id(), shortened(step, 100), grant.empty() ? "" : " (with its grant)"));
   const Outcome outcome = run_shown(package.subject(), std::move(profile), command);
   if (!outcome.succeeded()) say(fmt::format("The build of {} {}.", package.id(), outcome.ending()));

@@ -27,6 +27,7 @@ struct InstallOptions {
   bool strict = false;  // a build fails if it was refused anything, whatever its status
   GateOptions gate;
   SandboxLimits limits;
+  BoundaryKind boundary = BoundaryKind::kBubblewrap;  // the policy may ask more for a build
   std::string grant_flags;  // what `pkgward grant` needs to find the same lock file and policy
 
   std::filesystem::path environment_or_usual() const {
@@ -54,6 +55,10 @@ class Installation {
 
   // A lenient failing level still never lets a blocked package run.
   bool fails(const PackageReport& report) const { return policy_.fails(report) || report.verdict >= Verdict::kBlock; }
+  // For a client that may run the backend of any sdist that it is given.
+  BoundaryKind boundary_for_any() const {
+    return policy_.demands_gvisor(!policy_.waivers.empty()) ? BoundaryKind::kGvisor : options_.boundary;
+  }
   // Shows the reports that fail the policy and throws: InstallRefused, or Error if one could not be scanned.
   void admit(const std::vector<GatedArtifact>& artifacts);
   // Runs an installer, or a helper of ours, confined. Throws Error, after showing its output, if it fails.
@@ -75,6 +80,7 @@ class Installation {
   Outcome run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command);
   // Gives whether the build was refused anything.
   bool advise(const GatedPackage& package, const Outcome& outcome, std::vector<std::string> lost_caches) const;
+  BoundaryKind boundary_for(const PackageReport& report) const;
   void show_refused(const PackageReport& report);
 
   InstallOptions options_;

@@ -37,7 +37,8 @@ bool holds_archive(const BuildSite& site, const TreePackage& package, const Judg
       "diff -rq -x node_modules -x '.*' . /sandbox/package";
   const Profile profile{.mounts = {readable(fs::absolute(archive.artifact.path), "/sandbox/archive"),
                                    readable(site.project.staging.of(package.folder), "/sandbox/package")},
-                        .limits = site.project.installation.options().limits};
+                        .limits = site.project.installation.options().limits,
+                        .boundary = site.project.installation.options().boundary};
   return run_confined(profile, {"sh", "-c", kCompare}).succeeded();
 }
 

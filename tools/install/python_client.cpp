@@ -149,6 +149,7 @@ class PythonClient {
   // change, the lock file is gated and the manifests may differ in their dependencies alone.
   void resolve(const Words& command) {
     Profile profile = profile_;
+    profile.boundary = installation_.boundary_for_any();
     profile.mounts.push_back(writable(staging_.work("unused-environment"), environment_.path));
     const auto is_git = [](const LockedPackage& package) { return package.source == SourceKind::kGit; };
     if (std::ranges::any_of(lock_.packages, is_git)) {

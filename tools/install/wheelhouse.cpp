@@ -203,7 +203,6 @@ std::vector<std::string> Wheelhouse::strings_of(const GatedPackage& package, con
   return list.get<std::vector<std::string>>();
 }
 
-// Fetches and gates what the pool lacks for these requirements, then installs them in a build's environment.
 void Wheelhouse::provide(const GatedPackage& package, const Mount& environment, const nlohmann::json& list, int depth) {
   std::vector<std::string> requirements = strings_of(package, list);
   if (requirements.empty()) return;

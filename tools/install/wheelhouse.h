@@ -26,6 +26,8 @@ class Wheelhouse {
   void add_for_builds(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);
   // Builds a folder on this machine, from a copy that lies at the folder's own path.
   PooledWheel add_folder(const std::filesystem::path& folder, bool editable);
+  // Fetches and gates what the pool lacks for the package's requirements, then installs them in the environment.
+  void provide(const GatedPackage& package, const Mount& environment, const nlohmann::json& list, int depth = 0);
 
  private:
   nlohmann::json choices(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);
@@ -36,7 +38,6 @@ class Wheelhouse {
                               const std::string& kind, int depth);
   std::filesystem::path only_file(const GatedPackage& package, const std::filesystem::path& folder);
   std::vector<std::string> strings_of(const GatedPackage& package, const nlohmann::json& list);
-  void provide(const GatedPackage& package, const Mount& environment, const nlohmann::json& list, int depth);
 
   Installation& installation_;
   const Staging& staging_;

@@ -109,6 +109,11 @@ void read_settings(const toml::table& root, Policy& policy) {
     if (!level) refuse(*node, "fail-on must be sandbox, review, block or never");
     policy.fail_on = *level;
   }
+  if (const toml::node* node = root.get("gvisor")) {
+    const auto demand = parse_term<GvisorDemand>(lowercase(text_at(*node)));
+    if (!demand) refuse(*node, "gvisor must be none, waived or all");
+    policy.gvisor = *demand;
+  }
   if (const toml::node* node = root.get("min-release-age-days")) {
     policy.min_release_age_days = node->value_exact<int64_t>().value_or(-1);
     if (policy.min_release_age_days < 0 || policy.min_release_age_days > kLongestReleaseAge) {
@@ -150,7 +155,8 @@ void add_policy_file(std::string_view text, const std::string& path, Policy& pol
     refuse(*version, fmt::format("this pkgward reads policies of version {} only", kPolicyVersion));
   }
   allow_keys(root, {"version", "extends", "exclude", "fail-on", "min-release-age-days", "release-age-exempt", "osv",
-                    "carry-approvals", "compare-releases", "follow-dependencies", "rules", "deny", "waiver", "grant"});
+                    "carry-approvals", "compare-releases", "follow-dependencies", "gvisor", "rules", "deny", "waiver",
+                    "grant"});
   open.push_back(std::filesystem::weakly_canonical(path));
   for (const std::string& name : texts_in(root, "extends")) {
     const std::filesystem::path file = (std::filesystem::path(path).parent_path() / name).lexically_normal();

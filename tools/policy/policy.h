@@ -71,6 +71,11 @@ struct GrantTable {
   uint32_t line = 0;
 };
 
+// Whose code may run only under gVisor.
+enum class GvisorDemand : uint8_t { kNone, kWaived, kAll };
+template <>
+inline constexpr auto kTermNames<GvisorDemand> = std::to_array<std::string_view>({"none", "waived", "all"});
+
 struct Policy {
   std::string path;  // empty if there is no file
   // The mildest verdict that fails. kError stands for "never".
@@ -83,6 +88,7 @@ struct Policy {
   bool carry_approvals = false;
   bool compare_releases = true;
   bool follow_dependencies = true;
+  GvisorDemand gvisor = GvisorDemand::kNone;
   struct Override {
     std::string rule;  // may hold *
     Verdict verdict = Verdict::kAllow;
@@ -103,6 +109,9 @@ struct Policy {
   // Whether the search for lock files leaves this one out.
   bool excludes(const std::filesystem::path& file) const;
   bool fails(const PackageReport& report) const { return report.verdict >= fail_on; }
+  bool demands_gvisor(bool is_waived) const {
+    return gvisor >= (is_waived ? GvisorDemand::kWaived : GvisorDemand::kAll);
+  }
   // Throws Error, with the line, for an override that names no rule.
   void check_rules(const std::vector<RuleInfo>& rules) const;
 };

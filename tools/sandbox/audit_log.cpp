@@ -48,7 +48,11 @@ Outcome AuditLog::run(const AuditSubject& subject, const Profile& profile, const
   std::vector<std::string> variables;
   variables.reserve(profile.environment.size());
   for (const auto& variable : profile.environment) variables.push_back(variable.first);
-  append("start", subject, {{"command", command}, {"folder", profile.folder.string()}, {"env", variables}});
+  append("start", subject,
+         {{"command", command},
+          {"folder", profile.folder.string()},
+          {"env", variables},
+          {"boundary", name_of(profile.boundary)}});
   Outcome outcome;
   try {
     outcome = run_confined(profile, command, sink);

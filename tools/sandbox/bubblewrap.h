@@ -1,26 +1,39 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "tools/base/descriptor.h"
-#include "tools/sandbox/profile.h"
+#include "tools/sandbox/boundary.h"
 
 namespace pkgward {
 
-// The descriptors that bubblewrap starts with, after the standard three.
-enum BubblewrapDescriptor : int { kStatusDescriptor = 3, kStartDescriptor, kFirstFileDescriptor };
+// Puts a call of bubblewrap together. It has no policy of its own: its options are the whole boundary.
+class BubblewrapCall {
+ public:
+  // Starts with new namespaces of every kind, and an empty root.
+  explicit BubblewrapCall(const Profile& profile);
 
-struct BubblewrapCall {
-  std::vector<std::string> command;
-  std::vector<Descriptor> files;  // from kFirstFileDescriptor on
+  void add(std::initializer_list<std::string> options) { options_.insert(options_.end(), options); }
+  // The number under which bubblewrap gets the file.
+  std::string pass(Descriptor file);
+  void add_file(const std::string& path, std::string_view bytes);
+  // Shows below `root` all the files that a command with the profile may see.
+  void add_view(const std::string& root);
+  Launch finish(const std::vector<std::string>& command);
+
+ private:
+  void add_system(const std::string& root);
+  void add_mount(const Mount& mount, const std::string& root);
+
+  const Profile& profile_;
+  std::vector<std::string> options_;
+  Launch launch_;
 };
 
-// bubblewrap has no policy of its own: these options are the whole boundary.
-std::vector<std::string> boundary_options(const Profile& profile);
-// Throws Error if bubblewrap is not installed.
-BubblewrapCall bubblewrap_call(const Profile& profile, const std::vector<std::string>& command);
-// What to tell the user when bubblewrap ended with `output` before it started the command.
+// All the variables of a command with this profile.
+std::map<std::string, std::string> confined_environment(const Profile& profile);
+// What to tell the user when a launch ended with `output` before it started the command.
 std::string explain_setup_failure(std::string_view output);
 
 }  // namespace pkgward

@@ -9,6 +9,7 @@
 
 #include <fstream>
 #include <functional>
+#include <optional>
 
 #include "analyzer/support/error.h"
 #include "tools/sandbox/posix.h"
@@ -89,7 +90,8 @@ class Canaries {
     };
   }
 
-  bool works(const Probe& probe, bool confined) const {
+  // Without a boundary it runs unconfined.
+  bool works(const Probe& probe, std::optional<BoundaryKind> boundary) const {
     const std::vector<std::string> command = {
         kPerl,
         "-MSocket",
@@ -98,9 +100,10 @@ class Canaries {
         fmt::format("$it = shift; exit(({}) ? {} : {})", probe.expression, kProbeWorked, kProbeFailed),
         probe.argument};
     int status = 0;
-    if (confined) {
-      status = run_confined({.mounts = {writable(work_, work_)}, .folder = work_, .limits = {.seconds = 30}}, command)
-                   .status;
+    if (boundary) {
+      const Profile profile{
+          .mounts = {writable(work_, work_)}, .folder = work_, .limits = {.seconds = 30}, .boundary = *boundary};
+      status = run_confined(profile, command).status;
     } else {
       const Descriptor quiet = memory_file("");
       status = ChildProcess(command, {fmt::format("{}=canary", kCanaryVariable)},
@@ -138,12 +141,12 @@ class Canaries {
 
 }  // namespace
 
-std::vector<ProbeResult> run_probes() {
+std::vector<ProbeResult> run_probes(BoundaryKind boundary) {
   if (!fs::exists(kPerl)) throw Error("the probes need {}", kPerl);
   const Canaries canaries;
   std::vector<ProbeResult> results;
   for (const Probe& probe : canaries.probes()) {
-    results.push_back({probe.attempt, canaries.works(probe, false), canaries.works(probe, true)});
+    results.push_back({probe.attempt, canaries.works(probe, std::nullopt), canaries.works(probe, boundary)});
   }
   return results;
 }

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/sandbox/profile.h"
+
 namespace pkgward {
 
 struct ProbeResult {
@@ -16,6 +18,6 @@ struct ProbeResult {
 
 // Runs each harmless probe outside and inside a sandbox, against canaries and listeners made for it.
 // Throws Error if there can be no sandbox on this host.
-std::vector<ProbeResult> run_probes();
+std::vector<ProbeResult> run_probes(BoundaryKind boundary = BoundaryKind::kBubblewrap);
 
 }  // namespace pkgward

@@ -6,11 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/support/terms.h"
 #include "tools/sandbox/allow_list.h"
 
 namespace pkgward {
 
 class Interceptor;
+class Observer;
+
+enum class BoundaryKind : uint8_t { kBubblewrap, kGvisor };
+template <>
+inline constexpr auto kTermNames<BoundaryKind> = std::to_array<std::string_view>({"bubblewrap", "gvisor"});
 
 inline constexpr const char* kSandboxHome = "/sandbox/home";
 
@@ -47,6 +53,11 @@ struct Profile {
   AllowList network;
   Interceptor* interceptor = nullptr;  // answers in place of every host
   SandboxLimits limits;
+  BoundaryKind boundary = BoundaryKind::kBubblewrap;
+  std::string host_name = "sandbox";
+  std::map<std::string, std::string> files;  // made up, by their paths outside every mount; read-only
+  // It takes the proxy's place and gets the system calls. The command may then write anywhere, but only into memory.
+  Observer* observer = nullptr;
 };
 
 }  // namespace pkgward

@@ -13,9 +13,9 @@
 #include "tools/sandbox/bubblewrap.h"
 #include "tools/sandbox/inner_sockets.h"
 #include "tools/sandbox/interrupt.h"
+#include "tools/sandbox/observer.h"
 #include "tools/sandbox/posix.h"
 #include "tools/sandbox/process.h"
-#include "tools/sandbox/usage.h"
 
 namespace pkgward {
 namespace {
@@ -47,11 +47,13 @@ class ConfinedRun {
   ConfinedRun(const Profile& profile, const OutputSink& sink) : profile_(profile), sink_(sink) {}
 
   Outcome run(const std::vector<std::string>& command) {
-    const BubblewrapCall call = bubblewrap_call(profile_, command);
+    const Launch call = boundary_.launch(profile_, command);
+    awaits_start_ = call.announces_start;
     Pipe input;
     input.writer = Descriptor();
     std::vector<int> descriptors = {input.reader.get(), streams_[0].writer.get(), streams_[1].writer.get(),
                                     streams_[kStatusStream].writer.get(), start_.reader.get()};
+    if (profile_.observer != nullptr) descriptors.push_back(streams_[kTraceStream].writer.get());
     for (const Descriptor& file : call.files) descriptors.push_back(file.get());
     bubblewrap_.emplace(call.command, std::vector<std::string>(), descriptors);
     for (Pipe& stream : streams_) stream.writer = Descriptor();
@@ -69,7 +71,7 @@ class ConfinedRun {
     outcome_.seconds = elapsed();
     if (interrupted()) outcome_.stopped_by = "an interruption";
     // bubblewrap reports an exit code only for a command that it started.
-    if (outcome_.stopped_by.empty() && (!proxy_ || !contains(status_, "\"exit-code\""))) {
+    if (outcome_.stopped_by.empty() && (!listening_ || awaits_start_ || !contains(status_, "\"exit-code\""))) {
       throw Error("{}", explain_setup_failure(outcome_.output.empty() ? setup_failure_ : outcome_.output));
     }
     return std::move(outcome_);
@@ -78,6 +80,7 @@ class ConfinedRun {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr size_t kStatusStream = 2;
+  static constexpr size_t kTraceStream = 3;
 
   double elapsed() const { return std::chrono::duration<double>(Clock::now() - began_).count(); }
 
@@ -87,9 +90,14 @@ class ConfinedRun {
     const pid_t id = nlohmann::json::parse(status_.substr(0, status_.find('\n'))).at("child-pid");
     try {
       init_.emplace(id);
-      proxy_.emplace(
-          profile_.network, [id](int type, uint16_t port) { return bind_inside(id, type, port); },
-          profile_.interceptor);
+      if (profile_.observer != nullptr) {
+        profile_.observer->listen(id);
+      } else {
+        proxy_.emplace(
+            profile_.network, [id](int type, uint16_t port) { return bind_inside(id, type, port); },
+            profile_.interceptor);
+      }
+      listening_ = true;
       start_.writer = Descriptor();
     } catch (const Error& error) {
       setup_failure_ = error.what();
@@ -110,14 +118,14 @@ class ConfinedRun {
     } else if (elapsed() > static_cast<double>(profile_.limits.seconds)) {
       outcome_.stopped_by = fmt::format("the limit of {} s (--sandbox-seconds)", profile_.limits.seconds);
     } else if (init_) {
-      outcome_.stopped_by = exceeded_limit(init_->id(), profile_.limits);
+      outcome_.stopped_by = boundary_.exceeded_limit(init_->id(), profile_.limits);
     }
     if (!outcome_.stopped_by.empty()) kill();
   }
 
   // Whether anything happened.
   bool read_streams() {
-    std::array<pollfd, 3> watched{};
+    std::array<pollfd, 4> watched{};
     for (size_t index = 0; index < watched.size(); ++index) watched[index] = {streams_[index].reader.get(), POLLIN};
     const int wait = streams_[kStatusStream].reader ? static_cast<int>(kSamplePeriod.count()) : 0;
     if (poll(watched.data(), watched.size(), wait) <= 0) return false;
@@ -129,25 +137,35 @@ class ConfinedRun {
         streams_[index].reader = Descriptor();
       } else if (index == kStatusStream) {
         status_.append(buffer.data(), size);
-      } else {
-        outcome_.output.append(buffer.data(), size);
-        if (outcome_.output.size() > kKeptOutput) outcome_.output.erase(0, outcome_.output.size() - kKeptOutput);
-        if (sink_) sink_(static_cast<int>(index) + 1, {buffer.data(), size});
+      } else if (index != kTraceStream) {
+        take_output(static_cast<int>(index) + 1, {buffer.data(), size});
+      } else if (profile_.observer != nullptr) {
+        profile_.observer->take_log({buffer.data(), size});
       }
     }
     return true;
   }
 
+  void take_output(int stream, std::string_view bytes) {
+    if (stream == STDOUT_FILENO && std::exchange(awaits_start_, false)) bytes.remove_prefix(1);
+    outcome_.output.append(bytes);
+    if (outcome_.output.size() > kKeptOutput) outcome_.output.erase(0, outcome_.output.size() - kKeptOutput);
+    if (sink_ && !bytes.empty()) sink_(stream, bytes);
+  }
+
   const Profile& profile_;
+  const Boundary& boundary_ = boundary_of(profile_.boundary);
   const OutputSink& sink_;
   const Clock::time_point began_ = Clock::now();
   Clock::time_point next_sample_ = began_ + kSamplePeriod;
-  std::array<Pipe, 3> streams_;  // output, errors, and bubblewrap's status
+  std::array<Pipe, 4> streams_;  // output, errors, bubblewrap's status, and the log of a guest's kernel
   Pipe start_;                   // closing it starts the command, so it must outlive the processes
   std::optional<Proxy> proxy_;
   std::optional<ChildProcess> bubblewrap_;
   std::optional<SandboxInit> init_;
   bool released_ = false;
+  bool listening_ = false;
+  bool awaits_start_ = false;
   std::string status_;
   std::string setup_failure_;
   Outcome outcome_;

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -44,11 +45,16 @@ class FilterRules {
   std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
 };
 
-scmp_arg_cmp has_bits(unsigned argument, uint64_t bits) { return {argument, SCMP_CMP_MASKED_EQ, bits, bits}; }
-// The kernel ignores the upper half of an int argument, so the filter must too.
-scmp_arg_cmp is_int(unsigned argument, uint64_t value) { return {argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value}; }
+using DeniedCalls = std::vector<DeniedCall>;
 
-void deny_kernel_surface(FilterRules& rules) {
+ArgumentTest has_bits(unsigned argument, uint64_t bits) { return {argument, bits, bits}; }
+// The kernel ignores the upper half of an int argument, so the filter must too.
+ArgumentTest is_int(unsigned argument, uint64_t value) { return {argument, 0xffffffff, value}; }
+scmp_arg_cmp comparison_of(const ArgumentTest& test) {
+  return {test.argument, SCMP_CMP_MASKED_EQ, test.mask, test.value};
+}
+
+void deny_kernel_surface(DeniedCalls& calls) {
   for (const char* call : {"ptrace",
                            "process_vm_readv",
                            "process_vm_writev",
@@ -87,44 +93,54 @@ void deny_kernel_surface(FilterRules& rules) {
                            "swapoff",
                            "modify_ldt",
                            "fanotify_init"}) {
-    rules.deny(call, EPERM);
+    calls.push_back({call, EPERM});
   }
   // These keep their arguments where a filter cannot see them. On ENOSYS, libraries use the older calls.
   for (const char* call : {"clone3", "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register"}) {
-    rules.deny(call, ENOSYS);
+    calls.push_back({call, ENOSYS});
   }
-  rules.deny("clone", EPERM, {has_bits(0, CLONE_NEWUSER)});
-  for (const int request : {TIOCSTI, TIOCLINUX}) rules.deny("ioctl", EPERM, {is_int(1, request)});
+  calls.push_back({"clone", EPERM, {has_bits(0, CLONE_NEWUSER)}});
+  for (const int request : {TIOCSTI, TIOCLINUX}) calls.push_back({"ioctl", EPERM, {is_int(1, request)}});
 }
 
 // A network namespace does not confine every family: vsock reaches the hypervisor.
 void deny_rare_sockets(FilterRules& rules) {
   for (int family = 0; family < AF_NETLINK; ++family) {
     if (family == AF_UNIX || family == AF_INET || family == AF_INET6) continue;
-    rules.deny("socket", EAFNOSUPPORT, {is_int(0, family)});
+    rules.deny("socket", EAFNOSUPPORT, {comparison_of(is_int(0, family))});
   }
   rules.deny("socket", EAFNOSUPPORT, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   rules.deny("socket", EAFNOSUPPORT, {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
 }
 
 // What a script writes belongs to the user, so a set-user-id file would hand that user's rights to anyone.
-void deny_set_user_id(FilterRules& rules) {
-  for (const char* call : {"chmod", "fchmod", "creat", "mknod"}) rules.deny(call, EPERM, {has_bits(1, S_ISUID)});
-  for (const char* call : {"fchmodat", "mknodat"}) rules.deny(call, EPERM, {has_bits(2, S_ISUID)});
-  rules.deny(kFchmodat2, ENOSYS);
+void deny_set_user_id(DeniedCalls& calls) {
+  for (const char* call : {"chmod", "fchmod", "creat", "mknod"}) calls.push_back({call, EPERM, {has_bits(1, S_ISUID)}});
+  for (const char* call : {"fchmodat", "mknodat"}) calls.push_back({call, EPERM, {has_bits(2, S_ISUID)}});
   for (const int creating : {O_CREAT, O_TMPFILE}) {
-    rules.deny("open", EPERM, {has_bits(1, creating), has_bits(2, S_ISUID)});
-    rules.deny("openat", EPERM, {has_bits(2, creating), has_bits(3, S_ISUID)});
+    calls.push_back({"open", EPERM, {has_bits(1, creating), has_bits(2, S_ISUID)}});
+    calls.push_back({"openat", EPERM, {has_bits(2, creating), has_bits(3, S_ISUID)}});
   }
 }
 
 }  // namespace
 
+std::vector<DeniedCall> denied_calls() {
+  DeniedCalls calls;
+  deny_kernel_surface(calls);
+  deny_set_user_id(calls);
+  return calls;
+}
+
 Descriptor compile_syscall_filter() {
   FilterRules rules;
-  deny_kernel_surface(rules);
+  for (const DeniedCall& call : denied_calls()) {
+    std::vector<scmp_arg_cmp> conditions;
+    std::ranges::transform(call.tests, std::back_inserter(conditions), comparison_of);
+    rules.deny(call.name.c_str(), call.error, conditions);
+  }
+  rules.deny(kFchmodat2, ENOSYS);
   deny_rare_sockets(rules);
-  deny_set_user_id(rules);
   Descriptor file = memory_file("");
   rules.write_to(file.get());
   checked(lseek(file.get(), 0, SEEK_SET), "rewind the seccomp filter");

@@ -18,6 +18,7 @@ enum class ScanTask : uint8_t {
   kListFiles,      // the report has only the digest and `files`
   kFollowInstall,  // these two are Analyzer::follow
   kFollowImports,
+  kListGuards,  // the report has only the digest and `guarded`
 };
 
 // The archive of a LinkedPackage.

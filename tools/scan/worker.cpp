@@ -159,6 +159,8 @@ PackageReport analyze_next(Channel& channel, const Analyzer& analyzer, std::stri
     declarations = declarations_to_line(declarations_of(package, surroundings.from_checkout));
     if (task == ScanTask::kAnalyze) return analyzer.analyze(package, surroundings);
     if (task == ScanTask::kListFiles) return {.sha256 = package.sha256, .files = list_files(package)};
+    if (task == ScanTask::kListGuards)
+      return {.sha256 = package.sha256, .guarded = analyzer.guarded_effects(package, surroundings)};
     return analyzer.follow(package, surroundings, read_linked(linked, package.ecosystem, analyzer.options().limits),
                            task == ScanTask::kFollowImports);
   } catch (const std::bad_alloc&) {
