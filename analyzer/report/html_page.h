@@ -8,6 +8,7 @@
 
 namespace pkgward {
 
+std::string page_style();
 // What the page's script is told of one package.
 nlohmann::ordered_json page_object(const PackageReport& report);
 // The page with no package of its own. It may ask its origin for them, and page/desk.js starts from `start`.

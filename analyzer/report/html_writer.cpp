@@ -165,6 +165,8 @@ class HtmlWriter : public ReportWriter {
 
 }  // namespace
 
+std::string page_style() { return page_part(".css"); }
+
 nlohmann::ordered_json page_object(const PackageReport& report) { return page_data(tidied(report)); }
 
 std::string queue_page(const ReportContext& context, const nlohmann::ordered_json& start) {

@@ -13,7 +13,7 @@ from clients import authority, clients  # noqa: F401 (fixtures)
 from loopback import file_server, index, other_server, registry  # noqa: F401 (fixtures)
 from mirror_host import mirror_upstream, postgres, start_mirror, store  # noqa: F401 (fixtures)
 from report_page import chromium  # noqa: F401 (a fixture)
-from sandbox_host import any_host, bare_host, host, project  # noqa: F401 (fixtures)
+from sandbox_host import any_host, bare_host, gvisor_host, host, project  # noqa: F401 (fixtures)
 
 from bench import txtar
 

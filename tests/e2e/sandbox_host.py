@@ -89,6 +89,15 @@ class Host:
         if refusal := self.unconfined(*probe, status=None):
             pytest.skip(f"this host forbids user namespaces: {refusal.strip()}")
 
+    def require_gvisor(self):
+        """Asks runsc itself, so that a fault of pkgward's is no reason to skip."""
+        self.require_namespaces()
+        if not shutil.which("runsc", path=self.env["PATH"]):
+            pytest.skip("runsc is not installed")
+        probe = ["runsc", f"--root={self.base}/runsc", "--rootless", "--network=none", "do", "echo", "started"]
+        if "started" not in (refusal := self.unconfined(*probe, status=None)).split():
+            pytest.skip(f"gVisor cannot start on this host: {refusal.strip()}")
+
 
 def make_host(binary, user):
     # Not under pytest's own folder, which only its owner may enter.
@@ -112,6 +121,12 @@ def project(bare_host):
 @pytest.fixture
 def host(bare_host):
     bare_host.require_namespaces()
+    return bare_host
+
+
+@pytest.fixture
+def gvisor_host(bare_host):
+    bare_host.require_gvisor()
     return bare_host
 
 

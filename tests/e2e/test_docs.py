@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "corpus/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a registry, a git history, a listening port or a sandbox, and have tests of their own.
-NEEDS_MORE = re.compile(r"^(serve|preview|search|install|guard|run|doctor|grant|approve)\b|npm:|pypi:|--base")
+NEEDS_MORE = re.compile(r"^(serve|preview|search|install|guard|run|doctor|detonate|grant|approve)\b|npm:|pypi:|--base")
 
 
 def commands_on(page):

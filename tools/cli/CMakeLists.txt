@@ -5,6 +5,7 @@ add_executable(pkgward ${sources})
 target_link_libraries(pkgward PRIVATE
   CLI11::CLI11
   pkgward_cases
+  pkgward_detonate
   pkgward_eval
   pkgward_manual
   pkgward_gate

@@ -14,6 +14,7 @@ void add_eval_command(Command& root);
 void add_explain_command(Command& root);
 void add_show_command(Command& root);
 void add_diff_command(Command& root);
+void add_detonate_command(Command& root);
 void add_search_command(Command& root);
 void add_rules_command(Command& root);
 void add_run_command(Command& root);

@@ -30,6 +30,8 @@ class Inspector {
   GatedArtifact gravest_file_of(const std::string& target);
 
   Gate& gate() { return gate_; }
+  Scanner& scanner() { return analysis_.scanner; }
+  const Policy& policy() const { return policy_; }
   const Limits& limits() const { return analysis_.analyzer.options().limits; }
   ReportContext context(bool colour) const;
 

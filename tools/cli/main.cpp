@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
     add_explain_command(analysis);
     add_show_command(analysis);
     add_diff_command(analysis);
+    add_detonate_command(analysis);
     add_search_command(analysis);
     Command mirror = root.section("Guard a mirror");
     add_serve_command(mirror);

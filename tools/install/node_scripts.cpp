@@ -15,6 +15,8 @@ constexpr std::string_view kImplicitBuild = "node-gyp rebuild";
 // The length at which a report cuts an entry point's text.
 constexpr size_t kReportedScriptBytes = 1000;
 
+}  // namespace
+
 void add_npm_and_gyp(Profile& profile) {
   const fs::path npm = add_tool(profile, "npm");
   profile.environment["npm_execpath"] = npm;
@@ -24,17 +26,34 @@ void add_npm_and_gyp(Profile& profile) {
   profile.environment["npm_config_node_gyp"] = gyp;
 }
 
-}  // namespace
+std::string lifecycle_script(const nlohmann::json& manifest, const std::string& event, const fs::path& folder) {
+  const nlohmann::json declared = manifest.value("scripts", nlohmann::json());
+  std::string text = text_member(declared, event);
+  if (event == "install" && text.empty() && text_member(declared, "preinstall").empty() &&
+      manifest.value("gypfile", nlohmann::json()) != false && fs::exists(folder / "binding.gyp"))
+    text = kImplicitBuild;
+  return text;
+}
+
+std::map<std::string, std::string> lifecycle_variables(const nlohmann::json& manifest, const std::string& event,
+                                                       const std::string& script, const fs::path& folder) {
+  std::map<std::string, std::string> variables = {{"npm_lifecycle_event", event},
+                                                  {"npm_lifecycle_script", script},
+                                                  {"npm_package_json", folder / "package.json"},
+                                                  {"npm_package_name", text_member(manifest, "name")},
+                                                  {"npm_package_version", text_member(manifest, "version")}};
+  const nlohmann::json config = manifest.value("config", nlohmann::json::object());
+  for (const auto& [key, value] : config.items()) {
+    if (value.is_primitive() && !contains(key, "="))
+      variables["npm_package_config_" + key] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return variables;
+}
 
 void LifecycleScripts::add(const fs::path& folder, const Words& events) {
   const nlohmann::json& manifest = manifests_[folder] = read_json_object(project_.staging.of(folder / "package.json"));
-  const nlohmann::json declared = manifest.value("scripts", nlohmann::json());
-  const bool implicit_build = text_member(declared, "preinstall").empty() &&
-                              manifest.value("gypfile", nlohmann::json()) != false &&
-                              fs::exists(project_.staging.of(folder / "binding.gyp"));
   for (const std::string& event : events) {
-    std::string text = text_member(declared, event);
-    if (event == "install" && text.empty() && implicit_build) text = kImplicitBuild;
+    std::string text = lifecycle_script(manifest, event, project_.staging.of(folder));
     if (trim(text).empty()) continue;
     const bool analysed = std::ranges::any_of(package_.artifact.report.entries, [&](const Entry& entry) {
       return entry.phase == Phase::kInstall && entry.runs == shortened(text, kReportedScriptBytes);
@@ -55,18 +74,8 @@ bool LifecycleScripts::run_one(const Script& script, Profile profile) const {
     profile.dependency_folders.push_back(folder / "node_modules/.bin");
     if (folder == project_.root) break;
   }
-  const nlohmann::json& manifest = manifests_.at(script.folder);
-  profile.environment.insert({{"npm_lifecycle_event", script.event},
-                              {"npm_lifecycle_script", script.text},
-                              {"npm_package_json", script.folder / "package.json"},
-                              {"npm_package_name", text_member(manifest, "name")},
-                              {"npm_package_version", text_member(manifest, "version")}});
-  const nlohmann::json config = manifest.value("config", nlohmann::json::object());
-  for (const auto& [key, value] : config.items()) {
-    if (value.is_primitive() && !contains(key, "=")) {
-      profile.environment["npm_package_config_" + key] = value.is_string() ? value.get<std::string>() : value.dump();
-    }
-  }
+  profile.environment.merge(
+      lifecycle_variables(manifests_.at(script.folder), script.event, script.text, script.folder));
   const std::string step =
       &package_.artifact == &grantee_.artifact ? script.text : fmt::format("{}: {}", package_.id(), script.text);
   return project_.installation.run_build(grantee_, step, std::move(profile), {"sh", "-c", script.text});

@@ -36,6 +36,14 @@ class LifecycleScripts {
   std::vector<Script> scripts_;
 };
 
+// What npm runs for the event in the package at `folder`. Empty if nothing.
+std::string lifecycle_script(const nlohmann::json& manifest, const std::string& event,
+                             const std::filesystem::path& folder);
+// What npm tells a script of its package, which the script sees at `folder`.
+std::map<std::string, std::string> lifecycle_variables(const nlohmann::json& manifest, const std::string& event,
+                                                       const std::string& script, const std::filesystem::path& folder);
+void add_npm_and_gyp(Profile& profile);
+
 // The programs and variables that a lifecycle script expects, and none of the project's files.
 Profile lifecycle_profile(const NodeProject& project, const Runtime& node, const std::string& client);
 
