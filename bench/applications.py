@@ -72,9 +72,9 @@ def download(path: Path, digest: str, url_of: Callable[[str], str]) -> str | Non
     return None
 
 
-def fetch(name: str, folder: Path) -> list[Path]:
+def fetch(name: str, folder: Path, lists: Path = PINS) -> list[Path]:
     """The application's archives, in FOLDER/NAME."""
-    pins = [line.split() for line in (PINS / f"{name}.sha256").read_text("utf-8-sig").splitlines() if line.strip()]
+    pins = [line.split() for line in (lists / f"{name}.sha256").read_text("utf-8-sig").splitlines() if line.strip()]
     digests = {folder / name / file: digest for digest, file in pins}
     (folder / name).mkdir(parents=True, exist_ok=True)
     url_of = npm_url if name.startswith("npm") else python_url

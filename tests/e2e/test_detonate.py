@@ -171,7 +171,7 @@ def test_an_sdist_is_built_with_gated_requirements_and_imported(gvisor_host, pac
 import zipfile
 def build_wheel(folder):
     with zipfile.ZipFile(f'{folder}/demo-1.0.0-py3-none-any.whl', 'w') as wheel:
-        wheel.write('demo.py')
+        wheel.writestr('demo.py', open('demo.py').read())
     return 'demo-1.0.0-py3-none-any.whl'
 """
     index.publish(pack.wheel({"maker.py": backend}, name="maker"))
@@ -221,7 +221,7 @@ def alive(family):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -30,7 +30,7 @@ bool is_system_file(const std::string& path, const Scene& scene) {
   // What the loader, the C library, OpenSSL and the interpreters look up for themselves.
   static const RE2 consulted(
       R"(/(usr|lib\w*|s?bin|dev|sandbox|etc/(ssl|pki|alternatives|python[\d.]*)|sys/(devices/system|fs/cgroup|kernel/mm))(/.*)?)"
-      R"(|/etc/(ld\.so\.\w+|statx\.so|localtime|gai\.conf|host\.conf|services|protocols|group))"
+      R"(|/etc/(ld\.so\.\w+|statx\.so|localtime|(gai|host|netsvc|svc|resolv)\.conf|services|protocols|group))"
       R"(|/proc/(self/(maps|stat|exe|fd.*|mountinfo|auxv)|meminfo|stat|mounts|filesystems|version_signature|sys/(vm|crypto)/.*))");
   return RE2::FullMatch(path, consulted) ||
          std::ranges::any_of(scene.toolchains, [&](const std::string& folder) { return is_below(path, folder); });
@@ -172,7 +172,7 @@ class ActivityReader {
   void take_read(TracedProcess& process, const SystemCall& call, const std::string& path) {
     static const RE2 module(
         R"(.*(\.([cm]?js|node|pyc?|so(\.[\d.]+)?|pth|_pth)|/(package\.json|pyvenv\.cfg|pybuilddir\.txt)))");
-    static const RE2 name_service(R"(/etc/(passwd|hosts|resolv\.conf))");
+    static const RE2 name_service(R"(/etc/(passwd|hosts))");
     if (RE2::FullMatch(path, module)) {
       process.has_loaded_code = process.has_loaded_code || is_below(path, scene_.libraries) || is_own(path);
       return;
@@ -184,7 +184,7 @@ class ActivityReader {
         (process.asks_name_service && RE2::FullMatch(path, name_service)) || is_system_file(path, scene_) ||
         (is_below(path, scene_.libraries) && !is_own(path)))
       return;
-    // Python tries a file as an archive, and an interpreter opens the script that it was given.
+    // A shell opens the script that it was given.
     if (!process.has_loaded_code && !process.is_tool && is_own(path) && path.ends_with(".sh")) return;
     add_file(process, "file.read", path, call.failed);
   }

@@ -27,8 +27,10 @@ class RunObserver : public Observer {
   std::vector<std::string> traced_calls() const override { return traced_call_names(); }
   void listen(pid_t inside) override { network_.listen(inside); }
   void take_log(std::string_view bytes) override {
-    for (size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos; bytes.remove_prefix(end + 1))
-      keep(parse_trace_line(std::exchange(line_, {}).append(bytes.substr(0, end))));
+    for (size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos; bytes.remove_prefix(end + 1)) {
+      for (SystemCall& call : parse_trace_line(line_.append(bytes.substr(0, end)))) keep(std::move(call));
+      line_.clear();
+    }
     if (line_.size() < kLongestLogLine) line_.append(bytes);
   }
 
@@ -37,7 +39,7 @@ class RunObserver : public Observer {
 
  private:
   void keep(SystemCall call) {
-    if (call.kind == SystemCall::Kind::kNone || is_routine(call, scene_)) return;
+    if (is_routine(call, scene_)) return;
     bytes_ += sizeof call + call.folder.size() + call.target.size();
     for (const std::string& word : call.arguments) bytes_ += sizeof(std::string) + word.size();
     if (call.kind == SystemCall::Kind::kUnreadable || bytes_ > kMostTraceBytes) {

@@ -10,6 +10,7 @@
 #include "analyzer/support/text.h"
 #include "analyzer/verdict/decide.h"
 #include "tools/detonate/prediction.h"
+#include "tools/detonate/tended_folder.h"
 #include "tools/sandbox/interrupt.h"
 
 namespace pkgward {
@@ -186,8 +187,8 @@ Detonation detonate(const GatedArtifact& target, Scanner& scanner, Policy policy
   policy.gvisor = GvisorDemand::kAll;
   policy.grants.clear();
   defer_interrupts();
-  const ScratchFolder scratch;
-  const std::filesystem::path project = std::filesystem::canonical(scratch.path()) / "project";
+  const TendedFolder scratch;
+  const std::filesystem::path project = scratch.path() / "project";
   std::filesystem::create_directory(project);
   Gate gate(scanner, policy, options.gate);
   AuditLog audit(options.audit_log, std::filesystem::current_path());

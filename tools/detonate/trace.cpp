@@ -144,23 +144,12 @@ bool read_call(const std::string& name, const std::string& text, uint32_t result
   return read_change(name, text, call);
 }
 
-}  // namespace
-
-const std::vector<std::string>& traced_call_names() {
-  static const std::vector<std::string> names = {
-      "execve",   "execveat", "clone",  "fork",     "vfork",     "open", "openat", "creat",   "unlink",
-      "unlinkat", "rmdir",    "rename", "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat",
-      "truncate", "chdir",    "fchdir", "connect",  "sendto",    "bind", "listen"};
-  return names;
-}
-
-SystemCall parse_trace_line(std::string_view line) {
+SystemCall read_record(std::string_view line) {
   static const BytePattern start(R"(\[ *(\d{1,9})(?:\(\d+\))?: *[\d()]+\] )");
   static const BytePattern marker(" ([EX]) (" + join(traced_call_names(), "|") + R"()\()");
   static const BytePattern ending(R"((.*)\) = -?(\d+) \(0x[0-9a-f]+\)( errno=\d+ \([^()]*\))? \([^()]*\))");
   constexpr size_t kLongestMarker = 16;
   SystemCall call;
-  if (line.empty()) return call;
   // A record is flat, and the parser would nest as deep as a line asks.
   const auto only_flat = [](int depth, nlohmann::json::parse_event_t /*event*/, nlohmann::json& /*value*/) {
     return depth < 2;
@@ -196,6 +185,27 @@ SystemCall parse_trace_line(std::string_view line) {
   call.folder.resize(std::min(call.folder.size(), kLongestTracedPath));
   call.target.resize(std::min(call.target.size(), kLongestTracedPath));
   return call;
+}
+
+}  // namespace
+
+const std::vector<std::string>& traced_call_names() {
+  static const std::vector<std::string> names = {
+      "execve",   "execveat", "clone",  "fork",     "vfork",     "open", "openat", "creat",   "unlink",
+      "unlinkat", "rmdir",    "rename", "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat",
+      "truncate", "chdir",    "fchdir", "connect",  "sendto",    "bind", "listen"};
+  return names;
+}
+
+std::vector<SystemCall> parse_trace_line(std::string_view line) {
+  std::vector<SystemCall> calls;
+  while (!line.empty()) {
+    // Within a record these quotes would be escaped.
+    const std::string_view record = line.substr(0, line.find(R"({"msg":)", 1));
+    line.remove_prefix(record.size());
+    if (SystemCall call = read_record(record); call.kind != CallKind::kNone) calls.push_back(std::move(call));
+  }
+  return calls;
 }
 
 }  // namespace pkgward

@@ -33,6 +33,7 @@ struct SystemCall {
 };
 
 const std::vector<std::string>& traced_call_names();
-SystemCall parse_trace_line(std::string_view line);
+// A line holds one record, or several if threads logged at the same moment.
+std::vector<SystemCall> parse_trace_line(std::string_view line);
 
 }  // namespace pkgward

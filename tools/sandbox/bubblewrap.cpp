@@ -107,7 +107,6 @@ void BubblewrapCall::add_system(const std::string& root) {
     }
   }
   // The rest of /etc may hold registry tokens and keys.
-  add({"--dir", root + "/etc"});
   for (const char* path : {"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/ssl/certs",
                            "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs"}) {
     add({"--ro-bind-try", path, root + path});
@@ -133,6 +132,11 @@ void BubblewrapCall::add_mount(const Mount& mount, const std::string& root) {
 }
 
 void BubblewrapCall::add_view(const std::string& root) {
+  // An observed command may become another user, whom the folders that bubblewrap makes by itself would shut out.
+  if (profile_.observer != nullptr) {
+    add({"--dir", root + "/etc/ssl"});
+    for (const Mount& mount : profile_.mounts) add({"--dir", root + mount.target.parent_path().string()});
+  }
   add_system(root);
   for (const std::string_view folder : {"/tmp", "/dev/shm", kSandboxHome}) {
     if (folder == kSandboxHome && profile_.observer != nullptr) continue;
