@@ -36,10 +36,14 @@ bool is_system_file(const std::string& path, const Scene& scene) {
          std::ranges::any_of(scene.toolchains, [&](const std::string& folder) { return is_below(path, folder); });
 }
 
+// What guest/load.py last said of the code that is running. The package could forge it, so it only chooses a heading.
+enum class Caller : uint8_t { kUnknown, kPackage, kOther };
+
 struct TracedProcess {
   const Step* step = nullptr;  // null for those that only set the scene
   bool is_tool = false;
   bool is_backend = false;
+  Caller caller = Caller::kUnknown;
   bool has_loaded_code = false;
   bool asks_name_service = false;
   std::string folder;
@@ -117,7 +121,7 @@ class ActivityReader {
     const bool is_second_start = std::exchange(wrapped_[call.process], is_wrapper(path));
     if (!is_second_start) add_start(process, call);
     process = {.step = process.step,
-               .is_tool = process.is_tool || is_compiler(process, path) || !runs_own_code(process, call, path),
+               .is_tool = process.is_tool || process.caller == Caller::kOther || !runs_own_code(process, call, path),
                .folder = process.folder};
   }
 
@@ -128,11 +132,6 @@ class ActivityReader {
   }
 
   static bool is_wrapper(const std::string& path) { return is_below(path, "/opt/tools/bin"); }
-
-  static bool is_compiler(const TracedProcess& process, const std::string& program) {
-    static const RE2 compiler(R"((.*[/-])?(g?cc|[gc]\+\+|clang(\+\+)?|ar|ld))");
-    return process.is_backend && RE2::FullMatch(program, compiler);
-  }
 
   bool is_own(const std::string& path) const {
     if (is_below(path, scene_.libraries) && !scene_.installed.empty()) {
@@ -165,7 +164,6 @@ class ActivityReader {
     const bool is_line = words.size() == 3 && words[1] == "-c" && RE2::FullMatch(words[0], shell);
     Effect effect = effect_of(process, "process.run", spelled(is_line ? words[2] : join(words, " ")), call.failed);
     if (words.empty()) effect.subject = spelled(call.target);
-    if (is_compiler(process, call.target)) effect.by = Actor::kTool;
     add(std::move(effect));
   }
 
@@ -173,7 +171,13 @@ class ActivityReader {
     static const RE2 module(
         R"(.*(\.([cm]?js|node|pyc?|so(\.[\d.]+)?|pth|_pth)|/(package\.json|pyvenv\.cfg|pybuilddir\.txt)))");
     static const RE2 name_service(R"(/etc/(passwd|hosts))");
-    if (RE2::FullMatch(path, module)) {
+    if (path.starts_with("/.by/")) {
+      process.caller = path == "/.by/package" ? Caller::kPackage
+                       : path == "/.by/other" ? Caller::kOther
+                                              : Caller::kUnknown;
+      return;
+    }
+    if (RE2::FullMatch(path, module) && (process.caller != Caller::kPackage || contains(path, ".so"))) {
       process.has_loaded_code = process.has_loaded_code || is_below(path, scene_.libraries) || is_own(path);
       return;
     }
@@ -190,9 +194,7 @@ class ActivityReader {
   }
 
   void add_file(const TracedProcess& process, const char* kind, const std::string& path, bool failed) {
-    Effect effect = effect_of(process, kind, spelled_path(path), failed);
-    if (process.is_backend && (is_below(path, "/tmp") || is_below(path, scene_.libraries))) effect.by = Actor::kTool;
-    add(std::move(effect));
+    add(effect_of(process, kind, spelled_path(path), failed));
   }
 
   void take_dial(const TracedProcess& process, const SystemCall& call) {
@@ -226,8 +228,11 @@ class ActivityReader {
   }
 
   static Effect effect_of(const TracedProcess& process, std::string kind, std::string subject, bool failed) {
-    return {std::move(kind), std::move(subject), process.step->phase, process.is_tool ? Actor::kTool : Actor::kPackage,
-            failed};
+    const bool is_others = process.caller == Caller::kOther;
+    const Actor actor = process.is_tool || (is_others && process.is_backend) ? Actor::kTool
+                        : is_others                                          ? Actor::kDependency
+                                                                             : Actor::kPackage;
+    return {std::move(kind), std::move(subject), process.step->phase, actor, failed};
   }
 
   std::string spelled_path(const std::string& path) const {

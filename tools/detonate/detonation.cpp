@@ -66,7 +66,7 @@ void mark_predicted(const PackageReport& report, std::vector<Effect>& effects) {
   }
 }
 
-// The kernel cannot tell whose code in a process made a call.
+// Nothing tells whose code in Node made a call. It is a dependency's if only that one's report names it.
 void credit_dependencies(Gate& gate, const Stage& stage, const PackageReport& own, std::vector<Run>& runs) {
   std::vector<Effect*> open;
   for (Run& run : runs) {
@@ -74,7 +74,7 @@ void credit_dependencies(Gate& gate, const Stage& stage, const PackageReport& ow
       if (effect.by == Actor::kPackage && (!effect.predicted || effect.vague)) open.push_back(&effect);
     }
   }
-  if (open.empty() || own.dependencies.empty()) return;
+  if (open.empty() || own.dependencies.empty() || own.ecosystem != Ecosystem::kNpm) return;
   gate.check(expand_target(stage.libraries()), [&](const PackageReport& report) {
     for (const Behaviour& behaviour : report.behaviours) {
       // Its {package} is not this one's.

@@ -9,7 +9,7 @@ namespace pkgward {
 
 enum class Actor : uint8_t {
   kPackage,
-  kDependency,  // in the package's own process, but only a dependency's report names it
+  kDependency,  // in the package's own process
   kTool,        // a program that is not the package's, or a build backend
 };
 template <>

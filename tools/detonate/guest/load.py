@@ -3,12 +3,44 @@
 Usage: load.py unpack WHEEL FOLDER; load.py build BACKEND [BACKEND_PATH...], in the source folder; load.py import
 """
 
+import contextlib
 import importlib
 import os
 import sys
 from typing import Any
 
 MODULES = ".modules"
+EFFECTS = frozenset(
+    "open os.remove os.rmdir os.rename os.link os.symlink os.truncate subprocess.Popen os.system os.exec os.fork "
+    "os.posix_spawn socket.connect socket.bind socket.sendto socket.getaddrinfo socket.gethostbyname".split()
+)
+
+
+class Attribution:
+    """The kernel cannot tell whose code makes a call. This says so, by trying to open a file named for the answer."""
+
+    def __init__(self, own: list[str]) -> None:
+        self.own = tuple(own)
+        self.standard = os.path.dirname(os.__file__)
+        self.last = ""
+
+    def __call__(self, event: str, details: tuple[object, ...]) -> None:
+        if event in EFFECTS and not (event == "open" and details[0] == f"/.by/{self.last}"):
+            earlier, self.last = self.last, self.actor()
+            if earlier != self.last:
+                with contextlib.suppress(OSError):
+                    os.open(f"/.by/{self.last}", os.O_RDONLY)
+
+    def actor(self) -> str:
+        frame: Any = sys._getframe(2)
+        while frame:
+            if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+                return "loader"
+            file = frame.f_globals.get("__file__")
+            if isinstance(file, str) and not file.startswith(self.standard):
+                return "package" if os.path.abspath(file).startswith(self.own) else "other"
+            frame = frame.f_back
+        return "loader"
 
 
 def modules_among(paths: list[str]) -> list[str]:
@@ -41,6 +73,7 @@ def site_packages() -> str:
 def build(backend_name: str, *folders: str) -> None:
     target = site_packages()
     sys.path[:0] = map(os.path.abspath, folders)
+    sys.addaudithook(Attribution([os.getcwd() + os.sep]))
     module, _, attributes = backend_name.partition(":")
     backend: Any = importlib.import_module(module)
     for name in filter(None, attributes.split(".")):
@@ -50,8 +83,12 @@ def build(backend_name: str, *folders: str) -> None:
 
 
 def load() -> None:
+    if not os.path.exists(os.path.join(site_packages(), MODULES)):
+        sys.exit("nothing was built")
     with open(os.path.join(site_packages(), MODULES)) as listing:
         modules = listing.read().split()
+    stems = [os.path.join(site_packages(), *module.split(".")) for module in modules]
+    sys.addaudithook(Attribution([stem + end for stem in stems for end in "/."]))
     faults = []
     for module in modules:
         try:
