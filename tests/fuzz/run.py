@@ -78,12 +78,21 @@ def rule_seeds():
         yield joined([own] if own in vocabulary else [("models/needed.toml", needed), own])
 
 
+def recorder_seeds():
+    body = zlib.compress(b"k3v9x0q7m2w5r8t1z4b6").hex().encode()
+    yield b"POST /a%20 HTTP/1.1\r\nContent-Length: 56\r\n\r\n" + body
+    yield b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nazN2\r\n0\r\n\r\n"
+    yield b"ab\1\0\0\1\0\0\0\0\0\0\1a\7example\0\0\1\0\1"
+    yield from given_seeds("recorder")
+
+
 SEEDS = {
     "archive": archive_seeds,
     "manifest": manifest_seeds,
     "lockfile": lambda: given_seeds("lockfile"),
     "policy": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("policy")],
     "rules": rule_seeds,
+    "recorder": recorder_seeds,
     "javascript": lambda: [*sources(".js", ".cjs", ".mjs", ".ts"), *odd_calls.programs("javascript", 5)],
     "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5)],
     "shell": shell_seeds,

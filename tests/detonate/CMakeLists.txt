@@ -1,0 +1,1 @@
+pkgward_test(detonate pkgward_detonate)
