@@ -67,7 +67,9 @@ def registry(archives: list[Path]) -> Iterator[str]:
             elif archive.suffix == ".whl":
                 files[f"/files/{archive.name}"] = archive
                 link = f"/files/{archive.name}#sha256={hashlib.sha256(archive.read_bytes()).hexdigest()}"
-                pages[re.sub(r"[_.]+", "-", archive.name.split("-")[0]).lower()] += f'<a href="{link}">{archive.name}</a>'
+                pages[re.sub(r"[_.]+", "-", archive.name.split("-")[0]).lower()] += (
+                    f'<a href="{link}">{archive.name}</a>'
+                )
         files |= {f"/npm/{name}": json.dumps(packument).encode() for name, packument in packuments.items()}
         files |= {f"/simple/{name}/": page.encode() for name, page in pages.items()}
         threading.Thread(target=server.serve_forever).start()
@@ -148,7 +150,9 @@ def main() -> None:
         for effect in own_effects(result):
             if not effect["predicted"]:
                 print(f"missed: {archive.name}: {effect['kind']} {effect['subject']!r}")
-    print_head(["", "archives", "run", "with no failed step", "with effects", "effects", "predicted", "vaguely", "share"])
+    print_head(
+        ["", "archives", "run", "with no failed step", "with effects", "effects", "predicted", "vaguely", "share"]
+    )
     for group in sorted(set(groups.values())):
         print_group(group, [results[archive] for archive in groups if groups[archive] == group])
     if print_group("all", list(results.values())) < LEAST_SHARE:

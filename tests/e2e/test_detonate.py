@@ -194,6 +194,7 @@ def test_dependencies_are_gated_and_then_loaded(gvisor_host, pack, registry):
     refused = pack.npm({"index.js": ""}, name="other", dependencies={"stopped": "1"})
     output = gvisor_host("detonate", refused, *flags, status=2)
     assert "a dependency was refused" in output and "Running it" not in output
+    assert len(detonate(gvisor_host, refused, "--no-dependencies", status=0)["runs"]) == 1
 
 
 def processes():

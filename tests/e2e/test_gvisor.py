@@ -39,7 +39,7 @@ def test_run_has_the_same_view_proxy_and_log(gvisor_host, file_server):
     ("flag", "script", "sign"),
     [
         ("--sandbox-seconds=1", "sleep 30", "the limit of 1 s"),
-        ("--sandbox-memory=150", 'perl -e \'$_ = "x" x shift; sleep 30\' 200000000', "the limit of 150 MiB"),
+        ("--sandbox-memory=150", "perl -e '$_ = \"x\" x shift; sleep 30' 200000000", "the limit of 150 MiB"),
         ("--sandbox-processes=8", "for n in $(seq 20); do sleep 30 & done", "Cannot fork"),
     ],
     ids=["time", "memory", "processes"],

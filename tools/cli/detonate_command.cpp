@@ -21,6 +21,7 @@ struct DetonateFlags {
   std::string format = "text";
   std::string output;
   uint64_t most_runs = DetonationOptions().most_runs;
+  bool without_dependencies = false;
 };
 
 int run_detonate(const DetonateFlags& flags) {
@@ -31,7 +32,8 @@ int run_detonate(const DetonateFlags& flags) {
   const DetonationOptions options{.gate = installing_options(flags.inspector.gate, bar),
                                   .limits = flags.sandbox.limits,
                                   .audit_log = flags.sandbox.audit_log,
-                                  .most_runs = flags.most_runs};
+                                  .most_runs = flags.most_runs,
+                                  .without_dependencies = flags.without_dependencies};
   try {
     const Detonation detonation = detonate(target, inspector.scanner(), inspector.policy(), options);
     const Palette paint(flags.output.empty() && wants_colour(STDOUT_FILENO));
@@ -41,8 +43,9 @@ int run_detonate(const DetonateFlags& flags) {
                  flags.output);
     return inspector.policy().fails(detonation.report) ? kExitRefused : kExitPassed;
   } catch (const InstallRefused&) {
-    throw Error("{} was not run, since a dependency was refused. Detonate that one, or approve it",
-                redacted(flags.target));
+    throw Error(
+        "{} was not run, since a dependency was refused. Detonate that one, approve it, or pass --no-dependencies",
+        redacted(flags.target));
   }
 }
 
@@ -56,6 +59,7 @@ void add_detonate_command(Command& root) {
       .choice("-f,--format", {"text", "json", "html"}, flags->format, "The output's format; json is not defanged")
       .option("-o,--output", "FILE", flags->output, "Write the report here")
       .option("--max-runs", "N", flags->most_runs, "The plain run and the steered ones together")
+      .flag("--no-dependencies", flags->without_dependencies, "Run it without them, as when one is refused or gone")
       .footer("This runs the package's code, whatever its verdict. Use a machine that holds nothing of value.");
   flags->sandbox.add_limits_to(command);
   flags->inspector.add_to(command);

@@ -96,7 +96,8 @@ class ActivityReader {
     if (call.kind == kFork) process_of(call.number);
     if (call.kind == kEnter && !call.failed) process.folder = path;
     if (call.kind == kExecute) return take_start(process, call, path);
-    if (process.step == nullptr) return;
+    // Once package code has run, the programs that set the scene may be its own.
+    if (next_step_ == 0) return;
     if (call.kind == kRead) take_read(process, call, path);
     if ((call.kind == kWrite || call.kind == kDelete) && !is_below(path, "/dev"))
       add_file(process, call.kind == kWrite ? "file.write" : "file.delete", path, call.failed);
@@ -107,17 +108,19 @@ class ActivityReader {
   }
 
   void take_start(TracedProcess& process, const SystemCall& call, const std::string& path) {
-    if (next_step_ < scene_.steps.size() && process.step == nullptr && !call.failed &&
-        starts(call, scene_.steps[next_step_])) {
-      const Step& step = scene_.steps[next_step_++];
+    static const RE2 scene_setter(R"(.*/(timeout|env|sleep|setpriv|script|sh|utempter))");
+    for (size_t index = next_step_; index < scene_.steps.size() && process.step == nullptr && !call.failed; ++index) {
+      const Step& step = scene_.steps[index];
+      if (!starts(call, step)) continue;
       process = {.step = &step, .is_backend = step.is_backend, .folder = step.folder};
+      next_step_ = index + 1;
       return;
     }
-    if (process.step == nullptr) return;
+    if (process.step == nullptr && (next_step_ == 0 || RE2::FullMatch(path, scene_setter))) return;
     // A search of PATH fails many times before it finds the program.
     process.failed_start = call.failed ? &call : nullptr;
     if (call.failed) return;
-    // One program, though it starts twice: by a script's first line, or by the stand-in that steers its clock.
+    // The stand-in that steers a program's clock starts the real one.
     const bool is_second_start = std::exchange(wrapped_[call.process], is_wrapper(path));
     if (!is_second_start) add_start(process, call);
     process = {.step = process.step,
@@ -227,12 +230,13 @@ class ActivityReader {
     add(std::move(effect));
   }
 
-  static Effect effect_of(const TracedProcess& process, std::string kind, std::string subject, bool failed) {
+  Effect effect_of(const TracedProcess& process, std::string kind, std::string subject, bool failed) const {
+    const Step& step = process.step != nullptr ? *process.step : scene_.steps[next_step_ - 1];
     const bool is_others = process.caller == Caller::kOther;
     const Actor actor = process.is_tool || (is_others && process.is_backend) ? Actor::kTool
                         : is_others                                          ? Actor::kDependency
                                                                              : Actor::kPackage;
-    return {std::move(kind), std::move(subject), process.step->phase, actor, failed};
+    return {std::move(kind), std::move(subject), step.phase, actor, failed};
   }
 
   std::string spelled_path(const std::string& path) const {

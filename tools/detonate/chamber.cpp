@@ -189,6 +189,7 @@ Run Chamber::run_once(const Steering& steering) {
     profile.tool_folders.insert(profile.tool_folders.begin(), fmt::format("{}/bin", kGuestTools));
   for (int count = 0; count < kAnswers && has_twist(steering, Twist::Kind::kAnswer); ++count)
     profile.files["/opt/answers"] += value_of_twist(steering, Twist::Kind::kAnswer) + "\n";
+  scene.toolchains.insert(scene.toolchains.end(), {"/opt/answers", "/opt/session"});
   profile.files[kDecoyAuthority] = network.authority_pem();
   profile.files["/opt/session"] = script_of(scene, steering, variables, limits_.seconds);
   profile.limits.seconds = limits_.seconds * scene.steps.size() + kSetUpSeconds;

@@ -56,6 +56,7 @@ void listen_as_predicted(const PackageReport& report, Chamber& chamber) {
 
 void mark_predicted(const PackageReport& report, std::vector<Effect>& effects) {
   for (Effect& effect : effects) {
+    stop_if_interrupted();
     bool is_named = false;
     for (const Behaviour& behaviour : report.behaviours) {
       if (is_named || !is_foreseen_to_run(behaviour) || !foretells(behaviour.kind, behaviour.subject, effect)) continue;
@@ -111,6 +112,7 @@ std::vector<Comparison> compare_runs(const std::vector<Run>& runs) {
 std::vector<Behaviour> unseen_behaviours(const PackageReport& report, const std::vector<Run>& runs) {
   std::vector<Behaviour> unseen;
   for (const Behaviour& behaviour : report.behaviours) {
+    stop_if_interrupted();
     const auto is_it = [&](const Effect& effect) { return foretells(behaviour.kind, behaviour.subject, effect); };
     const auto has_it = [&](const Run& run) { return std::ranges::any_of(run.effects, is_it); };
     if (is_foreseen_to_run(behaviour) && std::ranges::none_of(runs, has_it)) unseen.push_back(behaviour);
@@ -180,6 +182,16 @@ void add_run_findings(Detonation& detonation, const std::vector<GuardedEffect>& 
 Detonation detonate(const GatedArtifact& target, Scanner& scanner, Policy policy, const DetonationOptions& options) {
   Declarations declared;
   const std::vector<GuardedEffect> guarded = scan_again(scanner, target, ScanTask::kListGuards, &declared).guarded;
+  // The package must not choose what is read from this machine, or from where.
+  std::erase_if(declared.requirements, [&](const Declarations::Requirement& wanted) {
+    if (options.without_dependencies && wanted.role < Declarations::Requirement::Role::kBuild) return true;
+    const bool is_npm = target.report.ecosystem == Ecosystem::kNpm;
+    const LockedPackage package =
+        is_npm ? parse_npm_dependency(wanted.name, wanted.text) : parse_requirement(wanted.text);
+    if (package.source != SourceKind::kRegistry)
+      say("Leaving out a dependency that is not from the registry: " + wanted.text);
+    return package.source != SourceKind::kRegistry;
+  });
   GatedArtifact listed_target = target;
   listed_target.report.files = scan_again(scanner, target, ScanTask::kListFiles).files;
 

@@ -31,6 +31,7 @@ struct DetonationOptions {
   SandboxLimits limits;
   std::string audit_log;
   uint64_t most_runs = 16;
+  bool without_dependencies = false;  // but with what an sdist needs to build
 };
 
 // Runs the package, whatever its verdict. Throws InstallRefused if a dependency fails the gate, and Error if gVisor

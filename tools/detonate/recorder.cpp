@@ -24,7 +24,9 @@ constexpr uint16_t kDnsPort = 53;
 constexpr uint32_t kFirstRecordedAddress = 0xc6120001;
 constexpr size_t kMostRecordedNames = 4096;
 constexpr size_t kMostMessages = 2000;
-constexpr size_t kMostOpenConnections = 16;
+constexpr size_t kMostOpenConnections = 64;
+// For what is still queued when the sandbox has ended.
+constexpr std::chrono::seconds kLongestDrain(30);
 constexpr size_t kMostBytesOfConnection = size_t{8} << 20;
 constexpr size_t kLongestRecordedUrl = 400;
 constexpr char kTlsRecord = 0x16;
@@ -103,8 +105,14 @@ void NetworkRecorder::serve() {
   for (const Listener& listener : listeners_) watched.push_back({listener.socket.get(), POLLIN});
   watched.push_back({stop_.reader.get(), POLLIN});
   std::list<std::future<void>> connections;
+  auto deadline = std::chrono::steady_clock::time_point::max();
   for (bool has_work = true; has_work || watched.back().revents == 0;) {
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
+    if (watched.back().revents != 0) deadline = std::min(deadline, std::chrono::steady_clock::now() + kLongestDrain);
+    if (std::chrono::steady_clock::now() > deadline) {
+      overflowed_ = true;
+      return;
+    }
     has_work = false;
     for (size_t index = 0; index < listeners_.size(); ++index) {
       if ((watched[index].revents & POLLIN) == 0) continue;
@@ -143,7 +151,7 @@ void NetworkRecorder::take_datagram(const Listener& listener) {
   const ssize_t size = recvfrom(listener.socket.get(), packet.data(), packet.size(), 0, peer, &length);
   if (size < 0) return;
   packet.resize(size);
-  std::set<std::string> decoys = marks_.found_in(packet);
+  std::set<std::string> decoys = decoys_in(packet);
   const std::string name = listener.port == kDnsPort ? queried_name(packet) : "";
   if (name.empty()) {
     // On a local route the sender takes the address that it dialled.
@@ -152,7 +160,7 @@ void NetworkRecorder::take_datagram(const Listener& listener) {
                  .detail = "UDP, " + counted(packet.size(), "byte"),
                  .decoys = std::move(decoys)});
   }
-  decoys.merge(marks_.found_in(name));
+  decoys.merge(decoys_in(name));
   note({.is_lookup = true, .host = lowercase(shortened(name, kLongestRecordedUrl)), .decoys = std::move(decoys)});
   if (const auto query = parse_name_query(packet)) {
     const std::string answer = query->answer(address_for(query->name));
@@ -184,10 +192,10 @@ void NetworkRecorder::take_connection(int socket) {
     answered = request && request->complete;
     if (answered) connection.answer();
   }
-  message.decoys = marks_.found_in(bytes);
+  message.decoys = decoys_in(bytes);
   message.detail = counted(bytes.size(), "byte");
   if (request) {
-    message.decoys.merge(marks_.found_in(request->body));
+    message.decoys.merge(decoys_in(request->body));
     const std::string port = message.port == (secure ? 443 : 80) ? "" : fmt::format(":{}", message.port);
     const std::string origin = fmt::format("{}://{}{}", secure ? "https" : "http", message.host, port);
     message.url =
@@ -195,6 +203,12 @@ void NetworkRecorder::take_connection(int socket) {
     message.detail = fmt::format("{}, {}", shortened(request->method, 16), counted(request->body.size(), "byte"));
   }
   note(std::move(message));
+}
+
+// One at a time, since each search may take much memory.
+std::set<std::string> NetworkRecorder::decoys_in(std::string_view bytes) {
+  const std::lock_guard lock(search_mutex_);
+  return marks_.found_in(bytes);
 }
 
 uint32_t NetworkRecorder::address_for(const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <future>
 #include <mutex>
 #include <set>
@@ -54,6 +55,7 @@ class NetworkRecorder {
   void serve();
   void take_datagram(const Listener& listener);
   void take_connection(int socket);
+  std::set<std::string> decoys_in(std::string_view bytes);
   uint32_t address_for(const std::string& name);
   void note(Message message);
 
@@ -62,6 +64,7 @@ class NetworkRecorder {
   Authority authority_;
   std::vector<Listener> listeners_;
   Pipe stop_;
+  std::mutex search_mutex_;
   std::mutex mutex_;
   std::vector<std::string> names_;
   std::set<Message> messages_;

@@ -74,12 +74,6 @@ void Stage::lay_out_npm(const Declarations& declared) {
     if (role == RequirementRole::kBuild || name == name_ ||
         std::ranges::count(declared.bundled, "node_modules/" + name) != 0)
       continue;
-    // The package must not choose what is read from this machine.
-    const SourceKind source = parse_npm_dependency(name, range).source;
-    if (source != SourceKind::kRegistry) {
-      say(fmt::format("Leaving out {}, which is not from the registry: {}", name, range));
-      continue;
-    }
     manifest[role == RequirementRole::kOptional ? "optionalDependencies" : "dependencies"][name] = range;
   }
   write_whole_file(project_ / "package.json", manifest.dump(2, ' ', true, nlohmann::json::error_handler_t::replace));

@@ -50,5 +50,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Loaded on first use, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS bubblewrap)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS libpq5)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libpq5, runsc")
 include(CPack)
