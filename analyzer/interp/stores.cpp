@@ -62,7 +62,9 @@ void Members::define(const Value& object, const Value& key, const Value& value, 
     if (is_accessor) machine_.calls.escape(value, site);
     return store_index(object, key, value, site);
   }
-  if (!is_accessor) return store_own(object, name, value, true);
+  // A minifier renames the parameter that holds a secret, but not the key that it is sent under.
+  const Taint secret = value.is_unknown() && object.as<Record>() != nullptr ? secret_labels(value, name, site) : 0;
+  if (!is_accessor) return store_own(object, name, heap_.tainted(value, secret), true);
   auto* accessor = heap_.make<Accessor>();
   if (const Property* old = object.object->find(name); old != nullptr && old->value.as<Accessor>() != nullptr) {
     accessor->getter = old->value.as<Accessor>()->getter;

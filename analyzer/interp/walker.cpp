@@ -395,13 +395,13 @@ Value Walker::eval_call(const ir::Node& node) {
   }
   if (key.is_text() && key.is_constant() && machine_.language().traits.keys_are_members) {
     const Taint hidden = receiver.is_api() ? heap_.taints.only(key.taint, label::kConcealed) : 0;
-    return calls.invoke(heap_.tainted(receiver, hidden), key.text(), std::move(arguments));
+    return after_filling(node, calls.invoke(heap_.tainted(receiver, hidden), key.text(), std::move(arguments)));
   }
   arguments.self = receiver;
   const Value callee = machine_.members.index(receiver, key, arguments.site);
   // An entry of a table of subcommands.
   const auto named = control_.under_command(heap_.taints.has(key.taint, label::kCommandLine));
-  return calls.call(callee, std::move(arguments));
+  return after_filling(node, calls.call(callee, std::move(arguments)));
 }
 
 }  // namespace pkgward

@@ -8,7 +8,7 @@ import re
 import zlib
 
 # Build backends call these by name.
-HOOK_NAME = re.compile(r"__.*__|pdm_.*|build_.*|get_requires_.*|prepare_metadata_.*")
+HOOK_NAME = re.compile(r"__.*__|test.*|pdm_.*|build_.*|get_requires_.*|prepare_metadata_.*")
 
 
 def fresh_name(rng):

@@ -65,7 +65,7 @@ def test_behind_devpi(start_mirror, mirror_upstream, pack, tmp_path):
         install = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--target"]
         project.run(*install, "first", "turned")
         assert (project.folder / "first/turned-1.0.0.dist-info").is_dir()
-        assert "HTTP error 502" in project.run(*install, "pinned", "turned==1.1.0", succeeds=False)
+        assert " 502 " in project.run(*install, "pinned", "turned==1.1.0", succeeds=False)
         assert (mirror.queue(), mirror.events("refused")[0]["package"]) == (["turned"], "pypi:turned==1.1.0")
         mirror.decide(sha256(hostile), "approve")
         project.run(*install, "approved", "--no-compile", "turned==1.1.0")

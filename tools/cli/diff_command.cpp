@@ -31,7 +31,7 @@ const PackageReport& counterpart(const GatedArtifact& file, const std::vector<Ga
 std::string earlier_target(Gate& gate, const std::string& target) {
   const TargetGroup group = group_targets({target}).at(0);
   if (!group.lock || !group.lock->format.empty() || group.lock->packages.at(0).source != SourceKind::kRegistry)
-    throw Error("name two versions, or one release in a registry, such as npm:NAME@VERSION");
+    throw Error("name two versions, or one release in a registry, such as npm:NAME@VERSION. See `pkgward diff --help`");
   const LockedPackage& package = group.lock->packages[0];
   return package_id(
       {.ecosystem = package.ecosystem, .name = package.name, .version = gate.earlier_version(*group.lock)});
