@@ -181,6 +181,19 @@ def build_wheel(folder):
     assert [(one["subject"], one["phase"]) for one in run["effects"] if one["by"] == "package"] == [
         ("{tmp}/imported", "import")
     ]
+    assert {record["boundary"] for record in gvisor_host.audit("start")} == {"gvisor"}
+
+
+def test_a_wheel_of_namespace_packages_is_imported(gvisor_host, pack):
+    archive = pack.wheel({"space/demo.py": "open('/tmp/imported', 'w')"})
+    (run,) = detonate(gvisor_host, archive, status=0)["runs"]
+    assert list(effects(run, "file.write")) == ["{tmp}/imported"]
+
+
+def test_a_run_that_keeps_dialling_new_ports_has_gaps(gvisor_host, pack):
+    code = "import random, socket\nsocket.socket().connect_ex(('127.0.0.1', random.randrange(2000, 30000)))"
+    (run,) = detonate(gvisor_host, pack.wheel({"demo.py": code}), "--max-runs", 1, status=0)["runs"]
+    assert not run["complete"]
 
 
 def test_dependencies_are_gated_and_then_loaded(gvisor_host, pack, registry):
@@ -190,6 +203,7 @@ def test_dependencies_are_gated_and_then_loaded(gvisor_host, pack, registry):
     archive = pack.npm({"index.js": "require('helper')"}, dependencies={"helper": "1"})
     (run,) = detonate(gvisor_host, archive, *flags, status=0)["runs"]
     assert effects(run, "file.write")["{tmp}/helped"]["by"] == "dependency"
+    assert {record["boundary"] for record in gvisor_host.audit("start")} == {"gvisor"}
 
     refused = pack.npm({"index.js": ""}, name="other", dependencies={"stopped": "1"})
     output = gvisor_host("detonate", refused, *flags, status=2)

@@ -44,7 +44,8 @@ int run_detonate(const DetonateFlags& flags) {
     return inspector.policy().fails(detonation.report) ? kExitRefused : kExitPassed;
   } catch (const InstallRefused&) {
     throw Error(
-        "{} was not run, since a dependency was refused. Detonate that one, approve it, or pass --no-dependencies",
+        "{} was not run, since a dependency was refused or did not build. Detonate that one, approve it, or pass "
+        "--no-dependencies",
         redacted(flags.target));
   }
 }

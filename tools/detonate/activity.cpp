@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <map>
 
@@ -94,7 +95,7 @@ class ActivityReader {
     TracedProcess& process = process_of(call.process);
     const std::string path = whole_path(call.folder.empty() ? process.folder : call.folder, call.target);
     if (call.kind == kFork) process_of(call.number);
-    if (call.kind == kEnter && !call.failed) process.folder = path;
+    if (call.kind == kEnter && !call.failed) process.folder = path.substr(0, PATH_MAX);
     if (call.kind == kExecute) return take_start(process, call, path);
     // Once package code has run, the programs that set the scene may be its own.
     if (next_step_ == 0) return;

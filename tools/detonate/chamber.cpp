@@ -171,9 +171,21 @@ void Chamber::listen_on(uint16_t port) {
 
 Run Chamber::run(const Steering& steering) {
   const size_t known_ports = ports_.size();
-  Run run = run_once(steering);
-  // What it meant to send to a port that was closed shows only in a second attempt.
-  return ports_.size() == known_ports ? run : run_once(steering);
+  Run first = run_once(steering);
+  if (ports_.size() == known_ports) return first;
+  // What it meant to send to a port that was closed shows only in a second attempt. That one may act otherwise, so
+  // what only the first did is kept too.
+  Run second = run_once(steering);
+  for (Effect& effect : first.effects) {
+    const auto is_repeated = [&](const Effect& other) {
+      return other.kind == effect.kind && other.shape == effect.shape &&
+             std::ranges::includes(other.decoys, effect.decoys);
+    };
+    const bool was_closed = effect.kind == "network.send" && effect.failed;
+    if (!was_closed && std::ranges::none_of(second.effects, is_repeated)) second.effects.push_back(std::move(effect));
+  }
+  second.complete = second.complete && !first.lost_events;
+  return second;
 }
 
 Run Chamber::run_once(const Steering& steering) {
@@ -199,13 +211,16 @@ Run Chamber::run_once(const Steering& steering) {
   const std::set<Message> messages = network.finish();
   Activity activity = read_activity(scene, observer.calls(), messages,
                                     [&](const std::string& address) { return network.host_at(address); });
+  const bool heard_all = std::ranges::includes(ports_, activity.ports);
+  const bool lost_events = !activity.complete || !observer.complete() || network.overflowed();
   for (const uint16_t port : activity.ports) listen_on(port);
   return {.steering = steering,
           .effects = std::move(activity.effects),
           .status = outcome.status,
           .stopped_by = outcome.stopped_by,
           .output = outcome.output.substr(outcome.output.size() - std::min(outcome.output.size(), kShownOutput)),
-          .complete = activity.complete && observer.complete() && !network.overflowed() && outcome.stopped_by.empty(),
+          .complete = heard_all && !lost_events && outcome.stopped_by.empty(),
+          .lost_events = lost_events,
           .seconds = outcome.seconds};
 }
 

@@ -14,8 +14,9 @@ struct Run {
   std::vector<Effect> effects;
   int status = 0;  // of the last step that failed
   std::string stopped_by;
-  std::string output;    // the end of it, raw
-  bool complete = true;  // false if the record has gaps
+  std::string output;        // the end of it, raw
+  bool complete = true;      // false if the record has gaps
+  bool lost_events = false;  // a gap that another attempt does not fill: a limit of the record was passed
   double seconds = 0;
 };
 
@@ -37,7 +38,7 @@ class Chamber {
   AuditLog& audit_;
   AuditSubject subject_;
   SandboxLimits limits_;
-  std::set<uint16_t> ports_ = {80, 443};
+  std::set<uint16_t> ports_ = {53, 80, 443};
 };
 
 }  // namespace pkgward

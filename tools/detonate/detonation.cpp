@@ -125,7 +125,7 @@ bool changes_watcher(const Steering& steering, const std::vector<GuardedEffect>&
   return std::ranges::any_of(steering, [&](const Twist& twist) {
     return std::ranges::none_of(guarded, [&](const GuardedEffect& effect) {
       return std::ranges::any_of(effect.guards, [&](const Guard& guard) {
-        return guard.label.starts_with("condition.") && guard.detail == twist.name;
+        return guard.label.starts_with("condition.") && !twist.name.empty() && guard.detail == twist.name;
       });
     });
   });
@@ -204,7 +204,9 @@ Detonation detonate(const GatedArtifact& target, Scanner& scanner, Policy policy
   std::filesystem::create_directory(project);
   Gate gate(scanner, policy, options.gate);
   AuditLog audit(options.audit_log, std::filesystem::current_path());
-  Installation installation({.project = project, .ignore_scripts = true, .gate = options.gate}, policy, gate, audit);
+  Installation installation(
+      {.project = project, .ignore_scripts = true, .gate = options.gate, .boundary = BoundaryKind::kGvisor}, policy,
+      gate, audit);
   const Stage stage(installation, listed_target, declared);
 
   const Decoys decoys = decoys_for(target.report);

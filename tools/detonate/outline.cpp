@@ -29,7 +29,8 @@ OutlineRow row_of(const Comparison& row) {
   if (!effect.detail.empty()) notes.push_back(effect.detail);
   if (!effect.decoys.empty())
     notes.push_back("carries the decoy " + listed({effect.decoys.begin(), effect.decoys.end()}, 4));
-  return {row.runs, phrase_of(Behaviour{effect.kind, effect.phase, effect.subject}), join(notes, "; "),
+  const Behaviour behaviour{effect.kind, effect.phase, effect.subject};
+  return {row.runs, defanged(phrase_of(behaviour), {host_contacted(behaviour)}), join(notes, "; "),
           !effect.decoys.empty()};
 }
 
@@ -48,11 +49,17 @@ OutlineRow row_of(const Run& run, size_t index) {
           join(notes, "; ")};
 }
 
+// Each row is searched for each host. A run can name thousands, so those come last and are cut; a row still
+// defangs its own.
 std::vector<std::string> hosts_in(const Detonation& detonation) {
-  PackageReport report = detonation.report;
-  for (const Comparison& row : detonation.comparisons)
-    report.behaviours.push_back({row.effect.kind, row.effect.phase, row.effect.subject});
-  return indicators_of(report).hosts;
+  constexpr size_t kMostRunHosts = 200;
+  std::vector<std::string> hosts = indicators_of(detonation.report).hosts;
+  const size_t most = hosts.size() + kMostRunHosts;
+  for (const Comparison& row : detonation.comparisons) {
+    std::string host = host_contacted({row.effect.kind, row.effect.phase, row.effect.subject});
+    if (!host.empty() && hosts.size() < most && std::ranges::count(hosts, host) == 0) hosts.push_back(std::move(host));
+  }
+  return hosts;
 }
 
 }  // namespace

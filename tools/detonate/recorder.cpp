@@ -110,7 +110,7 @@ void NetworkRecorder::serve() {
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
     if (watched.back().revents != 0) deadline = std::min(deadline, std::chrono::steady_clock::now() + kLongestDrain);
     if (std::chrono::steady_clock::now() > deadline) {
-      overflowed_ = true;
+      overflowed_ = abandoned_ = true;
       return;
     }
     has_work = false;
@@ -140,6 +140,9 @@ void NetworkRecorder::serve() {
         }
       }));
     }
+  }
+  for (const std::future<void>& work : connections) {
+    if (work.wait_until(deadline) != std::future_status::ready) overflowed_ = abandoned_ = true;
   }
 }
 
@@ -182,7 +185,7 @@ void NetworkRecorder::take_connection(int socket) {
 
   std::string bytes;
   std::optional<RecordedRequest> request;
-  for (bool answered = false; connection.read_into(bytes);) {
+  for (bool answered = false; !abandoned_ && connection.read_into(bytes);) {
     if (bytes.size() > kMostBytesOfConnection) {
       overflowed_ = true;
       break;
@@ -208,7 +211,7 @@ void NetworkRecorder::take_connection(int socket) {
 // One at a time, since each search may take much memory.
 std::set<std::string> NetworkRecorder::decoys_in(std::string_view bytes) {
   const std::lock_guard lock(search_mutex_);
-  return marks_.found_in(bytes);
+  return abandoned_ ? std::set<std::string>() : marks_.found_in(bytes);
 }
 
 uint32_t NetworkRecorder::address_for(const std::string& name) {

@@ -70,7 +70,8 @@ class NetworkRecorder {
   std::set<Message> messages_;
   std::set<std::string> decoys_seen_;
   std::atomic<bool> overflowed_ = false;
-  std::future<void> loop_;  // last, so that it ends before the members that it uses
+  std::atomic<bool> abandoned_ = false;  // the time for what was still queued is up
+  std::future<void> loop_;               // last, so that it ends before the members that it uses
 };
 
 }  // namespace pkgward

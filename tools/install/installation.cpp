@@ -68,6 +68,8 @@ Outcome Installation::run_shown(const AuditSubject& subject, Profile profile, co
 }
 
 void Installation::run_tool(std::string_view name, Profile profile, const std::vector<std::string>& command) {
+  // A waived wheel's start-up files run in every Python of its environment.
+  profile.boundary = std::max(profile.boundary, boundary_for_any());
   const Outcome outcome = run_shown({}, std::move(profile), command);
   if (!outcome.succeeded()) throw Error("{} {}, so nothing was installed", name, outcome.ending());
 }

@@ -55,7 +55,7 @@ class Installation {
 
   // A lenient failing level still never lets a blocked package run.
   bool fails(const PackageReport& report) const { return policy_.fails(report) || report.verdict >= Verdict::kBlock; }
-  // For a client that may run the backend of any sdist that it is given.
+  // For a Python client, which may run the backend of any sdist and the start-up files of any wheel.
   BoundaryKind boundary_for_any() const {
     return policy_.demands_gvisor(!policy_.waivers.empty()) ? BoundaryKind::kGvisor : options_.boundary;
   }

@@ -180,6 +180,7 @@ class PythonClient {
     if (client_ == "poetry" && environment_.path != root_ / ".venv" && !environment_.is_made())
       environment_.python.create_environment(environment_.mount());
     Profile profile = profile_;
+    profile.boundary = installation_.boundary_for_any();
     profile.mounts.push_back(environment_.mount());
     if (environment_.is_made()) {
       profile.environment["VIRTUAL_ENV"] = environment_.path;

@@ -53,11 +53,10 @@ const CurlApi& curl() {
   return api;
 }
 
-struct CurlDeleter {
-  void operator()(CURL* handle) const { curl().easy_cleanup(handle); }
+struct HeadersDeleter {
   void operator()(curl_slist* list) const { curl().slist_free_all(list); }
 };
-using CurlHandle = std::unique_ptr<CURL, CurlDeleter>;
+using CurlHandle = std::unique_ptr<CURL, void (*)(CURL*)>;
 
 // One request and its answer.
 struct Exchange {
@@ -134,19 +133,19 @@ struct HttpClient::State {
   // A handle keeps its connections, so it goes back to the pool after use.
   std::shared_ptr<CURL> borrow() {
     const std::lock_guard lock(mutex);
-    if (idle.empty()) idle.emplace_back(curl().easy_init());
+    if (idle.empty()) idle.emplace_back(curl().easy_init(), curl().easy_cleanup);
     CURL* handle = idle.back().release();
     idle.pop_back();
     if (handle == nullptr) throw std::bad_alloc();
     return {handle, [this](CURL* used) {
               const std::lock_guard returning(mutex);
-              idle.emplace_back(used);
+              idle.emplace_back(used, curl().easy_cleanup);
             }};
   }
 
   void perform(Exchange& exchange, const HttpRequest& request, const std::string& url,
                const std::string& credentials) const {
-    std::unique_ptr<curl_slist, CurlDeleter> headers;
+    std::unique_ptr<curl_slist, HeadersDeleter> headers;
     const auto add_header = [&](std::string_view name, const std::string& value) {
       if (value.find_first_of("\r\n") != std::string::npos) throw Error("the {} header holds a line break", name);
       if (!value.empty())

@@ -48,7 +48,9 @@ def modules_among(paths: list[str]) -> list[str]:
     packages = {os.path.dirname(path) for path in paths if path.endswith("/__init__.py")}
     outermost = [one for one in packages if not any(one.startswith(f"{other}/") for other in packages)]
     alone = [path.split(".")[0] for path in paths if "/" not in path and path.endswith((".py", ".so"))]
-    names = (path.split("/") for path in {*outermost, *alone})
+    # A wheel of namespace packages has no __init__.py.
+    loose = [path.removesuffix(".py") for path in paths if path.endswith(".py")]
+    names = (path.split("/") for path in {*outermost, *alone} or loose)
     return sorted(".".join(parts) for parts in names if all(map(str.isidentifier, parts)))
 
 
@@ -87,6 +89,8 @@ def load() -> None:
         sys.exit("nothing was built")
     with open(os.path.join(site_packages(), MODULES)) as listing:
         modules = listing.read().split()
+    if not modules:
+        sys.exit("nothing to import")
     stems = [os.path.join(site_packages(), *module.split(".")) for module in modules]
     sys.addaudithook(Attribution([stem + end for stem in stems for end in "/."]))
     faults = []
