@@ -68,6 +68,9 @@ std::optional<Agenda::Root> Agenda::take(Tier worst) {
 void Agenda::repeat(Function& function) {
   const uint32_t index = by_function_[&function];
   Root& root = roots_[index];
+  // The install is over before a caller changes anything.
+  if (root.trigger.phase == Phase::kInstall)
+    root = {.function = &function, .trigger = {Phase::kCall}, .is_done = root.is_done};
   if (std::exchange(root.is_done, false))
     queue_.emplace(root.tier = Tier::kNear, root.trigger.phase, UINT32_MAX, index);
 }

@@ -40,8 +40,9 @@ class Agenda {
   std::vector<Root> take_escaped(Phase phase);
   // Of the best tier up to `worst`, in the earliest phase. It counts as done from then on.
   std::optional<Root> take(Tier worst);
-  // Puts a function back, as it was last run.
+  // Puts a function back for what a caller may have changed.
   void repeat(Function& function);
+  Root root_of(Function& function) { return roots_[by_function_[&function]]; }
   // How many of a tier have not been run.
   size_t count_waiting(Tier tier) const;
   const Root* first_waiting(Tier tier) const;

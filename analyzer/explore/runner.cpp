@@ -194,8 +194,18 @@ void Runner::run_root(Agenda::Root root) {
 }
 
 void Runner::run_escaped(Phase phase) {
-  for (std::vector<Agenda::Root> roots; !(roots = agenda_.take_escaped(phase)).empty();) {
-    for (const Agenda::Root& root : roots) run_root(root);
+  for (uint64_t round = 0;; ++round) {
+    for (std::vector<Agenda::Root> roots; !(roots = agenda_.take_escaped(phase)).empty();) {
+      for (const Agenda::Root& root : roots) run_root(root);
+    }
+    // Past these rounds, what is stale waits for the rounds of the callers.
+    if (round == heap_.precision.settling_rounds) return;
+    const std::vector<Function*> stale = shared_.take_stale();
+    if (stale.empty()) return;
+    FlatSet<const Function*> repeated;
+    for (Function* function : stale) {
+      if (repeated.insert(function).second) run_root(agenda_.root_of(*function));
+    }
   }
 }
 

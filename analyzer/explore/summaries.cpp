@@ -27,6 +27,11 @@ uint64_t text_hash(const Value& value) {
 
 Site beginning_of(const Function& function) { return {function.module->source, function.code->begin}; }
 
+// Constant arguments that start with a number are how obfuscated code looks up its string table.
+bool is_table_lookup(const Call& call) {
+  return !call.args.empty() && call.args[0].is_number() && std::ranges::all_of(call.args, &Value::is_constant);
+}
+
 template <typename Visit>
 void for_each_argument(const Call& call, Visit visit) {
   std::ranges::for_each(call.args, visit);
@@ -60,9 +65,7 @@ void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
 
 bool Summaries::insist_on(const std::set<Site>& beginnings) {
   const size_t known = insisted_.size();
-  for (const Site& site : beginnings) {
-    if (site != Site()) insisted_.insert(site);
-  }
+  insisted_.insert(beginnings.begin(), beginnings.end());
   return insisted_.size() != known;
 }
 
@@ -90,9 +93,7 @@ bool Summaries::matters(Function& function, const Call& call) {
     return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
-  // Constant arguments that start with a number are how obfuscated code looks up its string table.
-  if (!call.args.empty() && call.args[0].is_number() && std::ranges::all_of(call.args, &Value::is_constant))
-    return true;
+  if (is_table_lookup(call)) return true;
   const Reach reach = slice_.reach_of(function);
   // A function this near to a sink or a source may return a network client or a secret.
   if (reach.sink <= kNextTo || reach.source <= kNextTo || insisted_.contains(beginning_of(function))) return true;
@@ -256,7 +257,8 @@ Value Summaries::call(Function& function, Call& call) {
   }
   const Value earlier = known != profile.results.end() ? known->second : Value();
   const bool is_known = known != profile.results.end();
-  if (!has_seen(signature, profile, threshold) || (!is_known && insisted_.contains(beginning_of(function))))
+  const bool is_wanted = insisted_.contains(beginning_of(function)) || (profile.decodes && is_table_lookup(call));
+  if (!has_seen(signature, profile, threshold) || (!is_known && is_wanted))
     return run(function, call, profile, signature.identity);
   control_.note_unknown();
   return is_known ? earlier : stand_in(function, call, profile);
@@ -280,6 +282,7 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
 
   const uint64_t steps = heap_.steps() - began_at;
   profile.dearest = std::max(profile.dearest, steps);
+  profile.decodes = profile.decodes || (result.is_text() && heap_.taints.has(result.taint, label::kConcealed));
   profile.has_effects = profile.has_effects || world_.recorder.effects() != effects;
   if (control_.unknowns() != unknowns) {
     profile.cost += steps - std::min(steps, callee_steps_);

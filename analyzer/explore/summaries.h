@@ -42,6 +42,7 @@ class Summaries {
     uint64_t entered_at = 0;  // the step of its outermost one
     uint64_t cost = 0;        // its own steps in calls that met something unknown
     uint64_t dearest = 0;     // the steps of its dearest call, with those of its callees
+    bool decodes = false;     // it has given concealed text
     Taint own_labels = 0;     // those of its results that it was not given
     bool has_effects = false;
     bool was_offered = false;  // as an argument

@@ -18,6 +18,12 @@ constexpr auto kManifestExtensions =
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
+// The site of native code is the start of its file, where there is nothing to quote.
+bool is_binary_file(std::string_view text, Site site) {
+  constexpr size_t kHeaderBytes = 8;
+  return site.offset == 0 && text.substr(0, kHeaderBytes).find('\0') != std::string_view::npos;
+}
+
 }  // namespace
 
 const std::vector<uint32_t>& Locator::line_starts(uint32_t source) {
@@ -68,6 +74,7 @@ TraceStep Locator::step(Site site, StepRole role, std::string note) {
     step.layer_line = static_cast<uint32_t>(std::ranges::upper_bound(starts, site.offset) - starts.begin());
   }
   const Source& source = facts_.sources[site.source];
+  if (is_binary_file(source.text, site)) return step;
   const bool is_manifest = !source.is_layer && std::ranges::count(kManifestExtensions, extension_of(source.file)) != 0;
   const Statement statement = statement_at(source.text, site.offset, !is_manifest);
   step.excerpt = hole::spell(statement.before);
@@ -80,6 +87,7 @@ std::string Locator::quote(Site site) const {
   constexpr size_t kBefore = 40;
   constexpr size_t kAfter = 100;
   const std::string_view text = facts_.sources[site.source].text;
+  if (is_binary_file(text, site)) return "";
   const size_t offset = std::min<size_t>(site.offset, text.size());
   size_t begin = offset - std::min(offset, kBefore);
   begin += text.substr(begin, offset - begin).rfind('\n') + 1;

@@ -98,6 +98,9 @@ TEST(Coverage, AHookThatStartsBundledMachineCodeIsIncomplete) {
   EXPECT_THAT(rules_of(report), Contains("coverage.bundled-binary"));
   EXPECT_EQ(report.verdict, Verdict::kReview);
   EXPECT_FALSE(report.complete);
+  for (const Finding& finding : report.findings) {
+    for (const TraceStep& step : finding.trace) EXPECT_THAT(step.excerpt, ::testing::Not(::testing::HasSubstr("ELF")));
+  }
 }
 
 TEST(Coverage, RunningOutOfStepsNeverPasses) {

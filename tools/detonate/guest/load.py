@@ -10,10 +10,10 @@ import sys
 from typing import Any
 
 MODULES = ".modules"
-EFFECTS = frozenset(
-    "open os.remove os.rmdir os.rename os.link os.symlink os.truncate subprocess.Popen os.system os.exec os.fork "
-    "os.posix_spawn socket.connect socket.bind socket.sendto socket.getaddrinfo socket.gethostbyname".split()
-)
+FILE_EVENTS = {"open", "os.remove", "os.rmdir", "os.rename", "os.link", "os.symlink", "os.truncate"}
+PROCESS_EVENTS = {"subprocess.Popen", "os.system", "os.exec", "os.fork", "os.posix_spawn"}
+SOCKET_EVENTS = {"socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
+EFFECTS = FILE_EVENTS | PROCESS_EVENTS | SOCKET_EVENTS
 
 
 class Attribution:
