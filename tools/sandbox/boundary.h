@@ -15,7 +15,7 @@ namespace pkgward {
 // Only an observed launch has the last, since the command would inherit it from bubblewrap.
 enum LaunchDescriptor : int { kStatusDescriptor = 3, kStartDescriptor, kTraceDescriptor };
 
-struct Launch {
+struct SandboxLaunch {
   std::vector<std::string> command;
   std::vector<Descriptor> files;  // under the numbers that follow those
   // The first byte of standard output is not the command's, but says that the command is about to start.
@@ -30,7 +30,7 @@ class Boundary {
 
   // Throws Error, with the remedy, if a program that it needs is missing.
   virtual void require_installed() const = 0;
-  virtual Launch launch(const Profile& profile, const std::vector<std::string>& command) const = 0;
+  virtual SandboxLaunch launch(const Profile& profile, const std::vector<std::string>& command) const = 0;
   // The limit that the sandbox with the first process `init` has passed, or "".
   virtual std::string exceeded_limit(pid_t init, const SandboxLimits& limits) const = 0;
 };

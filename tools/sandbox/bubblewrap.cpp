@@ -53,7 +53,7 @@ class BubblewrapBoundary : public Boundary {
  public:
   void require_installed() const override { bubblewrap_program(); }
 
-  Launch launch(const Profile& profile, const std::vector<std::string>& command) const override {
+  SandboxLaunch launch(const Profile& profile, const std::vector<std::string>& command) const override {
     if (profile.observer != nullptr) throw Error("only gVisor can record what a command does");
     BubblewrapCall call(profile);
     // Even without capabilities, root may write to those files in /proc that it owns.
@@ -148,7 +148,7 @@ void BubblewrapCall::add_view(const std::string& root) {
   for (const auto& [path, text] : made_up_files(profile_)) add_file(root + path, text);
 }
 
-Launch BubblewrapCall::finish(const std::vector<std::string>& command) {
+SandboxLaunch BubblewrapCall::finish(const std::vector<std::string>& command) {
   add({"--remount-ro", "/dev", "--remount-ro", "/", "--json-status-fd", std::to_string(kStatusDescriptor), "--block-fd",
        std::to_string(kStartDescriptor)});
   // Options travel in a file, since every user can read a command line and granted variables may be secret.

@@ -20,7 +20,7 @@ class BubblewrapCall {
   void add_file(const std::string& path, std::string_view bytes);
   // Shows below `root` all the files that a command with the profile may see.
   void add_view(const std::string& root);
-  Launch finish(const std::vector<std::string>& command);
+  SandboxLaunch finish(const std::vector<std::string>& command);
 
  private:
   void add_system(const std::string& root);
@@ -28,7 +28,7 @@ class BubblewrapCall {
 
   const Profile& profile_;
   std::vector<std::string> options_;
-  Launch launch_;
+  SandboxLaunch launch_;
 };
 
 // All the variables of a command with this profile.

@@ -85,7 +85,7 @@ class GvisorBoundary : public Boundary {
     bubblewrap_boundary().require_installed();
   }
 
-  Launch launch(const Profile& profile, const std::vector<std::string>& command) const override {
+  SandboxLaunch launch(const Profile& profile, const std::vector<std::string>& command) const override {
     const std::string root = kGuestRoot;
     BubblewrapCall call(profile);
     // runsc makes namespaces and mounts of its own, and then gives these rights up.
@@ -106,7 +106,7 @@ class GvisorBoundary : public Boundary {
                                  "--strace-syscalls=" + join(profile.observer->traced_calls(), ",")});
     }
     runsc.insert(runsc.end(), {"run", "--bundle=/bundle", "sandbox"});
-    Launch launch = call.finish(runsc);
+    SandboxLaunch launch = call.finish(runsc);
     launch.announces_start = true;
     return launch;
   }

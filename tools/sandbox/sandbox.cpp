@@ -47,7 +47,7 @@ class ConfinedRun {
   ConfinedRun(const Profile& profile, const OutputSink& sink) : profile_(profile), sink_(sink) {}
 
   Outcome run(const std::vector<std::string>& command) {
-    const Launch call = boundary_.launch(profile_, command);
+    const SandboxLaunch call = boundary_.launch(profile_, command);
     awaits_start_ = call.announces_start;
     Pipe input;
     input.writer = Descriptor();
