@@ -19,6 +19,10 @@ auto identity_of(const Mark& mark) {
   return std::tie(mark.label, mark.site, mark.detail, mark.compared, mark.certainty, mark.decided);
 }
 
+bool is_told_by_site(const Label& label) {
+  return label.controls || label.is(label::kApproximated) || label.is(label::kPicked);
+}
+
 }  // namespace
 
 Taint Taints::intern(Ids ids) {
@@ -31,9 +35,9 @@ Taint Taints::intern(Ids ids) {
   Set set{.ids = std::move(ids)};
   set.derived.fill(kUnset);
   for (auto id = set.ids.begin(); id != set.ids.end(); ++id) {
-    const Label* label = marks_[*id].label;
+    const Label* label = keys_[*id].label;
     set.families |= family_bits(label->name);
-    if (std::none_of(set.ids.begin(), id, [&](uint32_t other) { return marks_[other].label == label; }))
+    if (std::none_of(set.ids.begin(), id, [&](uint32_t other) { return keys_[other].label == label; }))
       set.kinds += mix_hash(0, std::bit_cast<uint64_t>(label));
   }
   sets_.push_back(std::move(set));
@@ -41,15 +45,17 @@ Taint Taints::intern(Ids ids) {
 }
 
 uint32_t Taints::intern_mark(Mark mark) {
-  uint64_t hash = mix_hash(std::bit_cast<uint64_t>(mark.label), uint64_t{mark.site.source} << 32 | mark.site.offset);
-  hash = mix_hash(mix_hash(hash, TextHash()(mark.detail)), TextHash()(mark.compared));
-  hash = mix_hash(hash, static_cast<uint64_t>(mark.certainty) * 2 + (mark.decided ? 1 : 0));
+  const uint64_t anywhere =
+      mix_hash(mix_hash(std::bit_cast<uint64_t>(mark.label), TextHash()(mark.detail)), mark.decided ? 1 : 0);
+  const uint64_t here = mix_hash(anywhere, uint64_t{mark.site.source} << 32 | mark.site.offset);
+  uint64_t hash = mix_hash(mix_hash(here, TextHash()(mark.compared)), static_cast<uint64_t>(mark.certainty));
   for (auto at = mark_ids_.find(hash); at != mark_ids_.end(); at = mark_ids_.find(++hash)) {
     Mark& known = marks_[at->second];
     if (identity_of(known) != identity_of(mark)) continue;
     known.time = std::max(known.time, mark.time);
     return at->second;
   }
+  keys_.push_back({mark.label, is_told_by_site(*mark.label) ? here : anywhere});
   marks_.push_back(std::move(mark));
   return mark_ids_[hash] = marks_.size() - 1;
 }
@@ -71,11 +77,11 @@ uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
 
 // One source that is read in two places is the same data. Two probes are two tests.
 bool Taints::are_twins(uint32_t a, uint32_t b) const {
+  if (keys_[a].twin_hash != keys_[b].twin_hash) return false;
   const Mark& one = marks_[a];
   const Mark& other = marks_[b];
   if (one.label != other.label || one.decided != other.decided || one.detail != other.detail) return false;
-  return one.site == other.site ||
-         (!one.label->controls && !one.label->is(label::kApproximated) && !one.label->is(label::kPicked));
+  return one.site == other.site || !is_told_by_site(*one.label);
 }
 
 void Taints::add(Ids& ids, uint32_t id) {
@@ -86,7 +92,7 @@ void Taints::add(Ids& ids, uint32_t id) {
     if (*twin != id && marks_[*twin].compared != mark.compared) *twin = with_compared(*twin, mark.compared);
     return;
   }
-  const auto same_label = [&](uint32_t other) { return marks_[other].label == mark.label; };
+  const auto same_label = [&](uint32_t other) { return keys_[other].label == mark.label; };
   if (static_cast<uint64_t>(std::ranges::count_if(ids, same_label)) < marks_of_label_) return ids.push_back(id);
   // The mark that says least makes room.
   const auto says_less = [&](uint32_t other) {
@@ -129,7 +135,7 @@ Taint Taints::derive_first(Taint taint, Derived which) {
   }
   Ids ids;
   for (const uint32_t id : sets_[taint].ids) {
-    const Label& label = *marks_[id].label;
+    const Label& label = *keys_[id].label;
     const bool is_data = !label.controls && !label.bookkeeping;
     if (which == kDecided && label.controls) {
       if (label.needs_constant && marks_[id].compared.empty()) continue;
@@ -154,20 +160,20 @@ Taint Taints::compared(Taint taint, std::string_view constants) {
   if (constants.empty() || controls(sources(taint)) == 0) return decided(taint);
   Ids ids = sets_[taint].ids;
   for (uint32_t& id : ids) {
-    if (marks_[id].label->controls && !marks_[id].decided) id = with_compared(id, constants);
+    if (keys_[id].label->controls && !marks_[id].decided) id = with_compared(id, constants);
   }
   return decided(intern(std::move(ids)));
 }
 
 bool Taints::has_below(Taint taint, std::string_view prefix) const {
-  return std::ranges::any_of(sets_[taint].ids, [&](uint32_t id) { return marks_[id].label->is(prefix); });
+  return std::ranges::any_of(sets_[taint].ids, [&](uint32_t id) { return keys_[id].label->is(prefix); });
 }
 
 Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {
   const uint64_t question = mix_hash(TextHash()(prefix), uint64_t{taint} * 2 + (keep ? 1 : 0));
   if (const auto known = filtered_.find(question); known != filtered_.end()) return known->second;
   Ids ids = sets_[taint].ids;
-  std::erase_if(ids, [&](uint32_t id) { return marks_[id].label->is(prefix) != keep; });
+  std::erase_if(ids, [&](uint32_t id) { return keys_[id].label->is(prefix) != keep; });
   return filtered_[question] = intern(std::move(ids));
 }
 

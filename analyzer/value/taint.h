@@ -57,6 +57,11 @@ class Taints {
   enum Derived : uint8_t { kControls, kData, kSources, kDecided, kPossible, kBlended, kUndecided, kDerivedCount };
   static constexpr Taint kUnset = UINT32_MAX;
   using Ids = std::vector<uint32_t>;
+  // What the loops over a set ask of each mark, kept close together.
+  struct Key {
+    const Label* label = nullptr;
+    uint64_t twin_hash = 0;
+  };
   struct Set {
     Ids ids;
     uint64_t families = 0;  // a filter: one bit for the start of each label
@@ -87,6 +92,7 @@ class Taints {
 
   uint64_t marks_of_label_;
   std::deque<Mark> marks_;
+  std::vector<Key> keys_;  // of `marks_`
   std::vector<Set> sets_;
   // Both by the hash of the contents, or by the next free number after it.
   FlatMap<uint64_t, uint32_t> mark_ids_;
