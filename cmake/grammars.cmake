@@ -18,7 +18,8 @@ if(NOT grammars)
 endif()
 
 set(runtime ${grammars}/tree-sitter/vendor/tree-sitter/lib)
-add_library(tree_sitter STATIC ${runtime}/src/lib.c ${PROJECT_SOURCE_DIR}/analyzer/frontend/flat_tree.c)
+add_library(tree_sitter STATIC ${runtime}/src/lib.c ${PROJECT_SOURCE_DIR}/analyzer/frontend/flat_tree.c
+            ${PROJECT_SOURCE_DIR}/analyzer/frontend/dense_grammar.c)
 target_include_directories(tree_sitter SYSTEM PUBLIC ${runtime}/include PRIVATE ${runtime}/src)
 target_compile_definitions(tree_sitter PRIVATE _DEFAULT_SOURCE NDEBUG TREE_SITTER_REUSE_ALLOCATOR)
 foreach(grammar javascript python bash typescript/typescript typescript/tsx)

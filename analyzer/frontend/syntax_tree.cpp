@@ -3,13 +3,33 @@
 #include <tree_sitter/api.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 #include <memory>
 
+#include "analyzer/frontend/dense_grammar.h"
 #include "analyzer/frontend/flat_tree.h"
 #include "analyzer/frontend/metered_input.h"
 #include "analyzer/frontend/parser_arena.h"
 
 namespace pkgward::frontend {
+namespace {
+
+// The dense form takes about a millisecond to make, so a small package is parsed without it.
+const TSLanguage* quickest_form(const TSLanguage* grammar, size_t bytes) {
+  constexpr size_t kBytesThatRepay = size_t{256} << 10;
+  struct Use {
+    size_t bytes = 0;
+    std::unique_ptr<TSLanguage, decltype(&std::free)> dense{nullptr, std::free};
+  };
+  thread_local std::map<const TSLanguage*, Use> uses;
+  Use& use = uses[grammar];
+  use.bytes += bytes;
+  if (!use.dense && use.bytes >= kBytesThatRepay) use.dense.reset(dense_grammar(grammar));
+  return use.dense ? use.dense.get() : grammar;
+}
+
+}  // namespace
 
 const SyntaxNode* SyntaxNode::child(uint16_t field_id) const {
   if (field_id == 0) return nullptr;
@@ -27,7 +47,7 @@ const SyntaxNode* SyntaxNode::first_named() const {
 SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base) {
   const ParserArena arena;
   const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
-  ts_parser_set_language(parser.get(), language);
+  ts_parser_set_language(parser.get(), quickest_form(language, source.size()));
   MeteredInput input(source);
   const TSTree* tree = input.parse(parser.get());
   if (tree != nullptr) {
