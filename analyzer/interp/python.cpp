@@ -5,6 +5,7 @@
 #include "analyzer/interp/machine.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -57,9 +58,9 @@ class PythonSemantics final : public Semantics {
   std::optional<Value> intrinsic_member(const Value& object, Symbol name, Site /*site*/) override {
     if (!name->starts_with("__")) return std::nullopt;
     if (*name == "__builtins__") return machine_.api_at("");
-    if (*name == "__file__" && object.is_api() && object.object == nullptr) {
-      return heap_.text(fmt::format("{}/site-packages/{}/__init__.py", hole::kProject,
-                                    replace_all(machine_.apis[object.size].path, ".", "/")));
+    if ((*name == "__file__" || *name == "__path__") && object.is_api() && object.object == nullptr) {
+      const std::string file = hole::installed_python_module(machine_.apis[object.size].path);
+      return *name == "__file__" ? heap_.text(file) : heap_.list({heap_.text(folder_of(file))});
     }
     if (*name == "__self__" && object.is_api() && object.object == nullptr) return machine_.api_at("");
     if (const Function* function = object.as<Function>(); function != nullptr && *name == "__globals__")

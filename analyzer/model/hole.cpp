@@ -41,4 +41,8 @@ std::string read(std::string_view spelled) {
   return text;
 }
 
+std::string installed_python_module(std::string_view dotted_name) {
+  return std::string(kProject) + "/site-packages/" + replace_all(dotted_name, ".", "/") + "/__init__.py";
+}
+
 }  // namespace pkgward::hole

@@ -22,5 +22,7 @@ inline bool is_in(std::string_view text) { return find(text) != std::string_view
 // To and from the spelling in rules and reports: {?}, {home}, {tmp}, {package}, {project}, {platform}.
 std::string spell(std::string_view text);
 std::string read(std::string_view spelled);
+// The file of another distribution's package.
+std::string installed_python_module(std::string_view dotted_name);
 
 }  // namespace pkgward::hole

@@ -27,6 +27,8 @@ class Modules {
   void import_all(const Value& module, Site site);
   Value python_submodule(Scope& scope, Symbol name, Site site);
   Value resolve_module(const Value& specifier);
+  // The path of the file that importing this name would run, in the package or beside it.
+  Value locate_python(const Value& dotted_name);
   std::vector<const File*> resolve_files(std::string_view specifier);
   // Runs a file of the package, or one that was written, as a module.
   Value load_path(const Value& path, Site site);

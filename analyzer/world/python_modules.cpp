@@ -72,6 +72,14 @@ std::vector<Resolver::PythonModule> Modules::python_chain(std::string_view dotte
   return chain;
 }
 
+Value Modules::locate_python(const Value& dotted_name) {
+  if (!dotted_name.is_known_string()) return Value::unknown(dotted_name.taint);
+  const std::vector<Resolver::PythonModule> chain = python_chain(dotted_name.text());
+  if (chain.empty()) return heap_.text(hole::installed_python_module(dotted_name.text()), dotted_name.taint);
+  if (chain.back().file != nullptr) return world_.files.path_of(*chain.back().file);
+  return heap_.text(fmt::format("{}/{}/__init__.py", hole::kPackage, chain.back().stem));
+}
+
 Value Modules::import_python(std::string_view dotted_name, Site site, bool top_level) {
   if (hole::is_in(dotted_name)) return Value::unknown();
   const size_t dots = leading_dots(dotted_name);

@@ -303,9 +303,32 @@ Outcome find_resource(World& world, const Call& call) {
     if (world.package.find(candidate + "/__init__.py") != nullptr) folder = candidate;
   }
   Value path = world.heap.text(fmt::format("{}/{}", hole::kPackage, folder));
+  // A layout that the resolver does not know may still hold the package that is named.
+  if (!named.empty() && !contains("/" + folder + "/", "/" + named.substr(0, named.find('/')) + "/")) {
+    const Value located = world.modules.locate_python(call[0]);
+    if (located.text().starts_with(hole::kProject)) path = world.heap.text(folder_of(located.text()));
+  }
   if (call.args.size() > 1)
     path = append_text(world.heap, append_text(world.heap, path, Heap::literal("/")), world.machine.text_of(call[1]));
   return call.model->with == "read" ? world.files.read(path, call.site) : path;
+}
+
+// What Python's finders tell of a module that they do not load.
+Outcome describe_module(World& world, const Call& call) {
+  world.control.note_unknown();
+  const Value file = world.modules.locate_python(call[0]);
+  if (!file.is_text()) return std::nullopt;
+  const Value spec = result_of(world, call, file.taint);
+  world.heap.store(spec.object, world.machine.symbol("origin"), file);
+  world.heap.store(spec.object, world.machine.symbol("submodule_search_locations"),
+                   world.heap.list({world.heap.text(folder_of(file.text()), file.taint)}));
+  return world.heap.join(spec, Value::null());
+}
+
+// The file of a module that is loaded.
+Outcome file_of_module(World& world, const Call& call) {
+  const Value file = world.members.member(call[0], world.machine.symbol("__file__"), call.site);
+  return file.is_text() ? file : Value::unknown(call[0].taint);
 }
 
 // The receiver holds the part itself, and so whatever is put into it later.
@@ -345,6 +368,8 @@ std::span<const NamedBuiltin> file_builtins() {
       {"list", list_names},
       {"pipe", pipe_streams, true},
       {"resource", find_resource},
+      {"module.spec", describe_module},
+      {"module.file", file_of_module, true},
       {"path.expand", expand_variables},
       {"keep", keep_part},
   };
