@@ -32,6 +32,14 @@ bool is_table_lookup(const Call& call) {
   return !call.args.empty() && call.args[0].is_number() && std::ranges::all_of(call.args, &Value::is_constant);
 }
 
+// A module or one of its members, through which code may touch the host. The language's own types are neither.
+bool is_telling_api(ApiTree& apis, const Value& value) {
+  if (!value.is_api()) return false;
+  const ApiNode& api = apis[value.size];
+  return api.leads_to_effect ||
+         (api.known && value.object == nullptr && (api.model == nullptr || contains(api.path, ".")));
+}
+
 template <typename Visit>
 void for_each_argument(const Call& call, Visit visit) {
   std::ranges::for_each(call.args, visit);
@@ -106,8 +114,7 @@ bool Summaries::matters(Function& function, const Call& call) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
       const bool is_target = contains(text, "://") ||
                              ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
-      is_told = is_told || is_target || (part.is_api() && world_.apis[part.size].leads_to_effect) ||
-                (may_reach_sink && part.is_callable());
+      is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable());
     });
   });
   if (is_told) return true;
@@ -142,6 +149,23 @@ bool Summaries::offers_new_function(const Call& call) {
   return is_new;
 }
 
+// What such a call gives back leads to the API or to the module's functions, as with a bundler's helpers for imports.
+// A summary would keep neither.
+bool Summaries::may_wrap_module(const Function& function, const Call& call) {
+  constexpr uint32_t kLongestHelper = 700;
+  const bool is_helper = root_ == nullptr && function.code->end - function.code->begin <= kLongestHelper;
+  const auto holds_code = [](const Property& property) {
+    return property.value.is_callable() || property.value.as<Accessor>() != nullptr;
+  };
+  const auto is_module = [&](const Value& value) {
+    if (value.is_api()) return value.object == nullptr && is_telling_api(world_.apis, value);
+    return is_helper && value.as<Record>() != nullptr && value.as<Record>()->prototype == nullptr &&
+           std::ranges::any_of(value.object->properties, holds_code);
+  };
+  return std::ranges::any_of(
+      call.args, [&](const Value& argument) { return std::ranges::any_of(argument.alternatives(), is_module); });
+}
+
 Summaries::Signature Summaries::signature_of(const Function& function, const Call& call) {
   Taints& taints = heap_.taints;
   const Trigger& trigger = control_.trigger();
@@ -162,8 +186,7 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
                  has_address ? std::bit_cast<uint64_t>(argument.number) : 0);
     for_each_part(argument, [&](const Value& part) {
       if (part.is_string()) signature.texts = mix_hash(signature.texts, text_hash(part));
-      if (part.is_api() && world_.apis[part.size].leads_to_effect)
-        signature.kinds = mix_hash(signature.kinds, part.size);
+      if (is_telling_api(world_.apis, part)) signature.kinds = mix_hash(signature.kinds, part.size);
     });
   });
   signature.texts = mix_hash(signature.texts, signature.kinds);
@@ -257,7 +280,8 @@ Value Summaries::call(Function& function, Call& call) {
   }
   const Value earlier = known != profile.results.end() ? known->second : Value();
   const bool is_known = known != profile.results.end();
-  const bool is_wanted = insisted_.contains(beginning_of(function)) || (profile.decodes && is_table_lookup(call));
+  const bool is_wanted = insisted_.contains(beginning_of(function)) || (profile.decodes && is_table_lookup(call)) ||
+                         (profile.active == 0 && may_wrap_module(function, call));
   if (!has_seen(signature, profile, threshold) || (!is_known && is_wanted))
     return run(function, call, profile, signature.identity);
   control_.note_unknown();
