@@ -45,6 +45,7 @@ struct TracedProcess {
   bool is_tool = false;
   bool is_backend = false;
   Caller caller = Caller::kUnknown;
+  bool names_callers = false;
   bool has_loaded_code = false;
   bool asks_name_service = false;
   std::string folder;
@@ -179,8 +180,13 @@ class ActivityReader {
       process.caller = path == "/.by/package" ? Caller::kPackage
                        : path == "/.by/other" ? Caller::kOther
                                               : Caller::kUnknown;
+      process.names_callers = true;
       return;
     }
+    // What a native module does as it starts passes no hook, so it is the doing of the one that was loaded last.
+    if (process.names_callers && process.caller != Caller::kPackage && path.ends_with(".so") && !call.failed &&
+        is_below(path, scene_.libraries))
+      process.caller = is_own(path) ? Caller::kUnknown : Caller::kOther;
     if (RE2::FullMatch(path, module) && (process.caller != Caller::kPackage || contains(path, ".so"))) {
       process.has_loaded_code = process.has_loaded_code || is_below(path, scene_.libraries) || is_own(path);
       return;
