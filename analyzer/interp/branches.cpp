@@ -10,6 +10,22 @@ namespace pkgward {
 
 using ir::Op;
 
+namespace {
+
+// Whether a handler ends by throwing what it caught.
+bool rethrows(const ir::Node& handler, const ir::Node& caught) {
+  const auto last_of = [](const ir::Node* node) {
+    while ((node->op == Op::kBlock || node->op == Op::kScope) && !node->operands.empty()) node = node->operands.back();
+    return node;
+  };
+  const ir::Node* last = last_of(&handler);
+  if (last->op != Op::kThrow) return false;
+  const ir::Node* thrown = last_of(&(*last)[0]);
+  return thrown->op == Op::kNone || (thrown->op == Op::kName && thrown->name == caught.name);
+}
+
+}  // namespace
+
 Value Walker::eval_block(const ir::Node& node) {
   Value last;
   for (const ir::Node* statement : node.operands) {
@@ -136,12 +152,13 @@ Value Walker::eval_switch(const ir::Node& node) {
 // on the way. It is skipped only when the body was simply computed, for decoders use exceptions as control flow.
 Value Walker::eval_try(const ir::Node& node) {
   const bool has_handler = node[2].op != Op::kNone;
+  const bool passes_on = has_handler && rethrows(node[2], node[1]);
   const uint64_t began_at = control_.unknowns();
   const Control::Attempt outer = control_.begin_attempt(has_handler);
   const Heap::Attempt outer_stores = heap_.begin_attempt();
   eval(node[0]);
   const std::vector<Heap::Change> overwritten = heap_.end_attempt(outer_stores);
-  const Control::Attempt attempt = control_.end_attempt(outer, has_handler);
+  const Control::Attempt attempt = control_.end_attempt(outer, has_handler && !passes_on);
 
   const Control::Exit ended = control_.resume();
   const auto handle = [&] {
@@ -158,12 +175,18 @@ Value Walker::eval_try(const ir::Node& node) {
   if (has_handler && control_.unknowns() != began_at) {
     const Taint guard = heap_.taints.decided(heap_.taints.merge(attempt.probed, attempt.thrown));
     std::optional<Value>& result = control_.frame().result;
-    if (ended.flow == Flow::kReturn && result) result = heap_.tainted(*result, guard);
+    if (ended.flow == Flow::kReturn && result && !passes_on) result = heap_.tainted(*result, guard);
     const auto interrupt = [&] {
       heap_.merge(overwritten, {}, 0);
       return handle();
     };
-    control_.fork(guard, interrupt, go_on);
+    // What follows runs just as it would without a handler that passes its exception on, so only that one is guarded.
+    if (passes_on) {
+      control_.fork(
+          0, [&] { return control_.only_under(guard, interrupt); }, go_on);
+    } else {
+      control_.fork(guard, interrupt, go_on);
+    }
   } else if (has_handler && ended.flow == Flow::kThrow) {
     handle();
   } else {

@@ -111,6 +111,13 @@ Value Control::fork(Taint guard, const std::function<Value()>& first, const std:
   return heap_.tainted(other.exit.flow == Flow::kNormal ? heap_.join(stays.value, other.value) : stays.value, guard);
 }
 
+Value Control::only_under(Taint guard, const std::function<Value()>& body) {
+  const Restore guarded(frame_->branch, heap_.taints.merge(frame_->branch, guard));
+  const Restore thrown(attempt_.thrown, attempt_.thrown);
+  const Restore depth(attempt_.thrown_depth, attempt_.thrown_depth);
+  return body();
+}
+
 void Control::leave_loop(Exit exit) {
   frame_->loop_left = heap_.taints.merge(frame_->loop_left, frame_->branch);
   exit_ = exit;

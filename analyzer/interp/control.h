@@ -113,6 +113,8 @@ class Control {
   // Takes both sides and joins what they store and yield. A missing side does nothing.
   Value fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second = {},
              bool widen = false);
+  // The guard holds within `body`, and not for what it stores or for its throwing.
+  Value only_under(Taint guard, const std::function<Value()>& body);
   // How often only one side of a fork has left.
   uint64_t partial_exits() const { return partial_exits_; }
   Taint guards();

@@ -1,5 +1,7 @@
 #include "analyzer/match/summary.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -104,6 +106,9 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
       Behaviour& behaviour = entry->second;
       if (is_new) {
         const TraceStep place = locator.place(fact.site);
+        // The evaluator tells temporary files apart by a number, which is no part of their names.
+        static const RE2 numbered(R"((\{tmp\}/tmp)\d+(\{\?\}))", RE2::Latin1);
+        RE2::GlobalReplace(&subject, numbered, R"(\1\2)");
         behaviour = {fact.kind, fact.phase, std::move(subject), {}, {}, place.file, place.line, fact.certainty};
         behaviour.excerpt = locator.quote(fact.site);
       }

@@ -54,11 +54,7 @@ std::string entry_key(const Entry& entry, const PackageReport& report) {
 }
 
 std::string behaviour_key(const Behaviour& behaviour, const PackageReport& report) {
-  // The evaluator numbers a temporary file by where it is made, which any edit moves.
-  static const RE2 numbered(R"((\{tmp\}/tmp)\d+(\{\?\}))", RE2::Latin1);
-  std::string subject = unversioned(behaviour.subject, report);
-  RE2::GlobalReplace(&subject, numbered, R"(\1\2)");
-  return behaviour.kind + " " + subject;
+  return behaviour.kind + " " + unversioned(behaviour.subject, report);
 }
 
 // Its own files are followed, so what they do counts and their names do not.

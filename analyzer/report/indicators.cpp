@@ -130,7 +130,8 @@ std::string fixed_host(std::string_view destination) {
   while (host.ends_with(hole::kUnknown)) host.resize(host.size() - hole::kSize);
   if (const size_t gap = host.rfind(hole::kPrefix); gap != std::string::npos) {
     const size_t dot = host.find('.', gap);
-    if (dot == std::string::npos || dot == host.rfind('.')) return "";
+    // An unknown piece may hold a whole address, and then what follows it is a file's name.
+    if (dot == std::string::npos || dot == host.rfind('.') || host.compare(dot, 5, ".tar.") == 0) return "";
     host = "*" + host.substr(dot);
   }
   return contains(host, ".") || host.starts_with('[') ? host : "";

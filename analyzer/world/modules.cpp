@@ -136,8 +136,10 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
   }
   if (file.path.ends_with(".json") && family_of(fallback) == Family::kJavaScript) {
     const auto [entry, is_new] = data_files_.try_emplace(&file);
-    if (is_new)
+    if (is_new) {
+      world_.emit("file.read", site, {{"path", world_.files.path_of(file)}, {"content", Value::unknown()}});
       entry->second = parse_json(heap_, without_bom(file.content), Family::kJavaScript).value_or(Value::unknown());
+    }
     return entry->second;
   }
 

@@ -103,12 +103,17 @@ Value Shell::eval(const ir::Node& node) {
     }
     case ir::Op::kPipeline: {
       Value passed = world_.process.input;
+      Taint ending = 0;  // what decides whether the last stage exits early, and so its status
       for (const ir::Node* stage : node.operands) {
-        world_.control.isolate([&] { passed = capture(*stage, passed); });
+        world_.control.isolate([&] {
+          const Taint outer = world_.control.guards();
+          passed = capture(*stage, passed);
+          ending = heap_.taints.minus(world_.control.guards(), outer);
+        });
         world_.control.resume();
       }
       world_.processes.print(passed);
-      return Value::unknown(heap_.taints.controls(passed.taint));
+      return Value::unknown(heap_.taints.merge(heap_.taints.controls(passed.taint), ending));
     }
     case ir::Op::kCapture: {
       const Restore folder(world_.process.folder, world_.process.folder);

@@ -103,6 +103,45 @@ TEST(Coverage, AHookThatStartsBundledMachineCodeIsIncomplete) {
   }
 }
 
+std::vector<std::string> guards_of(const PackageReport& report, std::string_view subject) {
+  const auto found = std::ranges::find(report.behaviours, subject, &Behaviour::subject);
+  return found != report.behaviours.end() ? found->guards : std::vector<std::string>{"no such behaviour"};
+}
+
+TEST(Guards, AHandlerThatPassesItsExceptionOnGuardsOnlyItself) {
+  const PackageReport report = scan_hook(R"(const fs = require("fs");
+let failure;
+function once(step) {
+  if (failure) throw failure;
+  try { step(); } catch (error) { fs.writeFileSync("/tmp/inside", ""); throw failure = error, error; }
+}
+once(() => fs.readFileSync("/.dockerenv"));
+once(() => fs.writeFileSync("/tmp/after", ""));)");
+  EXPECT_THAT(guards_of(report, "/tmp/inside"), ::testing::ElementsAre("probe.container"));
+  EXPECT_THAT(guards_of(report, "/tmp/after"), ::testing::IsEmpty());
+}
+
+TEST(Guards, TheExitOfASubshellGuardsOnlyWhatTestsItsStatus) {
+  const PackageReport report = scan("npm", R"(-- package.json --
+{"name": "demo", "version": "1.2.3", "scripts": {"postinstall": "sh setup.sh"}}
+-- setup.sh --
+(test -f /.dockerenv || exit 1; true) && echo > /tmp/tested
+echo > /tmp/after)");
+  EXPECT_THAT(guards_of(report, "/tmp/tested"), ::testing::ElementsAre("probe.container"));
+  EXPECT_THAT(guards_of(report, "/tmp/after"), ::testing::IsEmpty());
+}
+
+TEST(Behaviours, ATemporaryFileHasNoInventedName) {
+  const PackageReport report =
+      scan("sdist", "-- setup.py --\nimport tempfile\ntempfile.NamedTemporaryFile(suffix='.c').write(b'')");
+  EXPECT_THAT(guards_of(report, "{tmp}/tmp{?}.c"), ::testing::IsEmpty());
+}
+
+TEST(Behaviours, ARequiredJsonFileIsRead) {
+  const PackageReport report = scan("npm", "-- index.js --\nrequire('./table.json');\n-- table.json --\n{}");
+  EXPECT_THAT(guards_of(report, "{package}/table.json"), ::testing::IsEmpty());
+}
+
 TEST(Coverage, RunningOutOfStepsNeverPasses) {
   const PackageReport report = scan_hook("[1, 2, 3].forEach((n) => console.log(n));", {.limits = {.steps = 10}});
   EXPECT_EQ(report.verdict, Verdict::kReview);

@@ -45,7 +45,7 @@ TEST(Shell, ListsAndPipelines) {
   EXPECT_EQ(shell("a & b"), "background(command('a')); command('b')");
   EXPECT_EQ(shell("(a; b) | c"), "pipeline(block(command('a') command('b')) command('c'))");
   EXPECT_EQ(shell("{ a; b; }"), "block(command('a') command('b'))");
-  EXPECT_EQ(shell("(exit 1); a"), "if(opaque block(command('exit' '1')) opaque); command('a')");
+  EXPECT_EQ(shell("(exit 1); a"), "pipeline(if(opaque block(command('exit' '1')) opaque)); command('a')");
 }
 
 TEST(Shell, RedirectionsBelongToTheirOwnCommand) {

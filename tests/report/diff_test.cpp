@@ -39,12 +39,6 @@ TEST(Diff, AnotherChecksumCountsOnlyInAFindingThatFails) {
               ElementsAre("finding: runs a download (at install)"));
 }
 
-TEST(Diff, ATemporaryFileThatIsMadeOnAnotherLineIsNoChange) {
-  EXPECT_THAT(changes_between(release("1.0.0", {{"file.write", Phase::kCall, "{tmp}/tmp120{?}"}}),
-                              release("1.0.1", {{"file.write", Phase::kCall, "{tmp}/tmp134{?}"}})),
-              IsEmpty());
-}
-
 TEST(Diff, AVersionBumpAndARebuildShowNothing) {
   const auto built = [](const std::string& version, const std::string& chunk, uint32_t line) {
     PackageReport report = release(

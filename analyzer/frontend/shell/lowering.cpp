@@ -100,7 +100,9 @@ Lowering::Ir Lowering::statements(Syntax node, std::string_view after, std::stri
     }
   }
   Ir block = make(Op::kBlock, node, steps);
-  return kind(node) == Kind::kSubshell ? contained(block, earlier_exits) : block;
+  if (kind(node) != Kind::kSubshell || exits_ == earlier_exits) return block;
+  // A stage is a process of its own, so its `exit` holds nothing back in this one.
+  return make(Op::kPipeline, node, {contained(block, earlier_exits)});
 }
 
 // For what runs in a subshell: an `exit` in it must leave the code after it reachable.
