@@ -153,12 +153,14 @@ bool Summaries::offers_new_function(const Call& call) {
 // A summary would keep neither.
 bool Summaries::may_wrap_module(const Function& function, const Call& call) {
   constexpr uint32_t kLongestHelper = 700;
-  const bool is_helper = root_ == nullptr && function.code->end - function.code->begin <= kLongestHelper;
+  const bool is_helper = root_ == nullptr && function.code->end - function.code->begin <= kLongestHelper &&
+                         std::ranges::none_of(call.args, &Value::is_callable);
   const auto holds_code = [](const Property& property) {
     return property.value.is_callable() || property.value.as<Accessor>() != nullptr;
   };
   const auto is_module = [&](const Value& value) {
-    if (value.is_api()) return value.object == nullptr && is_telling_api(world_.apis, value);
+    if (value.is_api())
+      return value.object == nullptr && world_.apis[value.size].imported && is_telling_api(world_.apis, value);
     return is_helper && value.as<Record>() != nullptr && value.as<Record>()->prototype == nullptr &&
            std::ranges::any_of(value.object->properties, holds_code);
   };
@@ -281,7 +283,7 @@ Value Summaries::call(Function& function, Call& call) {
   const Value earlier = known != profile.results.end() ? known->second : Value();
   const bool is_known = known != profile.results.end();
   const bool is_wanted = insisted_.contains(beginning_of(function)) || (profile.decodes && is_table_lookup(call)) ||
-                         (profile.active == 0 && may_wrap_module(function, call));
+                         (profile.active == 0 && profile.gives_objects && may_wrap_module(function, call));
   if (!has_seen(signature, profile, threshold) || (!is_known && is_wanted))
     return run(function, call, profile, signature.identity);
   control_.note_unknown();
@@ -307,6 +309,9 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
   const uint64_t steps = heap_.steps() - began_at;
   profile.dearest = std::max(profile.dearest, steps);
   profile.decodes = profile.decodes || (result.is_text() && heap_.taints.has(result.taint, label::kConcealed));
+  profile.gives_objects = profile.gives_objects || std::ranges::any_of(result.alternatives(), [](const Value& one) {
+                            return one.is_object() || one.is_api();
+                          });
   profile.has_effects = profile.has_effects || world_.recorder.effects() != effects;
   if (control_.unknowns() != unknowns) {
     profile.cost += steps - std::min(steps, callee_steps_);

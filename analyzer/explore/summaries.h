@@ -48,6 +48,7 @@ class Summaries {
     bool was_offered = false;  // as an argument
     bool is_widened = false;
     bool is_postponed = false;
+    bool gives_objects = false;
     uint64_t text_contexts = 0;
     FlatMap<uint64_t, Value> results;      // by the identity of the arguments
     FlatMap<uint64_t, uint64_t> contexts;  // how often it has run on arguments of each kind
