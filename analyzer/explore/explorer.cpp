@@ -18,11 +18,17 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
   machine_.connect(world_, runner_);
 }
 
+// The manifest's command is often a stub, which loads the file that is the program.
+bool Explorer::is_command(std::string_view path) const {
+  const File* file = package_.find(path);
+  return commands_.contains(path) || (!commands_.empty() && file != nullptr && file->content.starts_with("#!"));
+}
+
 void Explorer::run_entries(const Manifest& manifest, Phase phase) {
   for (const EntryPoint& entry : manifest.entry_points) {
     if (entry.phase == phase)
       runner_.run_entry(entry, Certainty::kProven,
-                        phase == Phase::kCall || (phase == Phase::kImport && commands_.contains(entry.target)));
+                        phase == Phase::kCall || (phase == Phase::kImport && is_command(entry.target)));
   }
 }
 

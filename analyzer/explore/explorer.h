@@ -18,6 +18,7 @@ class Explorer {
   void mark_conditions() { machine_.control.mark_conditions(); }
 
  private:
+  bool is_command(std::string_view path) const;
   void run_entries(const Manifest& manifest, Phase phase);
   void load(const File& file, Phase phase, Certainty certainty, std::string note);
   void load_published();
