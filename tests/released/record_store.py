@@ -2,8 +2,8 @@
 
     python -m tests.released.record_store PROGRAM
 
-The files that are checked in came from commit 9f0d155, whose schema (version 2) and SQL are those of b6127a2. They
-stand for what users keep, so a failing test is no reason to write them again.
+The files that are checked in came from commit b6127a2. They stand for what users keep, so a failing test is no reason
+to write them again.
 """
 
 import hashlib
