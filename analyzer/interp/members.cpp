@@ -206,6 +206,7 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (taints.has(object.taint, label::kEnvironment) && is_variable_name(*name))
     return heap_.tainted(machine_.outside().read_variable(*name, site),
                          taints.without(object.taint, label::kEnvironment));
+  if (taints.has(object.taint, label::kApproximated)) machine_.outside().note_lost_member(name, object.taint);
   Taint taint = object.is_api() ? object.taint : part_of(object.taint, Heap::literal(*name), site);
   if (taints.has(taint, label::kResponse))
     taint = taints.merge(taint, taints.controls(machine_.outside().name_labels(Channel::kField, *name, site)));

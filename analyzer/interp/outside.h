@@ -25,6 +25,8 @@ class Outside {
   // Of an API whose keys are not its members, such as the environment.
   virtual Value read_key(const Value& api, const Value& key, Site site) = 0;
   virtual void store_on_api(const Value& api, Symbol name, const Value& value, Site site) = 0;
+  // The member `name` is read from a value that a summary gave.
+  virtual void note_lost_member(Symbol name, Taint owner) = 0;
   virtual Value read_variable(std::string_view name, Site site) = 0;
   virtual Value variable_names(Site site) = 0;
 
