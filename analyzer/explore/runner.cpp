@@ -230,7 +230,7 @@ void Runner::run_tiers(Phase phase) {
     if (phase == Phase::kUnreached || spent_[1] >= precision.distant_steps) return Tier::kNear;
     return spent_[2] >= precision.computed_name_steps ? Tier::kDistant : Tier::kComputedName;
   };
-  while (steps_left_[1] > 0) {
+  while (steps_left_[1] > 0 && spent_unreached_ <= precision.unreached_steps) {
     run_skipped_branches(phase);
     enlist_defined(phase);
     const std::optional<Agenda::Root> root = agenda_.take(worst_tier());
@@ -238,7 +238,9 @@ void Runner::run_tiers(Phase phase) {
     // Parsing a byte costs about as much as a step.
     const uint64_t began_at = heap_.steps() + summaries_.parsed_bytes();
     run_root(*root);
-    spent_[static_cast<size_t>(root->tier)] += heap_.steps() + summaries_.parsed_bytes() - began_at;
+    const uint64_t spent = heap_.steps() + summaries_.parsed_bytes() - began_at;
+    spent_[static_cast<size_t>(root->tier)] += spent;
+    if (phase == Phase::kUnreached && !thorough_) spent_unreached_ += spent;
   }
 }
 
@@ -255,10 +257,11 @@ void Runner::run_the_rest(Phase phase) {
   if (!stale.empty()) report("shared-state", phase, {site_of(*stale[0]), "a caller uses " + name_of(*stale[0])});
   for (const Tier tier : {Tier::kNear, Tier::kDistant, Tier::kComputedName}) {
     const Agenda::Root* first = agenda_.first_waiting(tier);
-    if (first == nullptr || phase == Phase::kUnreached) continue;
-    report(tier == Tier::kNear      ? "steps"
-           : tier == Tier::kDistant ? "distant-functions"
-                                    : "computed-names",
+    if (first == nullptr || (phase == Phase::kUnreached && tier != Tier::kNear)) continue;
+    report(phase == Phase::kUnreached ? "unreached-functions"
+           : tier == Tier::kNear      ? "steps"
+           : tier == Tier::kDistant   ? "distant-functions"
+                                      : "computed-names",
            phase, {site_of(*first->function), "a caller uses " + name_of(*first->function)},
            std::to_string(agenda_.count_waiting(tier)));
   }

@@ -73,6 +73,7 @@ class Runner final : public Effort {
   std::array<uint64_t, 2> steps_left_;  // for code that runs by itself, and for the rest
   std::array<bool, 2> is_exhausted_{};  // and that has been reported
   std::array<uint64_t, 4> spent_{};     // by tier
+  uint64_t spent_unreached_ = 0;
   FlatSet<const ir::Function*> known_code_;
   std::vector<Function*> defined_;
   std::vector<Function*> handlers_;

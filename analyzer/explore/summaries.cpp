@@ -216,6 +216,7 @@ Value Summaries::stand_in(Function& function, const Call& call, Profile& profile
   ++profile.calls.summarised;
   // A caller's run can be repeated with this function in it. An entry point's cannot, so there the loss is reported.
   if (root_ != nullptr) {
+    if (call.args.empty()) world_.recorder.note_getter(beginning_of(function));
     const bool may_hold_data =
         taints.data(given) != 0 || (uses_slice_ && slice_.reach_of(function).source < 2 * Reach::kGuess);
     const Taint result = taints.merge(
@@ -294,7 +295,9 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
   // An inner function is parsed only when it is run itself, so a long text is mostly theirs.
   constexpr uint32_t kLongestOwnText = 4000;
   if (profile.calls.count == 0) parsed_bytes_ += std::min(function.code->end - function.code->begin, kLongestOwnText);
-  if (profile.calls.count == 0 || &function == root_) heap_.note_text(function.code->end - function.code->begin);
+  if (profile.calls.count == 0 || &function == root_)
+    heap_.note_text(
+        function.module->unit->text().substr(function.code->begin, function.code->end - function.code->begin));
   note_call(profile);
   const Restore branch(profile.entered_in, heap_.branch_id());
   const uint64_t began_at = heap_.steps();

@@ -44,7 +44,7 @@ Value Walker::run_top_level(Module& module, Scope* scope, Hop hop, const Value& 
                                                   : entered.frame.caller->self;
   module.phase = std::min(module.phase, control_.phase());
   module.presumed = heap_.taints.only(entered.frame.route, label::kPresumed);
-  heap_.note_text(module.unit->text().size());
+  heap_.note_text(module.unit->text());
   Value last;
   // A certain exit does not end the walk: were the evaluator wrong about it, the rest would go unread.
   for (const ir::Node* statement : module.unit->top_level().operands) {

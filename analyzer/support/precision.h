@@ -43,6 +43,7 @@ struct Precision {
   uint64_t refinements = 6;       // of one function's run, by following the calls whose results reach a sink; reported
   uint64_t settling_rounds = 4;   // of running again the functions whose shared state has changed; reported
   uint64_t distant_steps = 1'000'000;     // for all functions that lie far from a sink or a source; reported
+  uint64_t unreached_steps = 500'000;     // for all functions that no entry point leads to; reported
   uint64_t computed_name_steps = 60'000;  // for all functions that name no sink but compute a name; reported
 };
 
@@ -77,6 +78,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::fact_spellings, "fact_spellings"},
     {&Precision::root_steps, "root_steps"},
     {&Precision::file_steps, "file_steps"},
+    {&Precision::unreached_steps, "unreached_steps"},
     {&Precision::refinements, "refinements"},
     {&Precision::settling_rounds, "settling_rounds"},
     {&Precision::distant_steps, "distant_steps"},

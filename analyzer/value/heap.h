@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <memory_resource>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -45,12 +46,14 @@ class Heap {
   void allow_steps(uint64_t count, uint64_t spare = 0) {
     step_limit_ = steps_ + count;
     spare_steps_ = spare;
+    noted_texts_.clear();
     is_limited_ = true;
   }
   // Going once through a long text is not charged to the run, or padding would hide what follows it.
-  void note_text(uint64_t bytes) {
+  void note_text(std::string_view text) {
     constexpr uint64_t kLongText = 2000;
-    const uint64_t granted = is_limited_ && bytes > kLongText ? std::min(2 * bytes, spare_steps_) : 0;
+    if (!is_limited_ || text.size() <= kLongText || !noted_texts_.emplace(text.data(), text.size()).second) return;
+    const uint64_t granted = std::min(2 * text.size(), spare_steps_);
     spare_steps_ -= granted;
     step_limit_ += granted;
   }
@@ -176,6 +179,7 @@ class Heap {
   uint64_t steps_ = 0;
   uint64_t step_limit_ = UINT64_MAX;
   uint64_t spare_steps_ = 0;
+  std::set<std::pair<const char*, size_t>> noted_texts_;
   bool is_limited_ = false;
   uint64_t bytes_ = 0;
   uint64_t byte_limit_;

@@ -39,6 +39,12 @@ void Recorder::demand(Taint taint) {
     demands_.insert(mark.site);
 }
 
+void Recorder::demand_getters(Taint taint) {
+  for (const Mark& mark : heap_.taints.marks(heap_.taints.only(taint, label::kApproximated))) {
+    if (getters_.contains(mark.site)) demands_.insert(mark.site);
+  }
+}
+
 void Recorder::note_prefix(Site listing, std::string_view prefix) {
   Taint& picked = picked_[listing];
   picked = heap_.taints.merge(picked, control_.mark(label::kPicked, listing, prefix));

@@ -25,6 +25,9 @@ class Recorder {
   void set_root(void* root) { root_ = root; }
   // Notes the skipped calls behind a value that matters.
   void demand(Taint taint);
+  // The same, but only of the functions that were called with no arguments.
+  void demand_getters(Taint taint);
+  void note_getter(Site beginning) { getters_.insert(beginning); }
   // Where those functions begin.
   std::set<Site> take_demands() { return std::exchange(demands_, {}); }
 
@@ -41,6 +44,7 @@ class Recorder {
   void* root_ = nullptr;
   uint64_t effects_ = 0;
   std::set<Site> demands_;
+  std::set<Site> getters_;
   std::map<Site, Taint> picked_;
   FlatSet<uint64_t> seen_;
   FlatMap<uint64_t, uint32_t> spellings_;  // how many facts each place has had

@@ -81,9 +81,9 @@ Value World::call_api(const Value& callee, Call& call) {
 
 Value World::read_key(const Value& api, const Value& key, Site site) { return read_api_key(*this, api, key, site); }
 
-// By the member's name its owner may be a module, so the call that gave it has to be followed.
+// By the member's name its owner may be a module, so the getter that gave it has to be followed.
 void World::note_lost_member(Symbol name, Taint owner) {
-  if (models.apis(control.family()).anchors().contains(*name)) recorder.demand(owner);
+  if (models.apis(control.family()).anchors().contains(*name)) recorder.demand_getters(owner);
 }
 
 void World::store_on_api(const Value& api, Symbol name, const Value& value, Site site) {
