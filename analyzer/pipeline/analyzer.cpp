@@ -69,6 +69,20 @@ bool is_cut_short(const Fact& fact) {
                              [](const std::string& text) { return text == "steps" || text == "memory"; });
 }
 
+// Python is left out, since a distribution need not bear the name of its modules. Optional dependencies are often
+// picked by a computed name, and types are never loaded.
+bool is_unused(const Dependency& dependency, const Package& package, const Manifest& manifest) {
+  constexpr size_t kMostDependencies = 200;
+  if (package.ecosystem != Ecosystem::kNpm || dependency.role != "runtime" || dependency.name.starts_with("@types/") ||
+      manifest.dependencies.size() > kMostDependencies)
+    return false;
+  const auto is_in_entry = [&](const EntryPoint& entry) { return contains(entry.target, dependency.name); };
+  const auto is_in_file = [&](const File& file) {
+    return file.path != "package.json" && !file.path.ends_with(".md") && contains(file.content, dependency.name);
+  };
+  return std::ranges::none_of(manifest.entry_points, is_in_entry) && std::ranges::none_of(package.files, is_in_file);
+}
+
 // Takes over what another reading of the same archive adds.
 void merge_reading(PackageReport& report, PackageReport other) {
   report.complete = report.complete && other.complete;
@@ -140,6 +154,7 @@ struct Analyzer::State {
     }
     for (const Dependency& dependency : manifest.dependencies) {
       report.dependencies.push_back(dependency.name + " " + dependency.requirement);
+      if (is_unused(dependency, package, manifest)) report.unused_dependencies.push_back(dependency.name);
     }
     return report;
   }

@@ -33,7 +33,8 @@ PKGWARD_FIELDS(Origin, file, line, chain, dependents, replaces, changes, routine
 PKGWARD_FIELDS(Past, version, published, sha256, note)
 PKGWARD_FIELDS(ListedFile, path, size, sha256, native)
 PKGWARD_FIELDS(PackageReport, input, ecosystem, name, version, sha256, verdict, score, complete, error, findings, needs,
-               entries, dependencies, behaviours, layers, origin, approve, open_chain, followed, past, files, guarded)
+               entries, dependencies, unused_dependencies, behaviours, layers, origin, approve, open_chain, followed,
+               past, files, guarded)
 
 template <typename Value>
 constexpr bool kIsScalar = std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>;
@@ -84,6 +85,7 @@ OrderedJson report_to_json(const PackageReport& report) {
   if (report.error.empty()) json.erase("error");
   if (report.origin.file.empty() && report.origin.replaces.empty()) json.erase("origin");
   if (report.approve.empty()) json.erase("approve");
+  if (report.unused_dependencies.empty()) json.erase("unused_dependencies");
   if (!report.open_chain) json.erase("open_chain");
   if (report.followed.empty()) json.erase("followed");
   if (report.past.note.empty()) json.erase("past");

@@ -151,7 +151,8 @@ struct PackageReport {
   std::vector<Finding> findings;  // gravest first
   Needs needs;
   std::vector<Entry> entries;
-  std::vector<std::string> dependencies;  // "name requirement"
+  std::vector<std::string> dependencies;         // "name requirement"
+  std::vector<std::string> unused_dependencies;  // those of an npm package that none of its code names
   std::vector<Behaviour> behaviours;
   std::vector<Layer> layers;
   Origin origin;

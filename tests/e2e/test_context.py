@@ -158,16 +158,16 @@ def test_a_young_package_gets_no_benefit_of_the_doubt(project, release):
     assert "manifest.no-past" in rules(reports[0])
 
 
-@pytest.mark.parametrize("sign", ["provenance", "publisher", "burst", "young dependency"])
+@pytest.mark.parametrize("sign", ["provenance", "publisher", "burst", "young dependency", "unused dependency"])
 def test_metadata_only_adds_weight(project, release, registry, sign):
-    release("1.0.0", "2022-02-27", QUIET, "helper")
+    release("1.0.0", "2022-02-27" if sign == "young dependency" else "2018-02-27", QUIET, "helper")
     for name, code, hook in [("quiet", QUIET, {}), ("scripted", QUIET, {"scripts": HOOK})]:
         release("1.0.0", "2019-03-01", QUIET, name, {"_npmUser": {"name": "a"}})
         if sign == "provenance":
             registry.packuments[name]["versions"]["1.0.0"]["dist"]["attestations"] = {"url": "https://log.example/"}
         if sign == "burst":
             release("1.0.1", "2022-02-28", QUIET, name)
-        needs = {"dependencies": {"helper": "1.0.0"}} if sign == "young dependency" else {}
+        needs = {"dependencies": {"helper": "1.0.0"}} if "dependency" in sign else {}
         release(
             "1.0.2",
             "2022-03-01",

@@ -142,6 +142,15 @@ TEST(Behaviours, ARequiredJsonFileIsRead) {
   EXPECT_THAT(guards_of(report, "{package}/table.json"), ::testing::IsEmpty());
 }
 
+TEST(Dependencies, OnlyOneThatNoCodeNamesIsUnused) {
+  const PackageReport report = scan("npm", R"(-- package.json --
+{"name": "demo", "version": "1.2.3", "scripts": {"install": "builder"},
+ "dependencies": {"loaded": "1", "builder": "1", "idle": "1", "@types/node": "1"}}
+-- index.js --
+require("loaded/part");)");
+  EXPECT_THAT(report.unused_dependencies, ::testing::ElementsAre("idle"));
+}
+
 TEST(Coverage, RunningOutOfStepsNeverPasses) {
   const PackageReport report = scan_hook("[1, 2, 3].forEach((n) => console.log(n));", {.limits = {.steps = 10}});
   EXPECT_EQ(report.verdict, Verdict::kReview);

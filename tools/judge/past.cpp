@@ -18,7 +18,7 @@ namespace pkgward {
 namespace {
 
 // Raise it when the same reports and releases would get another PastVerdict.
-constexpr int kPastEdition = 1;
+constexpr int kPastEdition = 2;
 // Hostile releases are withdrawn well within this time, so publishing twice launders nothing.
 constexpr std::chrono::days kProbation{30};
 constexpr std::chrono::days kYouth{90};
@@ -189,7 +189,10 @@ class PastFinder {
     size_t asked = 0;
     for (const std::string& dependency : report_.dependencies) {
       const std::string name = name_in(dependency);
-      if (!own_day || !known.insert(name).second || ++asked > kMostDependenciesAsked) continue;
+      if (!known.insert(name).second) continue;
+      if (std::ranges::count(report_.unused_dependencies, name) != 0)
+        signs.push_back("gains an unused dependency, " + shortened(name, 80));
+      if (!own_day || ++asked > kMostDependenciesAsked) continue;
       // Only a scope's owner can publish in it.
       if (name.starts_with('@') && report_.name.starts_with(name.substr(0, name.find('/') + 1))) continue;
       const auto releases = if_given([&] { return source_.releases(name); }, cause_);
