@@ -59,7 +59,10 @@ Value Calls::run(Function& function, const Call& call) {
   run_deferred();
   if (ended.flow == Flow::kThrow && control_.has_exact_handler()) control_.leave(ended);
   heap_.release(scope);
-  return frame.yields != nullptr ? Value::of(frame.yields) : frame.result.value_or(Value::unknown());
+  if (frame.yields == nullptr) return frame.result.value_or(Value::unknown());
+  if (frame.result && !frame.result->is_nullish())
+    heap_.store(frame.yields, machine_.symbol(ir::kReturnedMember), *frame.result);
+  return Value::of(frame.yields);
 }
 
 void Calls::bind_parameters(const ir::Function& function, const Call& call) {

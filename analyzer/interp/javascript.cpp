@@ -102,6 +102,9 @@ class JavaScriptSemantics final : public Semantics {
   }
 
   std::optional<Value> await(const Value& value, Site site) override {
+    // A generator that is waited for stands in for an async function.
+    if (const Property* returned = value.is_list() ? value.object->find(machine_.symbol(ir::kReturnedMember)) : nullptr)
+      return heap_.tainted(returned->value, value.taint);
     if (value.as<Record>() == nullptr) return std::nullopt;
     auto* resolve = heap_.make<Settler>();
     if (!call_hook(value, "then", {Value::of(resolve), Value::of(heap_.make<Settler>())}, site)) return std::nullopt;

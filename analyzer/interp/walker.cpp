@@ -323,7 +323,8 @@ Value Walker::eval_yield(const ir::Node& node) {
                                  machine_.members.index(pair, Value::of(1), site_of(node)), site_of(node));
   }
   // Generators mostly stand in for async functions, where a yield gives back what it waited for.
-  return value;
+  const Property* returned = value.is_list() ? value.object->find(machine_.symbol(ir::kReturnedMember)) : nullptr;
+  return returned != nullptr ? heap_.tainted(returned->value, value.taint) : value;
 }
 
 Value Walker::eval_collect(const ir::Node& node) {

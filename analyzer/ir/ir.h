@@ -133,6 +133,8 @@ enum Flag : uint16_t {
 
 constexpr std::string_view kMemberPrefix = ".";
 constexpr std::string_view kFieldsMember = ".<fields>";
+// What a generator returned, on the list of what it yielded.
+constexpr std::string_view kReturnedMember = ".<returned>";
 // ES module exports are assigned to members of this variable, as CommonJS ones are to `module.exports`. The evaluator
 // declares it, and the kName that import.meta lowers to.
 constexpr std::string_view kExportsName = "<exports>";

@@ -24,6 +24,35 @@ Outcome make_promise(World& world, const Call& call) {
                                                                 : result;
 }
 
+// Drives a generator to its end, in place of an async function.
+Outcome run_coroutine(World& world, const Call& call) {
+  Value steps = role_of(world, call, "function");
+  if (!steps.is_list())
+    steps =
+        world.calls.call(steps, {.site = call.site, .self = role_of(world, call, "self"), .rest = Value::unknown()});
+  return world.machine.language().await(steps, call.site).value_or(Value::unknown(world.heap.deep_taint(steps)));
+}
+
+// A generator that was compiled to one function, which is called for each step and asks `sent()` for what the last step
+// waited for. Every step is taken twice, the second time with all that any of them gave.
+Outcome run_state_machine(World& world, const Call& call) {
+  Heap& heap = world.heap;
+  Value given = Value::unknown();
+  for (int round = 0; round < 2; ++round) {
+    auto* sent = heap.make<Bound>();
+    sent->target = world.machine.api_at("Object");
+    sent->arguments = {given};
+    Object* state = heap.record();
+    heap.store(state, world.machine.symbol("label"), Value::unknown());
+    heap.store(state, world.machine.symbol("trys"), heap.list({}));
+    heap.store(state, world.machine.symbol("sent"), Value::of(sent));
+    const Value step = world.calls.call(call[1], {.site = call.site, .args = {Value::of(state)}, .self = call[0]});
+    given = Value::unknown(heap.taints.possible(heap.deep_taint(step)));
+    if (heap.taints.data(given.taint) == 0) break;
+  }
+  return given;
+}
+
 // With "all" the argument is a list of values to wait for, and with "race" the first of them to come counts.
 Outcome await_argument(World& world, const Call& call) {
   Semantics& language = world.machine.language();
@@ -175,6 +204,8 @@ Outcome start_thread(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> async_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
+      {"coroutine", run_coroutine, true},
+      {"coroutine.steps", run_state_machine, true},
       {"promise", make_promise},
       {"await", await_argument, true},
       {"then", chain_promise, true},

@@ -277,7 +277,10 @@ Outcome pick_item(World& world, const Call& call) {
   const Value any = world.heap.tainted(world.heap.any_item(*world.members.items_of(call.self).object), call.self.taint);
   if (call.model->with != "step") return world.heap.join(any, call[0]);
   Object* step = world.heap.record();
-  world.heap.store(step, world.machine.symbol("value"), any);
+  const Property* returned =
+      call.self.is_list() ? call.self.object->find(world.machine.symbol(ir::kReturnedMember)) : nullptr;
+  world.heap.store(step, world.machine.symbol("value"),
+                   returned != nullptr ? world.heap.join(any, returned->value) : any);
   world.heap.store(step, world.machine.symbol("done"), Value::unknown());
   return Value::of(step);
 }

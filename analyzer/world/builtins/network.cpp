@@ -110,6 +110,17 @@ Value without_proxy(World& world, const Value& options, bool is_body) {
   return Value::unknown(taint);
 }
 
+// Listeners that were added before the socket connected have not yet seen what it receives.
+void tell_listeners(World& world, const Call& call, Taint received) {
+  const auto found = world.listeners.find(call.self.object);
+  if (found == world.listeners.end() || found->second == nullptr) return;
+  for (const Property& listener : std::vector(found->second->properties)) {
+    if (*listener.key == "data" || *listener.key == "readable" || *listener.key == "connect")
+      world.calls.call_back(listener.value, {.site = call.site, .self = call.self, .rest = Value::unknown(received)}, 0,
+                            true);
+  }
+}
+
 // With "socket-pair", it gives a reader and a writer.
 Outcome request(World& world, const Call& call) {
   const Value destination = destination_of(world, call);
@@ -140,6 +151,8 @@ Outcome request(World& world, const Call& call) {
       (is_socket || call.model->returns == world.apis[call.self.size].path)) {
     call.self.object->taint = world.heap.taints.merge(call.self.object->taint, response);
     remember_role(world, call.self, "destination", destination);
+    const bool connects = is_socket && std::ranges::count(call.model->roles, "destination", &RoleModel::name) != 0;
+    if (connects) tell_listeners(world, call, response);
   }
   const Value result = result_of(world, call, response);
   remember_role(world, result, "destination", destination);
