@@ -102,6 +102,11 @@ bool Summaries::matters(Function& function, const Call& call) {
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
   if (is_table_lookup(call)) return true;
+  // A summary would call the function, but not on the receiver that is handed over with it.
+  if (frame.self.is_object() && !call.args.empty() && call.args[0].is_object() &&
+      call.args[0].object == frame.self.object && control_.family() == Family::kJavaScript &&
+      std::ranges::any_of(call.args, &Value::is_callable))
+    return true;
   const Reach reach = slice_.reach_of(function);
   // A function this near to a sink or a source may return a network client or a secret.
   if (reach.sink <= kNextTo || reach.source <= kNextTo || insisted_.contains(beginning_of(function))) return true;

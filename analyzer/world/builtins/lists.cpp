@@ -167,7 +167,9 @@ Outcome concatenate(World& world, const Call& call) {
     if (list.object->open) heap.store_unknown(list.object, Value::unknown(heap.deep_taint(call.self)));
   } else {
     add(call.self);
-    std::ranges::for_each(call.args, add);
+    std::ranges::for_each(call.args.begin(),
+                          call.model->with == "pair" && !call.args.empty() ? call.args.begin() + 1 : call.args.end(),
+                          add);
   }
   return list;
 }
