@@ -25,7 +25,12 @@ bool is_changing_method(std::string_view name) {
 class Slice::Reader {
  public:
   Reader(Slice& slice, Id id, Function& function)
-      : slice_(slice), machine_(slice.machine_), id_(id), function_(function), text_(function.module->unit->text()) {}
+      : slice_(slice),
+        machine_(slice.machine_),
+        id_(id),
+        function_(function),
+        owner_(owner_of(function)),
+        text_(function.module->unit->text()) {}
 
   void read() {
     const Module& module = *function_.module;
@@ -47,6 +52,15 @@ class Slice::Reader {
   }
 
  private:
+  // A constructor function shares its `this` with the methods on its prototype.
+  static Object* owner_of(Function& function) {
+    for (const Property& property : function.properties) {
+      if (Record* prototype = property.value.as<Record>(); prototype != nullptr && prototype->constructor == &function)
+        return prototype;
+    }
+    return function.owner;
+  }
+
   char at(size_t offset) const { return offset < text_.size() ? text_[offset] : '\n'; }
 
   void read_words(size_t from, size_t to) {
@@ -99,8 +113,7 @@ class Slice::Reader {
     const Symbol name = machine_.heap.symbols.find(before == '#' ? text_.substr(begin - 1, end - begin + 1) : word);
     if (before == '#' || (before == '.' && at(begin - 2) != '.')) return refer_by_name(name);
     if (word == "this" || word == "self" || word == "cls") {
-      if (function_.owner != nullptr && !member_after(end).empty())
-        return follow(Value::of(function_.owner), end, kNamed);
+      if (owner_ != nullptr && !member_after(end).empty()) return follow(Value::of(owner_), end, kNamed);
     }
     if (name == nullptr) return;
     for (Scope* scope = function_.scope; scope != nullptr; scope = scope->outer) {
@@ -151,7 +164,7 @@ class Slice::Reader {
   void follow(Value value, size_t end, uint16_t cost) {
     for (std::string_view member = member_after(end); !member.empty(); member = member_after(end)) {
       // A field has no symbol until a method that uses it has been parsed.
-      const bool may_be_new = value.is_api() || (value.is_object() && value.object == function_.owner);
+      const bool may_be_new = value.is_api() || (value.is_object() && value.object == owner_);
       const Symbol name = may_be_new ? machine_.symbol(member) : machine_.heap.symbols.find(member);
       Value next;
       if (value.is_api() && value.object == nullptr && machine_.apis[value.size].model == nullptr) {
@@ -161,7 +174,7 @@ class Slice::Reader {
         next = property != nullptr ? property->value : Value();
         if (!next.is_callable() && !next.is_api()) share(value.object, name, end_of(member));
         // A subclass may have its own.
-        if (value.object == function_.owner) refer_by_name(name);
+        if (value.object == owner_) refer_by_name(name);
       }
       if (next.is_undefined()) {
         // An absent member is looked up by its name, unless the object stands for a module from outside.
@@ -185,6 +198,7 @@ class Slice::Reader {
   Machine& machine_;
   Id id_;
   Function& function_;
+  Object* owner_;  // what stands for `this`
   std::string_view text_;
   size_t read_until_ = 0;
   bool imports_ = false;  // so that a name may be another module's
@@ -267,7 +281,10 @@ void Slice::read_pending() {
       named = {instance->wrapped, instance->text, instance->roles != nullptr ? Value::of(instance->roles) : Value()};
     }
     if (const auto* type = object.as<Class>()) named = type->bases;
-    if (const auto* record = object.as<Record>()) named = {record->outside_base, record->target};
+    if (const auto* record = object.as<Record>()) {
+      named = {record->outside_base, record->target};
+      if (record->constructor != nullptr) named.push_back(Value::of(record->constructor));
+    }
     for (const Value& value : named) refer(id, value, kNamed);
     // A module is known by the members that are named after it.
     if (object.type == Object::Type::kScope) continue;

