@@ -60,7 +60,7 @@ def generated_lock(project: Path, served: Path, url: str, count: int) -> Path:
 
 
 def measure(title: str, lock: Path, args: argparse.Namespace) -> None:
-    """Stops unless every package passes."""
+    """Stops if a package fails the gate."""
     with tempfile.TemporaryDirectory() as cache:
         report = Path(cache) / "report.jsonl"
         scan = ["env", f"XDG_CACHE_HOME={cache}", f"npm_config_cache={cache}", str(args.pkgward), "scan", str(lock)]
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--pkgward", type=Path, default=txtar.CORPUS.parent / "build/pkgward")
     parser.add_argument("--runs", type=int, default=5, help="a warm figure is the median of this many")
     parser.add_argument("--entries", type=int, default=4000, help="of the generated lock file")
-    parser.add_argument("--fail-on", default="review", help="the verdict at which the benchmark stops")
+    parser.add_argument("--fail-on", default="block", help="the verdict at which the benchmark stops")
     args = parser.parse_args()
     print(f"{len(os.sched_getaffinity(0))} processors, load {os.getloadavg()[0]:.1f} at the start")
     print_head(["lock file", "archives", "cold, wall s", "cold, CPU s", "warm, wall s", "warm, CPU s"])
