@@ -142,6 +142,16 @@ TEST(Behaviours, ARequiredJsonFileIsRead) {
   EXPECT_THAT(guards_of(report, "{package}/table.json"), ::testing::IsEmpty());
 }
 
+TEST(Notable, DeletingTheWorkingFolderIsSoOnlyWhereNoCallerNamesThePath) {
+  const auto is_notable = [](const std::string& path) {
+    const std::string code = "-- index.js --\nexports.f = (given) => require('fs').rmSync(" + path + ");";
+    return std::ranges::any_of(scan("npm", code).findings, &Finding::notable);
+  };
+  EXPECT_TRUE(is_notable("process.cwd()"));
+  EXPECT_TRUE(is_notable("given || require('os').homedir()"));
+  EXPECT_FALSE(is_notable("given === '.' ? process.cwd() : given"));
+}
+
 TEST(Dependencies, OnlyOneThatNoCodeNamesIsUnused) {
   const PackageReport report = scan("npm", R"(-- package.json --
 {"name": "demo", "version": "1.2.3", "scripts": {"install": "builder"},
