@@ -31,6 +31,7 @@ Runner::Runner(World& world, Indexes& indexes, bool thorough)
       steps_left_{world.limits.steps, world.limits.steps} {}
 
 void Runner::note_defined(Function& function) {
+  if (function.code->is_steps) return;
   if (known_code_.insert(function.code).second) (is_test(function) ? tests_ : defined_).push_back(&function);
 }
 
@@ -174,21 +175,23 @@ void Runner::run_root(Agenda::Root root) {
   world_.recorder.take_demands();
   world_.machine.driver.take_result();
   control_.take_tested();
-  heap_.begin_watch();
+  const Heap::Watch watch(heap_);
   std::string_view limit;
   for (uint64_t refinements = 0; limit.empty(); ++refinements) {
     limit = start(root, steps, [&] { world_.machine.driver.drive(Value::of(&function), site_of(function)); });
     if (!limit.empty() || !summaries_.insist_on(world_.recorder.take_demands())) break;
     if (refinements >= heap_.precision.refinements) limit = "refinements";
   }
-  const Heap::Watched watched = heap_.end_watch();
+  // Copied, since looking into a value reads it too.
+  const std::vector<Heap::Change> reads(watch.reads().begin(), watch.reads().end());
+  const std::vector<Heap::Change> stores(watch.stores().begin(), watch.stores().end());
   if (world_.recorder.effects() != effects) {
     Taint used = heap_.taints.merge(control_.take_tested(), heap_.deep_taint(world_.machine.driver.take_result()));
-    for (const Heap::Change& store : watched.stores)
+    for (const Heap::Change& store : stores)
       used = heap_.taints.merge(used, heap_.taints.only(store.value.taint, label::kResponse));
     world_.recorder.note_used_answers(known_facts, used);
   }
-  shared_.note_run(function, watched, world_.recorder.effects() != effects);
+  shared_.note_run(function, reads, stores, world_.recorder.effects() != effects);
   // An escaped function is only guessed to run on import, so its limit is reported at `call`, which stops no package.
   if (!limit.empty()) report(limit, phase == Phase::kInstall ? phase : std::max(phase, Phase::kCall), root.entry);
 }

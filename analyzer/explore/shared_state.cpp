@@ -20,14 +20,15 @@ void SharedState::note_news(uint64_t place) {
   readers_.erase(found);
 }
 
-void SharedState::note_run(Function& root, const Heap::Watched& watched, bool had_effects) {
+void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
+                           bool had_effects) {
   constexpr size_t kSearchedBytes = 256;
   // A function with few reads may be copying state, so it is rerun when that changes even though it had no effect.
   constexpr size_t kMostReadsOfCopy = 16;
-  const bool may_copy = watched.reads.size() <= kMostReadsOfCopy;
-  for (const Heap::Change& read : had_effects || may_copy ? std::span(watched.reads) : std::span<const Heap::Change>())
+  const bool may_copy = reads.size() <= kMostReadsOfCopy;
+  for (const Heap::Change& read : had_effects || may_copy ? reads : std::span<const Heap::Change>())
     readers_[place_of(read.object, read.slot)].push_back(&root);
-  for (const Heap::Change& store : watched.stores) {
+  for (const Heap::Change& store : stores) {
     const uint64_t place = place_of(store.object, store.slot);
     const uint64_t whole = place_of(store.object, Heap::kWholeObject);
     if (!readers_.contains(place) && !readers_.contains(whole)) continue;

@@ -12,7 +12,8 @@ class SharedState {
   explicit SharedState(Heap& heap) : heap_(heap) {}
 
   // Only a run that had effects, or was short, is worth repeating.
-  void note_run(Function& root, const Heap::Watched& watched, bool had_effects);
+  void note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
+                bool had_effects);
   // The functions that read a place which has gained a label or an address since they ran.
   std::vector<Function*> take_stale();
 

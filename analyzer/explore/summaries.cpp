@@ -12,6 +12,7 @@ namespace {
 constexpr uint32_t kLevelsInHelper = 2;
 constexpr uint16_t kNextTo = 2;  // references
 constexpr size_t kSearchedBytes = 256;
+constexpr uint32_t kLongestHelper = 700;  // bytes
 // A function is always run while this many calls of it cost less than a summary saves.
 constexpr uint64_t kCheapCalls = 4;
 // Endless mutual recursion also fills the stack, but its functions have been read many times by then.
@@ -30,6 +31,27 @@ Site beginning_of(const Function& function) { return {function.module->source, f
 // Constant arguments that start with a number are how obfuscated code looks up its string table.
 bool is_table_lookup(const Call& call) {
   return !call.args.empty() && call.args[0].is_number() && std::ranges::all_of(call.args, &Value::is_constant);
+}
+
+// A short function that fills a new object or uses a WeakMap, as in place of a spread or a private field.
+bool is_compilers_helper(const Function& function, const Call& call) {
+  if (function.code->end - function.code->begin > kLongestHelper || call.args.size() < 2) return false;
+  const Record* first = call.args[0].as<Record>();
+  return (first != nullptr && first->prototype == nullptr && first->properties.empty()) ||
+         std::ranges::any_of(call.args, [](const Value& one) { return one.is_object() && one.object->has_weak_keys; });
+}
+
+bool is_mail_address(std::string_view text) {
+  const size_t sign = text.find('@');
+  return sign != std::string_view::npos && sign > 0 && contains(text.substr(sign), ".") && !contains(text, " ");
+}
+
+// What a compiler's helper is given in place of an async function.
+bool is_generator(const Value& argument) {
+  return std::ranges::any_of(argument.alternatives(), [](const Value& one) {
+    const Function* function = one.as<Function>();
+    return function != nullptr && (function->code->generator || function->code->is_compiled_generator);
+  });
 }
 
 // A module or one of its members, through which code may touch the host. The language's own types are neither.
@@ -66,6 +88,7 @@ void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
   is_thrifty_ = steps.has_value();
   hurry_from_ = steps ? heap_.steps() + *steps : UINT64_MAX;
   was_hurried_ = false;
+  if (root != root_) refinement_ = 0;
   root_ = root;
   root_born_ = heap_.clock();
   helper_levels_ = 0;
@@ -74,7 +97,9 @@ void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
 bool Summaries::insist_on(const std::set<Site>& beginnings) {
   const size_t known = insisted_.size();
   insisted_.insert(beginnings.begin(), beginnings.end());
-  return insisted_.size() != known;
+  if (insisted_.size() == known) return false;
+  refinement_ = insisted_.size();
+  return true;
 }
 
 Summaries::Profile& Summaries::profile_of(const Function& function) {
@@ -101,7 +126,8 @@ bool Summaries::matters(Function& function, const Call& call) {
     return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
-  if (is_table_lookup(call)) return true;
+  if (is_table_lookup(call) || std::ranges::any_of(call.args, is_generator) || is_compilers_helper(function, call))
+    return true;
   // A summary would call the function, but not on the receiver that is handed over with it.
   if (frame.self.is_object() && !call.args.empty() && call.args[0].is_object() &&
       call.args[0].object == frame.self.object && control_.family() == Family::kJavaScript &&
@@ -117,7 +143,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   for_each_argument(call, [&](const Value& argument) {
     for_each_part(argument, [&](const Value& part) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
-      const bool is_target = contains(text, "://") ||
+      const bool is_target = contains(text, "://") || is_mail_address(text) ||
                              ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable());
     });
@@ -157,7 +183,6 @@ bool Summaries::offers_new_function(const Call& call) {
 // What such a call gives back leads to the API or to the module's functions, as with a bundler's helpers for imports.
 // A summary would keep neither.
 bool Summaries::may_wrap_module(const Function& function, const Call& call) {
-  constexpr uint32_t kLongestHelper = 700;
   const bool is_helper = root_ == nullptr && function.code->end - function.code->begin <= kLongestHelper &&
                          std::ranges::none_of(call.args, &Value::is_callable);
   const auto holds_code = [](const Property& property) {
@@ -182,7 +207,7 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
   signature.kinds =
       mix_hash(signature.kinds, static_cast<uint64_t>(trigger.phase) * 4 +
                                     static_cast<uint64_t>(trigger.certainty) * 2 + (trigger.by_command ? 1 : 0));
-  signature.texts = given;
+  signature.texts = mix_hash(given, profile_of(function).has_effects ? refinement_ : 0);
   signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);
   for_each_argument(call, [&](const Value& argument) {

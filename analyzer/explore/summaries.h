@@ -82,6 +82,7 @@ class Summaries {
   uint64_t parsed_bytes_ = 0;
   bool uses_slice_ = false;
   Function* root_ = nullptr;
+  uint64_t refinement_ = 0;  // tells the reruns of one root apart, in which what leads to its effects runs again
   uint32_t root_born_ = 0;
   uint32_t helper_levels_ = 0;  // how many levels of inner functions are run whatever they have cost
   uint64_t callee_steps_ = 0;

@@ -27,7 +27,8 @@ uint32_t ApiTree::add(Family family, std::string_view path, int aliases_left) {
                     .parent = id,
                     .model = model,
                     .known = path.empty() || models.leads_to_model(path),
-                    .leads_to_effect = models.leads_to_effect(path)});
+                    .leads_to_effect = models.leads_to_effect(path),
+                    .is_universal = models.is_universal(path)});
   return by_path[std::string(path)] = id;
 }
 

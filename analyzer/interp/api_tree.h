@@ -18,6 +18,7 @@ struct ApiNode {
   bool known = false;  // some model lies at or below it
   bool leads_to_effect = false;
   bool imported = false;
+  bool is_universal = false;
   Instance* statics = nullptr;  // what the package has stored on it
   FlatMap<Symbol, uint32_t> children;
 };

@@ -122,14 +122,14 @@ Value Walker::eval_switch(const ir::Node& node) {
   for (size_t i = 1; i < count && !start; ++i) {
     if (node[i][0].op == Op::kNone) possible.push_back(i);
   }
-  const Taint outer_left = control_.frame().loop_left;
   const auto run_from = [&](size_t first, bool alone) {
+    const Control::Target end = control_.open_target(Flow::kBreak);
     for (size_t i = first; i < count && control_.goes_on(); ++i) {
       // When the next case is taken by itself too, falling into it adds nothing.
       if (!alone && i > first && std::ranges::count(possible, i) != 0) break;
       eval(node[i][1]);
     }
-    if (control_.exit().flow == Flow::kBreak && control_.exit().label == nullptr) control_.resume();
+    control_.arrive(end);
     return Value();
   };
   if (possible.size() == 1 && (start || node[possible[0]][0].op == Op::kNone)) {
@@ -144,7 +144,6 @@ Value Walker::eval_switch(const ir::Node& node) {
       control_.fork(guard, [&] { return run_from(first, false); });
     }
   }
-  control_.frame().loop_left = outer_left;
   return {};
 }
 
@@ -155,15 +154,15 @@ Value Walker::eval_try(const ir::Node& node) {
   const bool passes_on = has_handler && rethrows(node[2], node[1]);
   const uint64_t began_at = control_.unknowns();
   const Control::Attempt outer = control_.begin_attempt(has_handler);
-  const Heap::Attempt outer_stores = heap_.begin_attempt();
+  const Heap::Moment beginning = heap_.begin_keeping();
   eval(node[0]);
-  const std::vector<Heap::Change> overwritten = heap_.end_attempt(outer_stores);
+  const std::vector<Heap::Change> overwritten = heap_.take_all_lost(beginning);
   const Control::Attempt attempt = control_.end_attempt(outer, has_handler && !passes_on);
 
   const Control::Exit ended = control_.resume();
   const auto handle = [&] {
     return in_new_scope([&] {
-      assign(node[1], Value::unknown(attempt.answered));
+      assign(node[1], heap_.join(Value::unknown(attempt.answered), attempt.raised));
       return eval(node[2]);
     });
   };
@@ -177,7 +176,7 @@ Value Walker::eval_try(const ir::Node& node) {
     std::optional<Value>& result = control_.frame().result;
     if (ended.flow == Flow::kReturn && result && !passes_on) result = heap_.tainted(*result, guard);
     const auto interrupt = [&] {
-      heap_.merge(overwritten, {}, 0);
+      heap_.join_lost(overwritten);
       return handle();
     };
     // What follows runs just as it would without a handler that passes its exception on, so only that one is guarded.
@@ -193,11 +192,35 @@ Value Walker::eval_try(const ir::Node& node) {
     if (has_handler) machine_.effort().note_unneeded_handler(node[2]);
     go_on();
   }
-  if (node[4].op != Op::kNone) {
-    const Control::Exit pending = control_.resume();
-    eval(node[4]);
-    if (control_.goes_on()) control_.leave(pending);
+  if (node[4].op != Op::kNone)
+    eval_finalizer(node[4], control_.unknowns() != began_at ? overwritten : decltype(overwritten)());
+  return {};
+}
+
+void Walker::eval_finalizer(const ir::Node& finalizer, const std::vector<Heap::Change>& overwritten) {
+  const Control::Exit pending = control_.resume();
+  const auto says_something = [&](const Heap::Change& lost) {
+    return may_be_code(lost.value) || heap_.taints.data(lost.value.taint) != 0;
+  };
+  // After an exception it sees the values on the way, and what follows does not.
+  if (std::ranges::any_of(overwritten, says_something)) {
+    control_.fork(0, [&] {
+      const Heap::Branch outer = heap_.begin_branch(0);
+      heap_.join_lost(overwritten);
+      eval(finalizer);
+      control_.resume();
+      heap_.end_branch(outer);
+      return Value();
+    });
   }
+  eval(finalizer);
+  if (control_.goes_on()) control_.leave(pending);
+}
+
+Value Walker::eval_label(const ir::Node& node) {
+  const Control::Target end = control_.open_target(Flow::kBreak, node.name, true);
+  eval(node[0]);
+  control_.arrive(end);
   return {};
 }
 
@@ -206,7 +229,7 @@ void Walker::leave(const ir::Node& node) {
     return control_.leave_loop({node.op == Op::kBreak ? Flow::kBreak : Flow::kContinue, node.name});
   const Value value = eval(node[0]);
   if (!control_.goes_on()) return;
-  node.op == Op::kThrow ? control_.raise() : control_.return_value(value);
+  node.op == Op::kThrow ? control_.raise(value) : control_.return_value(value);
 }
 
 }  // namespace pkgward

@@ -34,4 +34,11 @@ struct Call {
   }
 };
 
+// Whether a method of this name most likely keeps its arguments in its receiver.
+inline bool is_changing_method(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"push", "unshift", "append", "extend", "insert", "add", "set", "update", "setdefault", "put"});
+  return std::ranges::count(kNames, name) != 0;
+}
+
 }  // namespace pkgward

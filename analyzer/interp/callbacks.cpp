@@ -13,21 +13,35 @@ Value Calls::call_back(const Value& callee, Call arguments, Taint guard, bool la
         {callee, std::move(arguments), heap_.taints.merge(guard, control_.guards()), control_.trigger()});
     return {};
   }
+  return machine_.early.run({callee, arguments, guard},
+                            [&] { return call_apart(callee, std::move(arguments), guard); });
+}
+
+Value Calls::call_apart(const Value& callee, Call arguments, Taint guard) {
+  for (Value& argument : arguments.args) argument = machine_.early.settled(argument);
   Value result;
   control_.isolate([&] { result = control_.fork(guard, [&] { return call(callee, std::move(arguments)); }); }, false);
   return result;
 }
 
+Value Calls::run_later(Deferred deferred) {
+  // No module is current between entry points, and the language of a call is its module's.
+  std::optional<Control::Entered> entered;
+  const Function* function = deferred.callee.as<Function>();
+  if (control_.module() == nullptr && function != nullptr)
+    entered.emplace(control_, function->module, function->scope, deferred.call.site);
+  const auto triggered = control_.with_trigger(deferred.trigger);
+  const Value result = call_apart(deferred.callee, std::move(deferred.call), deferred.guard);
+  if (entered) run_deferred();
+  return result;
+}
+
 void Calls::run_deferred() {
-  while (!control_.frame().deferred.empty()) {
-    for (Deferred& deferred : std::exchange(control_.frame().deferred, {})) {
-      // No module is current between entry points, and the language of a call is its module's.
-      std::optional<Control::Entered> entered;
-      const Function* function = deferred.callee.as<Function>();
-      if (control_.module() == nullptr && function != nullptr)
-        entered.emplace(control_, function->module, function->scope, deferred.call.site);
-      const auto triggered = control_.with_trigger(deferred.trigger);
-      call_back(deferred.callee, std::move(deferred.call), deferred.guard);
+  Frame& frame = control_.frame();
+  while (!frame.deferred.empty() || !frame.early.empty()) {
+    if (frame.deferred.empty()) machine_.early.run_stale();
+    for (Deferred& deferred : std::exchange(frame.deferred, {})) {
+      machine_.early.run(deferred, [&] { return run_later(deferred); });
     }
   }
 }

@@ -2,6 +2,15 @@
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
+namespace {
+
+bool is_container(const Value& value) {
+  const Record* record = value.as<Record>();
+  return record != nullptr ? record->prototype == nullptr
+                           : value.is_object() && value.object->type <= Object::Type::kList;
+}
+
+}  // namespace
 
 Calls::Calls(Machine& machine) : machine_(machine), heap_(machine.heap), control_(machine.control) {}
 
@@ -48,14 +57,7 @@ Value Calls::call(const Value& callee, Call arguments) {
     return call(bound->target, std::move(arguments));
   }
   if (auto* settler = callee.as<Settler>()) {
-    Value result =
-        heap_.tainted(settler->settled ? heap_.join(settler->result, arguments[0]) : arguments[0], control_.guards());
-    // A promise keeps the delay label only if every call that settles it is delayed.
-    if (settler->settled &&
-        heap_.taints.has(settler->result.taint, label::kDelay) != heap_.taints.has(control_.guards(), label::kDelay))
-      result.taint = heap_.taints.without(result.taint, label::kDelay);
-    settler->result = result;
-    settler->settled = true;
+    machine_.early.settle(*settler, arguments[settler->takes_error ? 1 : 0]);
     return {};
   }
   Function* function = callee.as<Function>();
@@ -120,6 +122,11 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   }
   for (const Value& argument : arguments.args) {
     if (argument.is_object() && argument.object->type <= Object::Type::kDict) argument.object->open = true;
+  }
+  if (const Value first = arguments[0]; arguments.args.size() > 1 && is_container(first) && taints.data(given) != 0) {
+    first.object->open = true;
+    const Taint others = taints.minus(taints.data(given), heap_.deep_taint(first));
+    first.object->taint = taints.merge(first.object->taint, taints.possible(others));
   }
   const Value result =
       callee.is_api() ? machine_.instance(machine_.apis.result(callee.size), taint) : Value::unknown(taint);

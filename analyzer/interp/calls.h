@@ -29,6 +29,9 @@ class Calls {
 
   // Calls a function that may never be called, after the current function's own statements if `later`.
   Value call_back(const Value& callee, Call call, Taint guard, bool later = false);
+  // Calls it now, on one side of a branch.
+  Value call_apart(const Value& callee, Call call, Taint guard);
+  Value run_later(Deferred deferred);
   // Calls the functions among the arguments with `argument`. Those that lie deeper in the arguments escape.
   void run_callbacks(const Call& call, const Value& argument, Taint guard = 0);
   // The same for a callee that is not known to call them.
@@ -42,6 +45,7 @@ class Calls {
   std::vector<Value> functions_in(const Value& value, const std::function<bool(Object&)>& enters = {});
 
  private:
+  Value run_body(Function& function, const ir::Node& body, const Call& call);
   Value call_api(const Value& callee, Call& call);
   Value call_one_of(const Value& callee, const Call& call);
   void run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);

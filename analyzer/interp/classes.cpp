@@ -16,6 +16,55 @@ std::vector<Class*> lineage_of(Heap& heap, Class& type) {
   return lineage;
 }
 
+// Python's order for a class with several bases: each comes after all that derive from it.
+void order_ancestors(Heap& heap, Class& type) {
+  std::vector<Class*> all;
+  size_t bases = 0;
+  bool has_ordered_base = false;
+  for (const Value& base : type.bases) {
+    bases += base.as<Class>() != nullptr ? 1 : 0;
+    has_ordered_base = has_ordered_base || (base.as<Class>() != nullptr && !base.as<Class>()->ancestors.empty());
+  }
+  if (bases < 2 && !has_ordered_base) return;
+  for (const Value& base : type.bases) {
+    Class* parent = base.as<Class>();
+    if (parent == nullptr) continue;
+    std::vector<Class*> line = parent->ancestors.empty() ? lineage_of(heap, *parent) : parent->ancestors;
+    if (!parent->ancestors.empty()) line.insert(line.begin(), parent);
+    heap.step(all.size() * line.size() / 8);
+    std::erase_if(all, [&](const Class* earlier) { return std::ranges::count(line, earlier) != 0; });
+    all.insert(all.end(), line.begin(), line.end());
+  }
+  heap.reserve(all.size() * sizeof(void*));
+  type.ancestors = std::move(all);
+}
+
+// The classes that `super` leads to from a method of `owner`, where the instance's class has an order of its own.
+std::optional<std::span<Class* const>> classes_after(const Class* owner, const Value& self) {
+  const Record* instance = self.as<Record>();
+  const Class* type =
+      instance != nullptr && instance->prototype != nullptr ? instance->prototype->as<Class>() : nullptr;
+  if (type == nullptr || type->ancestors.empty()) return std::nullopt;
+  if (type == owner) return type->ancestors;
+  const auto place = std::ranges::find(type->ancestors, owner);
+  return place == type->ancestors.end() ? std::nullopt : std::optional(std::span(place + 1, type->ancestors.end()));
+}
+
+// A constructor may give another object in place of the new one.
+Value made_by(Heap& heap, const Value& self, const Value& result) {
+  const auto is_other = [&](const Value& one) {
+    return (one.is_object() || one.is_api()) && one.object != self.object;
+  };
+  if (std::ranges::none_of(result.alternatives(), is_other)) return self;
+  if (!result.is_choice() && !result.has(Value::kMaybeAbsent)) return result;
+  Value made = self;
+  for (const Value& one : result.alternatives()) {
+    if (is_other(one)) made = heap.join(made, one);
+  }
+  made.flags &= ~Value::kMaybeAbsent;
+  return made;
+}
+
 Value outside_instance(Machine& machine, const Value& type) {
   const ApiNode& node = machine.apis[type.size];
   const bool has_type = node.model != nullptr && !node.model->returns.empty();
@@ -39,6 +88,7 @@ Value Classes::eval_class(const ir::Node& node) {
     if (const Class* parent = value.as<Class>(); is_plain && parent != nullptr && type->metaclass == nullptr)
       type->metaclass = parent->metaclass;
   }
+  order_ancestors(heap_, *type);
   {
     const Restore self(control_.frame().self, control_.frame().self);
     walker.in_new_scope([&] {
@@ -53,13 +103,36 @@ Value Classes::eval_class(const ir::Node& node) {
   return Value::of(type);
 }
 
+// The instance of the class from outside that a chain of prototypes ends in.
+Value Classes::outside_part(Object* prototype) {
+  for (const Record* record = prototype->as<Record>(); record != nullptr;
+       record = record->prototype != nullptr ? record->prototype->as<Record>() : nullptr) {
+    heap_.step();
+    const Value& base = record->outside_base;
+    if (base.is_unknown()) return base;
+    if (!base.is_api()) continue;
+    if (base.object != nullptr) return machine_.instance(base.size, 0);
+    const ApiNode& node = machine_.apis[base.size];
+    if (node.path.ends_with(".prototype")) return outside_instance(machine_, Value::api(node.parent));
+    if (node.model != nullptr) return outside_instance(machine_, base);
+  }
+  return {};
+}
+
+bool Classes::derives_from(const Value& instance, const Value& outside_class) {
+  const Record* record = instance.as<Record>();
+  return record != nullptr && record->outside_base.instance() != nullptr && outside_class.is_api() &&
+         record->outside_base.size == outside_instance(machine_, outside_class).size;
+}
+
 Value Classes::construct(const Value& callee, Call& arguments) {
   arguments.constructs = false;
   if (Function* function = callee.as<Function>()) {
-    arguments.self = Value::of(heap_.record(machine_.members.prototype_of(function)));
-    escape_hooks(machine_.members.prototype_of(function), arguments.site);
-    const Value result = machine_.effort().call(*function, arguments);
-    return result.is_object() || result.is_api() ? result : arguments.self;
+    Record* made = heap_.record(machine_.members.prototype_of(function));
+    made->outside_base = outside_part(made->prototype);
+    arguments.self = Value::of(made);
+    escape_hooks(made->prototype, arguments.site);
+    return made_by(heap_, Value::of(made), machine_.effort().call(*function, arguments));
   }
   Class& type = *callee.as<Class>();
   Record* self = heap_.record(&type);
@@ -70,9 +143,10 @@ Value Classes::construct(const Value& callee, Call& arguments) {
       self->outside_base = base.is_api() ? outside_instance(machine_, base) : Value::unknown();
     }
   }
-  machine_.language().allocate(type, arguments);
-  initialize(type, Value::of(self), arguments);
-  return Value::of(self);
+  const Restore allocated(allocated_, Value::of(self));
+  const Value chosen = machine_.language().allocate(type, Value::of(self), arguments);
+  const Value result = initialize(type, Value::of(self), arguments);
+  return made_by(heap_, Value::of(self), machine_.language().traits.receiver_is_argument ? chosen : result);
 }
 
 void Classes::escape_hooks(Object* object, Site site) {
@@ -84,7 +158,7 @@ void Classes::escape_hooks(Object* object, Site site) {
   }
 }
 
-void Classes::initialize(Class& first, const Value& self, const Call& arguments) {
+Value Classes::initialize(Class& first, const Value& self, const Call& arguments) {
   const Semantics::Traits& traits = machine_.language().traits;
   Calls& calls = machine_.calls;
   Call own = arguments;
@@ -94,20 +168,18 @@ void Classes::initialize(Class& first, const Value& self, const Call& arguments)
     heap_.step();
     if (const Property* fields = type->find(machine_.symbol(ir::kFieldsMember)))
       calls.call(Value(fields->value), {.site = own.site, .self = self});
-    if (const Property* constructor = type->find(machine_.symbol(traits.constructor))) {
+    const Symbol name = machine_.symbol(traits.constructor);
+    if (const Property* constructor =
+            type->ancestors.empty() ? type->find(name) : machine_.members.inherited(type, name)) {
       if (traits.receiver_is_argument) own.args.insert(own.args.begin(), self);
-      calls.call(Value(constructor->value), std::move(own));
-      return;
+      return calls.call(Value(constructor->value), std::move(own));
     }
     const auto base = std::ranges::find_if(type->bases, [](const Value& one) { return one.as<Class>() != nullptr; });
     if (base == type->bases.end()) break;
     type = base->as<Class>();
   }
   const Value base = type->bases.empty() ? Value() : type->bases[0];
-  if (base.is_callable()) {
-    calls.call(base, std::move(own));
-    return;
-  }
+  if (base.is_callable()) return calls.call(base, std::move(own));
   // With no constructor of the package's own, as in a data class, the arguments become fields.
   for (const Property& field : std::vector(type->properties)) {
     if (traits.receiver_is_argument && !field.value.is_callable() && heap_.deep_taint(field.value) != 0)
@@ -121,7 +193,9 @@ void Classes::initialize(Class& first, const Value& self, const Call& arguments)
     calls.call(base, std::move(own));
   }
   if (machine_.members.peek(self, "__post_init__").is_callable())
-    calls.invoke(self, "__post_init__", {.site = arguments.site});
+    calls.invoke(self, "__post_init__",
+                 {.site = arguments.site, .rest = heap_.join(self.object->unlisted, Value::unknown())});
+  return {};
 }
 
 Value Classes::call_super(const ir::Node& target, Call& arguments) {
@@ -132,6 +206,21 @@ Value Classes::call_super(const ir::Node& target, Call& arguments) {
       frame.callee != nullptr && frame.callee->owner != nullptr ? frame.callee->owner->as<Class>() : nullptr;
   const bool is_member = target.op == ir::Op::kMember;
   const bool constructs = target.op == ir::Op::kSuper || (is_member && *target.name == "__init__");
+  if (is_member && *target.name == "__new__" && !allocated_.is_undefined()) {
+    const bool is_inherited = type != nullptr && std::ranges::any_of(type->bases, [&](const Value& base) {
+                                return members.peek(base, "__new__").is_callable();
+                              });
+    if (!is_inherited) return allocated_;
+  }
+  if (const auto later = is_member ? classes_after(type, frame.self) : std::nullopt) {
+    for (Class* next : *later) {
+      heap_.step();
+      const Property* method = next->find(target.name);
+      if (method == nullptr || method->value.is_undefined()) continue;
+      const Value callee = machine_.language().bind(Value(method->value), arguments.self, false, arguments.site);
+      return machine_.calls.call(callee, std::move(arguments));
+    }
+  }
   for (const Value& base : type != nullptr ? type->bases : std::vector<Value>()) {
     if (constructs && base.as<Class>() != nullptr && arguments.self.is_object()) {
       initialize(*base.as<Class>(), arguments.self, arguments);

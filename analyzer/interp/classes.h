@@ -15,15 +15,19 @@ class Classes {
   Value construct(const Value& callee, Call& call);
   // `target` is `super` or a member of it.
   Value call_super(const ir::Node& target, Call& call);
+  bool derives_from(const Value& instance, const Value& outside_class);
   // The runtime may call an object's hooks at any time, so they escape when it is made.
   void escape_hooks(Object* object, Site site);
 
  private:
-  void initialize(Class& type, const Value& self, const Call& call);
+  Value outside_part(Object* prototype);
+  // Gives what the constructor returns.
+  Value initialize(Class& type, const Value& self, const Call& call);
 
   Machine& machine_;
   Heap& heap_;
   Control& control_;
+  Value allocated_;  // the instance that is being made
   FlatSet<const Object*> hooks_escaped_;
 };
 

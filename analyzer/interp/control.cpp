@@ -17,7 +17,15 @@ Control::Entered::Entered(Control& control, Module* module, Scope* scope, Site s
   frame.inherited = control.guards();
   frame.route = control.heap_.taints.merge(frame.caller->route, module->concealment);
   frame.branch_id = control.heap_.branch_id();
+  frame.first_jump = control.jumps_.size();
   control.frame_ = &frame;
+}
+
+Control::Entered::~Entered() {
+  control_.frame_ = frame.caller;
+  if (control_.jumps_.size() <= frame.first_jump) return;
+  control_.heap_.stop_keeping(control_.jumps_[frame.first_jump].moment);
+  control_.jumps_.resize(frame.first_jump);
 }
 
 void Control::begin(const Trigger& trigger, Hop entry, Taint guard, Taint route) {
@@ -28,6 +36,8 @@ void Control::begin(const Trigger& trigger, Hop entry, Taint guard, Taint route)
            .route = route};
   trigger_ = trigger;
   exit_ = {};
+  jumps_.clear();
+  heap_.stop_keeping(0);
   attempt_ = {};
   is_presumed_ = false;
   exited_ = callee_route_ = depth_ = 0;
@@ -99,7 +109,8 @@ Value Control::fork(Taint guard, const std::function<Value()>& first, const std:
   };
   Side stays = run(first);
   Side other = run(second);
-  if (other.exit.flow < stays.exit.flow) std::swap(stays, other);
+  if (std::tie(other.exit.flow, other.exit.ends_process) < std::tie(stays.exit.flow, stays.exit.ends_process))
+    std::swap(stays, other);
   if (stays.exit.flow != other.exit.flow) ++partial_exits_;
   if (stays.exit.flow == Flow::kNormal && other.exit.flow >= Flow::kReturn && !widen) {
     heap_.apply(stays.changes);
@@ -107,6 +118,8 @@ Value Control::fork(Taint guard, const std::function<Value()>& first, const std:
   } else {
     heap_.merge(stays.changes, other.changes, stored, widen);
   }
+  if (other.exit.flow != stays.exit.flow || other.exit.label != stays.exit.label)
+    note_jump(other.exit, heap_.taints.merge(frame_->branch, guard));
   exit_ = stays.exit;
   return heap_.tainted(other.exit.flow == Flow::kNormal ? heap_.join(stays.value, other.value) : stays.value, guard);
 }
@@ -130,7 +143,8 @@ void Control::return_value(const Value& value) {
   exit_ = {Flow::kReturn};
 }
 
-void Control::raise() {
+void Control::raise(const Value& error) {
+  note_raised(error);
   if (guards() != attempt_.thrown)
     attempt_.thrown_depth = attempt_.thrown == 0 ? frame_->level : std::min(frame_->level, attempt_.thrown_depth);
   attempt_.thrown = guards();
@@ -141,7 +155,7 @@ void Control::exit_process() {
   // A timer that ends the process is a time limit, which holds nothing back.
   hold(heap_.taints.without(guards(), label::kDelay));
   // Only a branch can be left this way. Elsewhere the evaluator might be wrong, and what follows must not go unread.
-  if (heap_.branch_id() != frame_->branch_id) exit_ = {Flow::kReturn};
+  if (heap_.branch_id() != frame_->branch_id) exit_ = {.flow = Flow::kReturn, .ends_process = true};
 }
 
 void Control::isolate(const std::function<void()>& body, bool is_process) {
@@ -163,10 +177,13 @@ Control::Attempt Control::end_attempt(const Attempt& outer, bool has_handler) {
   Attempt inner = attempt_;
   attempt_ = {.probed = heap_.taints.merge(outer.probed, inner.probed),
               .answered = heap_.taints.merge(outer.answered, inner.answered),
+              .raised = outer.raised,
               .thrown = has_handler ? outer.thrown : inner.thrown,
               .thrown_depth = has_handler ? outer.thrown_depth : inner.thrown_depth,
               .began_at = outer.began_at};
   if (inner.thrown == outer.thrown) inner.thrown = 0;
+  // Python's handlers take only some types, so an outer one may still get the error.
+  if (!inner.raised.is_undefined() && (!has_handler || family() == Family::kPython)) note_raised(inner.raised);
   return inner;
 }
 

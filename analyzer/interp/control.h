@@ -25,6 +25,13 @@ struct Deferred {
   Trigger trigger;
 };
 
+// A call that was evaluated at once, though it really runs later, with what it read then.
+struct EarlyCall {
+  Deferred call;
+  std::vector<Heap::Change> reads;
+  Settler* gives = nullptr;  // the promise of its result, if it waits for one that is not settled
+};
+
 struct Frame {
   Frame* caller = nullptr;
   Module* module = nullptr;
@@ -47,7 +54,10 @@ struct Frame {
   Taint route = 0;      // how the code was come by
   uint32_t branch_id = 0;
   std::optional<uint64_t> computing_since;  // Control::unknowns() when it was called with constants
+  size_t first_jump = 0;
+  Object* arguments = nullptr;  // JavaScript's list of them, once it has been asked for
   std::vector<Deferred> deferred;
+  std::vector<EarlyCall> early;
 };
 
 // Ordered by how far each leaves.
@@ -63,7 +73,7 @@ class Control {
   class Entered {
    public:
     Entered(Control& control, Module* module, Scope* scope, Site site);
-    ~Entered() { control_.frame_ = frame.caller; }
+    ~Entered();
     Entered(const Entered&) = delete;
     Entered& operator=(const Entered&) = delete;
 
@@ -100,6 +110,7 @@ class Control {
   struct Exit {
     Flow flow = Flow::kNormal;
     Symbol label = nullptr;
+    bool ends_process = false;
   };
   bool goes_on() const { return exit_.flow == Flow::kNormal; }
   const Exit& exit() const { return exit_; }
@@ -107,8 +118,29 @@ class Control {
   Exit resume() { return std::exchange(exit_, {}); }
   void leave_loop(Exit exit);
   void return_value(const Value& value);
-  void raise();
+  void raise(const Value& error);
+  // Of a promise that is rejected, which leaves nothing.
+  void note_raised(const Value& error) { attempt_.raised = heap_.join(attempt_.raised, error); }
+  // Any error so far, within the innermost `try`.
+  const Value& raised() const { return attempt_.raised; }
   void exit_process();
+
+  // Where only one side of a branch breaks, continues or returns, the other goes on, and the jump waits for its target.
+  // These are in jumps.cpp.
+  struct Target {
+    Flow flow;
+    Symbol label = nullptr;
+    bool needs_label = false;
+    size_t first_jump = 0;
+    Taint outer_left = 0;
+  };
+  Target open_target(Flow flow, Symbol label = nullptr, bool needs_label = false) const {
+    return {flow, label, needs_label, jumps_.size(), frame_->loop_left};
+  }
+  // Control goes on if any path has come here, with the variables of all that have.
+  void arrive(const Target& target);
+  // The way that control is leaving becomes one of two, and the other goes on.
+  void set_aside() { note_jump(resume(), frame_->loop_left); }
 
   // Takes both sides and joins what they store and yield. A missing side does nothing.
   Value fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second = {},
@@ -128,6 +160,7 @@ class Control {
   struct Attempt {
     Taint probed = 0;
     Taint answered = 0;  // responses, which a client's error holds
+    Value raised;
     Taint thrown = 0;
     uint32_t thrown_depth = 0;
     std::optional<uint64_t> began_at;
@@ -169,12 +202,21 @@ class Control {
   Taint mark(std::span<const Label* const> labels, Site site, std::string_view detail = {});
 
  private:
+  struct Jump {
+    Exit exit;
+    Taint guard = 0;
+    Heap::Moment moment = 0;
+  };
+  void note_jump(const Exit& exit, Taint guard);
+  void rejoin(const Target& target, std::span<const Heap::Moment> moments, Taint guard);
+
   Heap& heap_;
   const Vocabulary& vocabulary_;
   Frame root_;
   Frame* frame_ = &root_;
   Trigger trigger_;
   Exit exit_;
+  std::vector<Jump> jumps_;
   Attempt attempt_;
   bool is_presumed_ = false;
   bool marks_conditions_ = false;

@@ -80,7 +80,7 @@ void Driver::drive_function(Function& function, Site site) {
       arguments.args.push_back(
           machine_.heap.tainted(callers_value(), control.mark(labels, site, "argument of " + *name)));
   }
-  const Value result = machine_.calls.call_back(Value::of(&function), std::move(arguments), 0);
+  const Value result = machine_.calls.call_apart(Value::of(&function), std::move(arguments), 0);
   machine_.calls.run_deferred();
   result_ = result;
 }

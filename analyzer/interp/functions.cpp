@@ -34,9 +34,14 @@ bool Calls::is_computing(const Call& call) {
 }
 
 Value Calls::run(Function& function, const Call& call) {
+  const ir::Node& body = function.module->unit->body(*function.code);
+  if (!function.code->generator && !function.code->is_async) return run_body(function, body, call);
+  return machine_.early.run({Value::of(&function), call}, [&] { return run_body(function, body, call); });
+}
+
+Value Calls::run_body(Function& function, const ir::Node& body, const Call& call) {
   const bool computes = is_computing(call);
   const ir::Function& code = *function.code;
-  const ir::Node& body = function.module->unit->body(code);
   Scope* scope = heap_.scope(function.scope);
   Control::Entered entered(control_, function.module, scope, call.site);
   Semantics& language = machine_.language();
@@ -46,16 +51,18 @@ Value Calls::run(Function& function, const Call& call) {
   if (computes) frame.computing_since = control_.unknowns();
   frame.self = code.arrow ? function.lexical_this : language.traits.receiver_is_argument ? call[0] : call.self;
   const auto plain_route = control_.with_callee_route(0);
-  if (code.generator) frame.yields = heap_.list({}).object;
+  if (code.generator) frame.yields = machine_.early.start_generator(function);
   if (code.binds_name) heap_.store(scope, code.name, Value::of(&function));
   bind_parameters(code, call);
 
+  const Control::Target end = control_.open_target(Flow::kReturn);
   const Value last = machine_.walker.eval(body);
   const Control::Exit ended = control_.resume();
   if (ended.flow == Flow::kNormal) {
     const Value nothing = language.fall_through(last);
     frame.result = heap_.tainted(frame.result ? heap_.join(*frame.result, nothing) : nothing, frame.left);
   }
+  control_.arrive(end);
   run_deferred();
   if (ended.flow == Flow::kThrow && control_.has_exact_handler()) control_.leave(ended);
   heap_.release(scope);

@@ -29,6 +29,8 @@ class JavaScriptSemantics final : public Semantics {
   std::optional<Value> supplied_member(const Value& object, Symbol name, Site site) override {
     if (name == prototype_ && object.is_callable()) return Value::of(machine_.members.prototype_of(object.object));
     const Record* record = object.as<Record>();
+    if (*name == "__proto__" && object.as<Function>() != nullptr) return object.as<Function>()->base;
+    if (*name == "__proto__" && record != nullptr && record->prototype != nullptr) return Value::of(record->prototype);
     if (name != constructor_ || record == nullptr) return std::nullopt;
     const Value& base = record->outside_base;
     if (base.is_api() && machine_.apis[machine_.apis.member(base.size, name)].known)
@@ -80,6 +82,9 @@ class JavaScriptSemantics final : public Semantics {
   std::optional<Value> apply_operator(ir::Operator oper, const Value& left, const Value& right, Site site) override {
     using enum ir::Operator;
     if (oper == kIn) return trap(right, "has", {left}, site);
+    if (const Value hook = oper == kInstanceOf ? machine_.members.peek(right, "@@hasInstance") : Value();
+        hook.is_callable())
+      return machine_.calls.call(hook, {.site = site, .args = {left}, .self = right});
     if (oper == kEqual || oper == kNotEqual || oper == kInstanceOf || oper == kNot || oper >= kTypeOf)
       return std::nullopt;
     if ((oper == kLooseEqual || oper == kLooseNotEqual) && (left.is_nullish() || right.is_nullish()))
@@ -103,12 +108,13 @@ class JavaScriptSemantics final : public Semantics {
 
   std::optional<Value> await(const Value& value, Site site) override {
     // A generator that is waited for stands in for an async function.
-    if (const Property* returned = value.is_list() ? value.object->find(machine_.symbol(ir::kReturnedMember)) : nullptr)
-      return heap_.tainted(returned->value, value.taint);
+    if (value.is_list() || value.is_choice()) return machine_.early.returned_by(value);
     if (value.as<Record>() == nullptr) return std::nullopt;
-    auto* resolve = heap_.make<Settler>();
-    if (!call_hook(value, "then", {Value::of(resolve), Value::of(heap_.make<Settler>())}, site)) return std::nullopt;
-    return heap_.join(resolve->result, Value::unknown(heap_.taints.possible(heap_.deep_taint(value))));
+    if (!machine_.members.peek(value, "then").is_callable()) return std::nullopt;
+    Settler* resolve = machine_.early.make_settler();
+    call_hook(value, "then", {Value::of(resolve), Value::of(machine_.early.make_settler(true))}, site);
+    return heap_.join(machine_.early.result_of(*resolve),
+                      Value::unknown(heap_.taints.possible(heap_.deep_taint(value))));
   }
 
   void open_class(Class& type, Symbol name) override {
@@ -126,6 +132,7 @@ class JavaScriptSemantics final : public Semantics {
     const ApiNode& node = machine_.apis[object.size];
     if (is_keyed(node)) return machine_.members.index(object, Heap::literal(*name), site);
     if (*name == "default") return object;
+    if (const auto method = borrowed_method(object, name)) return Value::api(*method);
     if (name != constructor_) return std::nullopt;
     return heap_.tainted(
         machine_.api_at(object.object == nullptr && node.model != nullptr ? "Function" : "object-type()"),

@@ -17,14 +17,6 @@ uint64_t last_step_of_loop(const Heap& heap) {
 
 }  // namespace
 
-// Consumes a break or continue that is meant for this loop.
-bool Walker::ends_loop(Symbol label) {
-  if (control_.goes_on()) return false;
-  const Control::Exit& exit = control_.exit();
-  if (exit.flow > Flow::kBreak || (exit.label != nullptr && exit.label != label)) return true;
-  return control_.resume().flow == Flow::kBreak;
-}
-
 void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_counting) {
   const Precision& precision = heap_.precision;
   for (uint64_t rounds = 1; rounds < precision.widened_rounds; ++rounds) {
@@ -37,29 +29,31 @@ void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_c
     if (heap_.growth() == growth && !is_cheap_first) return;
   }
   // However many rounds a label would still need, it can reach no more than what the loop stores.
-  const Heap::Attempt outer = heap_.begin_attempt();
+  const Heap::Moment beginning = heap_.begin_keeping();
   control_.fork(guard, round, {}, true);
-  std::vector<Heap::Change> stored = heap_.end_attempt(outer);
+  std::vector<Heap::Change> stored = heap_.take_all_lost(beginning);
   Taint all = 0;
   for (Heap::Change& change : stored) {
     change.value = change.object->properties[change.slot].value;
     all = heap_.taints.merge(all, heap_.deep_taint(change.value));
   }
-  heap_.merge(stored, {}, heap_.taints.possible(heap_.taints.data(all)));
+  heap_.join_lost(stored, heap_.taints.possible(heap_.taints.data(all)));
   control_.fork(guard, round, {}, true);
 }
 
 void Walker::eval_loop(const ir::Node& node) {
   const Precision& precision = heap_.precision;
-  const Taint outer_left = control_.frame().loop_left;
+  const Control::Target end = control_.open_target(Flow::kBreak, node.name);
   const uint64_t last_step = last_step_of_loop(heap_);
   const uint64_t exits_before = control_.partial_exits();
   uint64_t guessed_rounds = 0;
   uint64_t guessed_steps = 0;
   bool has_run = false;
   const auto round = [&] {
+    const Control::Target next = control_.open_target(Flow::kContinue, node.name);
     eval(node[1]);
-    if (ends_loop(node.name)) return false;
+    control_.arrive(next);
+    if (!control_.goes_on()) return false;
     eval(node[2]);
     return true;
   };
@@ -94,7 +88,7 @@ void Walker::eval_loop(const ir::Node& node) {
       guessed_steps += heap_.steps() - began_at;
     }
   }
-  control_.frame().loop_left = outer_left;
+  control_.arrive(end);
 }
 
 void Walker::for_each(const Value& list, const std::function<void(const Value&)>& visit) {
@@ -112,7 +106,7 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
     visit(heap_.tainted(items.items[next], shape));
     if (control_.unknowns() != uncertainty) guessed_steps += heap_.steps() - began_at;
   }
-  if (next == items.items.size() && !items.open) return;
+  if (!control_.goes_on() || (next == items.items.size() && !items.open)) return;
   // What a list of a caller's values may hold besides is the caller's too.
   const auto unseen = [&] { return Value::unknown(heap_.taints.only(heap_.deep_taint(list), label::kCaller)); };
   const Value rest = next < items.items.size()       ? heap_.any_item(items)
@@ -128,22 +122,22 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
 }
 
 void Walker::eval_for_each(const ir::Node& node) {
-  const Taint outer_left = control_.frame().loop_left;
-  bool broke = false;
-  const uint32_t branch = heap_.branch_id();
+  const Control::Target end = control_.open_target(Flow::kBreak, node.name);
   const Value items = machine_.members.items_of(eval(node[1]), node.has(ir::kKeyed));
   static const ir::Node nothing{};
   const bool runs = items.object->open || !items.object->items.empty();
   machine_.effort().note_branch(runs ? node[2] : nothing, runs ? nothing : node[2]);
   for_each(items, [&](const Value& item) {
-    if (broke) return;
+    const Control::Target next = control_.open_target(Flow::kContinue, node.name);
     in_new_scope([&] {
       assign(node[0], item);
       return eval(node[2]);
     });
-    broke = ends_loop(node.name) && heap_.branch_id() == branch;
+    control_.arrive(next);
+    // An open list need not hold this item, or not in this place.
+    if (items.object->open && !items.object->starts_known) control_.set_aside();
   });
-  control_.frame().loop_left = outer_left;
+  control_.arrive(end);
 }
 
 }  // namespace pkgward

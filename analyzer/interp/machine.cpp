@@ -44,6 +44,7 @@ Machine::Machine(const Models& models, const Limits& limits, const Precision& pr
       walker(*this),
       members(*this),
       calls(*this),
+      early(*this),
       classes(*this),
       driver(*this),
       languages_{javascript_semantics(*this), python_semantics(*this), shell_semantics(*this)} {}

@@ -5,6 +5,7 @@
 #include "analyzer/interp/classes.h"
 #include "analyzer/interp/control.h"
 #include "analyzer/interp/driver.h"
+#include "analyzer/interp/early_calls.h"
 #include "analyzer/interp/effort.h"
 #include "analyzer/interp/members.h"
 #include "analyzer/interp/outside.h"
@@ -33,6 +34,7 @@ class Machine {
   Walker walker;
   Members members;
   Calls calls;
+  EarlyCalls early;
   Classes classes;
   Driver driver;
 

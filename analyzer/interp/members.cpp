@@ -42,6 +42,7 @@ Members::Members(Machine& machine)
       heap_(machine.heap),
       control_(machine.control),
       prototype_name_(machine.symbol("prototype")),
+      parent_name_(machine.symbol("__proto__")),
       length_name_(machine.symbol("length")) {}
 
 std::optional<uint32_t> Members::builtin_method(const Value& object, Symbol name) {
@@ -81,46 +82,7 @@ std::optional<uint32_t> Members::called_method(const Value& receiver, Symbol nam
 Value Members::attach(uint32_t method, const Value& object, Symbol name, Site site) {
   if (machine_.apis[method].model->op.starts_with("property."))
     return machine_.calls.call(Value::api(method), {.site = site, .self = object, .method = name});
-  return machine_.language().attach(Value::api(method), object);
-}
-
-Property* Members::inherited(Object* object, Symbol name) {
-  std::vector<Object*> later_bases;
-  while (object != nullptr) {
-    if (Property* own = object->find(name)) {
-      heap_.note_read(object, *own);
-      if (!own->value.is_undefined()) return own;
-    } else if (const Record* record = object->as<Record>();
-               record != nullptr && record->prototype == nullptr && record->constructor == nullptr) {
-      heap_.note_read(*object);
-    }
-    heap_.step();
-    const Record* record = object->as<Record>();
-    const Class* type = object->as<Class>();
-    object = record != nullptr ? record->prototype : nullptr;
-    for (size_t i = type != nullptr ? type->bases.size() : 0; i-- > 0;) {
-      if (!type->bases[i].is_callable()) continue;
-      if (object != nullptr) later_bases.push_back(object);
-      object = prototype_of(type->bases[i].object);
-    }
-    if (object == nullptr && !later_bases.empty()) {
-      object = later_bases.back();
-      later_bases.pop_back();
-    }
-  }
-  return nullptr;
-}
-
-Object* Members::prototype_of(Object* callable) {
-  Function* function = callable->as<Function>();
-  if (function == nullptr) return callable;
-  if (const Property* known = function->find(prototype_name_); known != nullptr && known->value.is_object())
-    return known->value.object;
-  Record* prototype = heap_.record();
-  prototype->born = function->born;
-  prototype->constructor = function;
-  heap_.store(function, prototype_name_, Value::of(prototype));
-  return prototype;
+  return machine_.language().attach(api_value(method, nullptr, 0, site), object);
 }
 
 Value Members::peek(const Value& object, std::string_view name) {
@@ -242,10 +204,12 @@ Instance* Members::state_of(const Value& api) {
 
 Value Members::api_value(uint32_t id, Instance* instance, Taint taint, Site site) {
   const ApiModel* model = machine_.apis[id].model;
-  if (model == nullptr) return Value::api(id, instance, taint);
+  Value api = Value::api(id, instance, taint);
+  if (machine_.apis[id].is_universal) api.flags = Value::kUniversal;
+  if (model == nullptr) return api;
   if (!model->read.empty()) taint = heap_.taints.merge(taint, control_.mark(model->read, site));
   if (model->value) return Heap::literal(*model->value, taint);
-  const Value api = Value::api(id, instance, taint);
+  api.taint = taint;
   if (!model->op.starts_with("property.")) return api;
   return machine_.calls.call(api, {.site = site, .self = Value::api(machine_.apis[id].parent, instance, taint)});
 }
@@ -261,6 +225,11 @@ Value Members::api_member(const Value& object, Symbol name, Site site) {
   if (const Property* stored = is_modelled ? nullptr : inherited(state, name)) {
     const Value kept =
         machine_.language().bind(Value(stored->value), Value::api(object.size, object.object), true, site);
+    // A copy of the text that it reads as, such as a URL's `href`, changes with it.
+    if (const Instance* instance = object.instance(); instance != nullptr && kept.is_text() &&
+                                                      instance->text.is_text() && kept.data == instance->text.data &&
+                                                      kept.size == instance->text.size)
+      return heap_.tainted(kept, heap_.deep_taint(object));
     return child.known && child.path != node.path
                ? heap_.join(api_value(id, object.instance(), object.taint, site), kept)
                : kept;

@@ -8,7 +8,7 @@ namespace pkgward {
 
 class Machine;
 
-// Reading and writing properties, items and keys. Stores are in stores.cpp.
+// Reading and writing properties, items and keys. Stores are in stores.cpp, and what is inherited in inheritance.cpp.
 class Members {
  public:
   explicit Members(Machine& machine);
@@ -19,6 +19,7 @@ class Members {
   Value peek(const Value& object, std::string_view name);
   Property* inherited(Object* object, Symbol name);
   Object* prototype_of(Object* callable);
+  void set_prototype(const Value& object, const Value& parent, Site site);
   // A part of a value that is not known.
   Value unknown_member(const Value& object, Symbol name, Site site);
   // The labels that a name such as `password` gives to what a caller passes under it.
@@ -55,6 +56,7 @@ class Members {
   Heap& heap_;
   Control& control_;
   Symbol prototype_name_;
+  Symbol parent_name_;
   Symbol length_name_;
   std::unordered_map<Symbol, std::vector<const Label*>> secret_names_;
   std::array<std::array<uint32_t, 12>, kTermNames<Family>.size()> type_nodes_{};

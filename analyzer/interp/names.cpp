@@ -8,6 +8,33 @@ namespace pkgward {
 
 using ir::Op;
 
+// Without running anything. Undefined unless the expression is a variable or a chain of its properties.
+Value Walker::held_by(const ir::Node& place) {
+  if (place.op == Op::kThis) return control_.frame().self;
+  if (place.op == Op::kMember) return machine_.members.peek(held_by(place[0]), *place.name);
+  for (Scope* scope = control_.scope(); scope != nullptr && place.op == Op::kName; scope = scope->outer) {
+    if (const Property* variable = scope->find(place.name)) return variable->value;
+  }
+  return {};
+}
+
+// An unknown value has no identity, so what is stored in it goes to the nearest variable or object that leads to it.
+void Walker::keep_in(const ir::Node& place, Taint stored) {
+  stored = heap_.taints.possible(heap_.taints.data(stored));
+  for (const ir::Node* node = &place; stored != 0; node = &(*node)[0]) {
+    const Value held = held_by(*node);
+    if (held.is_object() || held.instance() != nullptr) {
+      if (held.as<Scope>() == nullptr) held.object->taint = heap_.taints.merge(held.object->taint, stored);
+      return;
+    }
+    if (is_vague(held) && node->op == Op::kName) return store_name(*node, heap_.tainted(held, stored));
+    if (const Value holder = node->op == Op::kMember && is_vague(held) ? held_by((*node)[0]) : Value();
+        holder.is_object())
+      return heap_.store(holder.object, node->name, heap_.tainted(held, stored));
+    if (node->op != Op::kMember && node->op != Op::kIndex && node->op != Op::kCall) return;
+  }
+}
+
 Value Walker::load(const ir::Node& name) {
   for (Scope* scope = control_.scope(); scope != nullptr; scope = scope->outer) {
     if (Property* variable = scope->find(name.name)) {
@@ -17,11 +44,13 @@ Value Walker::load(const ir::Node& name) {
   }
   if (hole::is_in(*name.name) && !machine_.language().traits.has_words) return Value::unknown(control_.module()->holes);
   if (name.name == arguments_name_ && machine_.language().traits.keys_are_members) {
-    for (const Frame* frame = &control_.frame(); frame != nullptr && frame->callee != nullptr; frame = frame->caller) {
+    for (Frame* frame = &control_.frame(); frame != nullptr && frame->callee != nullptr; frame = frame->caller) {
       if (frame->callee->code->arrow) continue;
-      const Value arguments = heap_.list(frame->call->args);
-      if (!frame->call->rest.is_undefined()) heap_.store_unknown(arguments.object, frame->call->rest);
-      return arguments;
+      if (frame->arguments == nullptr) {
+        frame->arguments = heap_.list(frame->call->args).object;
+        if (!frame->call->rest.is_undefined()) heap_.store_unknown(frame->arguments, frame->call->rest);
+      }
+      return Value::of(frame->arguments);
     }
   }
   return machine_.language().global(name, site_of(name));
@@ -42,8 +71,11 @@ void Walker::assign(const ir::Node& target, const Value& value) {
   switch (target.op) {
     case Op::kName:
       return store_name(target, value);
-    case Op::kMember:
-      return machine_.members.store_member(eval(target[0]), target.name, value, site_of(target));
+    case Op::kMember: {
+      const Value object = eval(target[0]);
+      if (is_vague(object)) keep_in(target[0], heap_.deep_taint(value));
+      return machine_.members.store_member(object, target.name, value, site_of(target));
+    }
     case Op::kIndex:
       return assign_index(target, value);
     case Op::kSlice:
@@ -81,6 +113,17 @@ void Walker::assign_index(const ir::Node& target, const Value& value) {
     assign(target[0], object);
   } else if (is_variable && object.is_unknown()) {
     return assign(target[0], heap_.tainted(object, heap_.deep_taint(value)));
+  } else if (is_vague(object)) {
+    keep_in(target[0], heap_.deep_taint(value));
+  }
+  // Outside strict mode, `arguments` is the parameters under other names.
+  if (const Frame& frame = control_.frame(); object.is_list() && object.object == frame.arguments) {
+    const auto parameters = frame.callee->code->parameters->operands;
+    const auto position = static_cast<size_t>(to_index(key).value_or(-1));
+    if (position < parameters.size() && parameters[position]->op == Op::kName) {
+      const ir::Node name{.op = Op::kName, .name = parameters[position]->name};
+      store_name(name, heap_.join(load(name), value));
+    }
   }
   machine_.members.store_index(object, key, value, site_of(target));
 }

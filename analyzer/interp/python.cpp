@@ -162,7 +162,7 @@ class PythonSemantics final : public Semantics {
     for (const std::string_view name : {"__str__", "__fspath__", "__repr__"}) {
       if (const auto text = call_hook(value, name, {}, site)) return text;
     }
-    return call_hook(value, "__format__", {Heap::literal("")}, site);
+    return call_hook(value, "__format__", {Value::unknown()}, site);
   }
 
   std::optional<Value> iterate(const Value& value, Site site) override {
@@ -196,15 +196,22 @@ class PythonSemantics final : public Semantics {
     if (type.metaclass != nullptr) machine_.classes.escape_hooks(type.metaclass, site);
   }
 
-  void allocate(Class& type, const Call& call) override {
-    for (const auto& [owner, name] : {std::pair(type.metaclass, "__call__"), std::pair(&type, "__new__")}) {
+  Value allocate(Class& type, const Value& made, const Call& call) override {
+    const auto run_hook = [&](Class* owner, std::string_view name, const Value& first) {
       const Value hook = owner != nullptr ? machine_.members.peek(Value::of(owner), name) : Value();
-      if (!hook.is_callable()) continue;
+      if (!hook.is_callable()) return Value();
       Call own = call;
-      // Not the class, which the hook would only call again.
-      own.args.insert(own.args.begin(), Value::unknown());
-      machine_.calls.call_back(hook, std::move(own), 0);
+      own.args.insert(own.args.begin(), first);
+      return machine_.calls.call_apart(hook, std::move(own), 0);
+    };
+    // Not the class, which the hook would only call again.
+    run_hook(type.metaclass, "__call__", Value::unknown());
+    if (const Value finalizer = machine_.members.peek(made, "__del__"); finalizer.is_callable()) {
+      const auto guess = machine_.control.guessing();
+      machine_.calls.call_back(finalizer, {.site = call.site, .args = {made}}, 0, true);
     }
+    const Value chosen = run_hook(&type, "__new__", Value::of(&type));
+    return chosen.is_api() ? Value() : chosen;
   }
 
   bool is_hook(std::string_view name) const override {

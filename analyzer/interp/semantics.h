@@ -66,8 +66,8 @@ class Semantics {
   virtual void test(const Value& /*value*/, Site /*site*/) {}
   virtual void open_class(Class& /*type*/, Symbol /*name*/) {}
   virtual void finish_class(Class& /*type*/, Site /*site*/) {}
-  // Before the constructor runs.
-  virtual void allocate(Class& /*type*/, const Call& /*call*/) {}
+  // Before the constructor runs. It may give another object in place of `made`.
+  virtual Value allocate(Class& /*type*/, const Value& /*made*/, const Call& /*call*/) { return {}; }
   // Whether the runtime may call a method of this name where none of the above is evaluated.
   virtual bool is_hook(std::string_view /*name*/) const { return false; }
 

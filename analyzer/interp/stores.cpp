@@ -13,6 +13,8 @@ void Members::store_own(const Value& object, Symbol name, const Value& value, bo
   if (Record* prototype = value.as<Record>(); prototype != nullptr && name == prototype_name_) {
     if (prototype->constructor == nullptr) prototype->constructor = object.as<Function>();
   }
+  if (name == parent_name_ && value.kind >= Value::Kind::kObject && machine_.language().traits.keys_are_members)
+    return set_prototype(object, value, control_.frame().site);
   if (object.is_list() && name == length_name_) {
     const auto size = to_index(value);
     if (size && heap_.is_certain(fields) && static_cast<uint64_t>(*size) <= fields->items.size()) {

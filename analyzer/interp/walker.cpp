@@ -46,11 +46,13 @@ Value Walker::run_top_level(Module& module, Scope* scope, Hop hop, const Value& 
   module.presumed = heap_.taints.only(entered.frame.route, label::kPresumed);
   heap_.note_text(module.unit->text());
   Value last;
+  const Control::Target end = control_.open_target(Flow::kReturn);
   // A certain exit does not end the walk: were the evaluator wrong about it, the rest would go unread.
   for (const ir::Node* statement : module.unit->top_level().operands) {
     last = eval(*statement);
     control_.resume();
   }
+  control_.arrive(end);
   machine_.calls.run_deferred();
   return entered.frame.result.value_or(last);
 }
@@ -126,7 +128,7 @@ Value Walker::eval_rare(const ir::Node& node) {
     case Op::kConcat: {
       Value text = Heap::literal("");
       for (const ir::Node* part : node.operands) text = append_text(heap_, text, machine_.text_of(eval(*part)));
-      return text;
+      return with_line_label(text, node);
     }
     case Op::kList:
       return eval_list(node);
@@ -161,12 +163,8 @@ Value Walker::eval_rare(const ir::Node& node) {
     case Op::kOr:
     case Op::kCoalesce:
       return eval_logical(node);
-    case Op::kAwait: {
-      const Value value = eval(node[0]);
-      control_.hold(heap_.taints.merge(heap_.taints.only(value.taint, label::kDelay),
-                                       heap_.taints.only(value.taint, label::kPrompt)));
-      return machine_.language().await(value, site_of(node)).value_or(value);
-    }
+    case Op::kAwait:
+      return eval_await(node);
     case Op::kYield:
       return eval_yield(node);
     case Op::kDeclare:
@@ -186,9 +184,7 @@ Value Walker::eval_rare(const ir::Node& node) {
     case Op::kSwitch:
       return eval_switch(node);
     case Op::kLabel:
-      eval(node[0]);
-      if (control_.exit().flow == Flow::kBreak && control_.exit().label == node.name) control_.resume();
-      return {};
+      return eval_label(node);
     case Op::kTry:
       return eval_try(node);
     case Op::kEnter:
@@ -217,10 +213,20 @@ Value Walker::eval_rare(const ir::Node& node) {
   }
 }
 
+// A line that runs a download gets a label, which still holds it where code that is not followed has lost the text.
+Value Walker::with_line_label(const Value& text, const ir::Node& node) {
+  constexpr size_t kShortestLine = 16;
+  constexpr size_t kLongestLine = 1024;
+  if (!text.is_text() || text.size < kShortestLine || text.size > kLongestLine) return text;
+  const std::string_view line = text.text();
+  if (line.find_first_of("|;&") == std::string_view::npos || !contains(line, " ") || !contains(line, "/")) return text;
+  return heap_.tainted(text, machine_.outside().name_labels(Channel::kLine, line, site_of(node)));
+}
+
 Value Walker::eval_text(const ir::Node& node) {
-  Value text = Heap::literal(node.text);
+  Value text = with_line_label(Heap::literal(node.text), node);
   heap_.step(node.text.size() / 256);
-  if (node.has(ir::kEscaped)) text.taint = control_.mark(label::kEscapes, site_of(node));
+  if (node.has(ir::kEscaped)) text = heap_.tainted(text, control_.mark(label::kEscapes, site_of(node)));
   if (text.has(Value::kAscii)) return text;
   if (text.has(Value::kPartial)) return heap_.tainted(text, control_.module()->holes);
   return holds_invisible_run(node.text) ? heap_.tainted(text, control_.mark(label::kInvisible, site_of(node))) : text;
@@ -271,7 +277,7 @@ Value Walker::eval_unary(const ir::Node& node) {
 Value Walker::eval_binary(const ir::Node& node) {
   const Value left = eval(node[0]);
   const Value right = eval(node[1]);
-  if (left.as<Record>() != nullptr || right.as<Record>() != nullptr) {
+  if (left.as<Record>() != nullptr || right.as<Record>() != nullptr || node.oper == ir::Operator::kInstanceOf) {
     if (const auto result = machine_.language().apply_operator(node.oper, left, right, site_of(node))) return *result;
   }
   Taints& taints = heap_.taints;
@@ -288,7 +294,11 @@ Value Walker::eval_binary(const ir::Node& node) {
     // A date less one that is no constant is how long something took.
     result.taint = taints.relabel(result.taint, label::kDate, control_.label(label::kTiming));
   }
-  return result;
+  if (node.oper != ir::Operator::kAdd) return result;
+  // Python's `+=` changes a list where it is, but not a tuple, and the two are not told apart.
+  if (node.has(ir::kInPlace) && left.is_list() && taints.data(heap_.deep_taint(right)) != 0)
+    heap_.store_unknown(left.object, Value::unknown(taints.possible(heap_.deep_taint(right))));
+  return with_line_label(result, node);
 }
 
 Value Walker::eval_enter(const ir::Node& node) {
@@ -297,10 +307,27 @@ Value Walker::eval_enter(const ir::Node& node) {
   Value entered = manager;
   for (const std::string_view name : {"__enter__", "__aenter__", "__exit__", "__aexit__"}) {
     if (!machine_.members.peek(manager, name).is_callable()) continue;
-    const Value result = machine_.calls.invoke(manager, name, {.site = site_of(node), .rest = Value::unknown()});
-    if (name.ends_with("enter__")) entered = result;
+    const Call call{.site = site_of(node), .rest = Value::unknown()};
+    if (name.ends_with("enter__")) {
+      entered = machine_.calls.invoke(manager, name, call);
+    } else {
+      machine_.calls.call_back(machine_.members.member(manager, machine_.symbol(name), call.site), call, 0);
+    }
   }
   return entered;
+}
+
+Value Walker::wait_for(const Value& promise) {
+  const Value value = machine_.early.settled(promise);
+  control_.hold(heap_.taints.merge(heap_.taints.only(value.taint, label::kDelay),
+                                   heap_.taints.only(value.taint, label::kPrompt)));
+  return value;
+}
+
+Value Walker::eval_await(const ir::Node& node) {
+  const Value value = wait_for(eval(node[0]));
+  if (node[0].op == Op::kCall) machine_.early.note_finished(site_of(node[0]));
+  return machine_.language().await(value, site_of(node)).value_or(value);
 }
 
 Value Walker::eval_yield(const ir::Node& node) {
@@ -323,8 +350,10 @@ Value Walker::eval_yield(const ir::Node& node) {
                                  machine_.members.index(pair, Value::of(1), site_of(node)), site_of(node));
   }
   // Generators mostly stand in for async functions, where a yield gives back what it waited for.
-  const Property* returned = value.is_list() ? value.object->find(machine_.symbol(ir::kReturnedMember)) : nullptr;
-  return returned != nullptr ? heap_.tainted(returned->value, value.taint) : value;
+  if (!machine_.language().traits.keys_are_members && !spreads && !machine_.early.is_generator(*yields)) return value;
+  const Value awaited = machine_.early.returned_by(wait_for(value));
+  const Value sent = machine_.early.sent_to(*yields);
+  return sent.is_undefined() ? awaited : heap_.join(awaited, sent);
 }
 
 Value Walker::eval_collect(const ir::Node& node) {
@@ -389,6 +418,7 @@ Value Walker::eval_call(const ir::Node& node) {
   const Value key = target.op == Op::kIndex ? eval(target[1]) : Value();
   eval_arguments(node, arguments);
   if (target.op == Op::kMember) {
+    if (is_vague(receiver) && is_changing_method(*target.name)) keep_in(target[0], calls.argument_taint(arguments));
     const uint64_t command_tests = control_.command_tests();
     const Value result = calls.invoke(receiver, target.name, std::move(arguments));
     if (control_.command_tests() != command_tests && *target.name == "includes") command_tests_.insert(&node);

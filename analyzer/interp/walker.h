@@ -21,11 +21,14 @@ class Walker {
 
  private:
   Value eval_rare(const ir::Node& node);
+  Value with_line_label(const Value& text, const ir::Node& node);
   Value eval_text(const ir::Node& node);
   Value eval_list(const ir::Node& node);
   Value eval_record(const ir::Node& node);
   Value eval_unary(const ir::Node& node);
   Value eval_binary(const ir::Node& node);
+  Value wait_for(const Value& promise);
+  Value eval_await(const ir::Node& node);
   Value eval_yield(const ir::Node& node);
   Value eval_collect(const ir::Node& node);
   Value eval_enter(const ir::Node& node);
@@ -35,6 +38,9 @@ class Walker {
 
   Value load(const ir::Node& name);
   void store_name(const ir::Node& name, const Value& value);
+  static bool is_vague(const Value& value) { return std::ranges::any_of(value.alternatives(), &Value::is_unknown); }
+  Value held_by(const ir::Node& place);
+  void keep_in(const ir::Node& place, Taint stored);
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);
 
@@ -44,6 +50,8 @@ class Walker {
   Value eval_if(const ir::Node& node);
   Value eval_switch(const ir::Node& node);
   Value eval_try(const ir::Node& node);
+  void eval_finalizer(const ir::Node& finalizer, const std::vector<Heap::Change>& overwritten);
+  Value eval_label(const ir::Node& node);
   void leave(const ir::Node& node);
   // On the side of a branch where the condition has that truth.
   void narrow(const ir::Node& condition, bool truth);
@@ -51,7 +59,6 @@ class Walker {
 
   void eval_loop(const ir::Node& node);
   void eval_for_each(const ir::Node& node);
-  bool ends_loop(Symbol label);
   void settle(Taint guard, const std::function<Value()>& round, bool was_counting = false);
 
   Machine& machine_;

@@ -129,6 +129,7 @@ enum Flag : uint16_t {
   kAsFile = 1 << 8,
   kFloat = 1 << 9,        // on a Python kNumber that is no integer literal
   kDecorating = 1 << 10,  // on a kCall that a Python decorator stands for
+  kInPlace = 1 << 11,     // on the kBinary of Python's `+=`
 };
 
 constexpr std::string_view kMemberPrefix = ".";
@@ -163,9 +164,12 @@ struct Function {
   Symbol name = nullptr;  // its own, or that of the variable or property it is assigned to; null if it has neither
   uint32_t begin = 0;     // its whole source in Unit::text(), parameters included
   uint32_t end = 0;
-  bool arrow = false;       // takes `this` and `arguments` from around it
-  bool generator = false;   // not known before Unit::body() in Python
-  bool binds_name = false;  // a named function expression, which sees itself under `name`
+  bool arrow = false;      // takes `this` and `arguments` from around it
+  bool generator = false;  // not known before Unit::body() in Python
+  bool is_async = false;
+  bool is_steps = false;  // a compiled generator's steps, of which the front end has made a generator again
+  bool is_compiled_generator = false;  // it returns what a helper makes of such steps
+  bool binds_name = false;             // a named function expression, which sees itself under `name`
   // A kList of targets, each name with kDeclaring. Python's keyword-only parameters follow a kSpread(target?).
   const Node* parameters = nullptr;
 };

@@ -124,9 +124,12 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
   for (const EmbeddedFile& file : files) {
     if (folder_of(file.path) != folder) continue;
     const toml::table document = parse_rule_file(file);
-    allow_keys(document, {"api", "imported", "anchors", "clues", "broad", "standard"});
+    allow_keys(document, {"api", "imported", "anchors", "clues", "broad", "standard", "universal"});
     for (const std::string& names : texts_in(document, "standard")) {
       for (const std::string_view name : split(names, ' ')) standard_.emplace(name);
+    }
+    for (const std::string& paths : texts_in(document, "universal")) {
+      for (std::string& path : expand_paths(paths)) universal_.insert(std::move(path));
     }
     for (const std::string& word : texts_in(document, "anchors")) anchors_[word] |= kAnySink;
     for (const std::string& word : texts_in(document, "clues")) anchors_[word] |= kSource;

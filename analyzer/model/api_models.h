@@ -76,6 +76,8 @@ class ApiModels {
   bool is_standard(std::string_view path) const {
     return standard_.contains(path.substr(0, path.find_first_of("./(")));
   }
+  // Whether it is a function that every runtime has.
+  bool is_universal(std::string_view path) const { return universal_.contains(path); }
 
  private:
   void find_prefixes(TextSet& prefixes, bool (*selects)(const ApiModel&));
@@ -90,6 +92,7 @@ class ApiModels {
   TextSet globals_;  // the roots of paths that need no import
   TextSet broad_;
   TextSet standard_;
+  TextSet universal_;
 };
 
 }  // namespace pkgward

@@ -19,6 +19,7 @@ constexpr std::string_view kHostFile = "host.file";
 constexpr std::string_view kBase64 = "concealed.base64";
 constexpr std::string_view kHostVariable = "host.variable";
 constexpr std::string_view kHostOutput = "host.output";
+constexpr std::string_view kRemoteLine = "line.remote";
 constexpr std::string_view kRandom = "host.random";
 constexpr std::string_view kCaller = "caller";
 constexpr std::string_view kCommandLine = "caller.command-line";

@@ -13,12 +13,6 @@ constexpr uint16_t kNamed = 1;
 // A file write or an unmodelled library matters only if a source feeds it, so it counts as near a sink and not as one.
 constexpr Reach kNearSink = {.sink = Reach::kNear - 1};
 
-bool is_changing_method(std::string_view name) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"push", "unshift", "append", "extend", "insert", "add", "set", "update", "setdefault", "put"});
-  return std::ranges::count(kNames, name) != 0;
-}
-
 }  // namespace
 
 // One pass over the words of a function.

@@ -57,7 +57,7 @@ std::optional<bool> truth_of(const Value& value, Family family) {
       break;
     }
     default:
-      break;
+      if (value.is_universal()) truth = true;
   }
   if (truth == true && value.has(Value::kMaybeAbsent)) return std::nullopt;
   return truth;

@@ -6,6 +6,7 @@
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/restore.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -15,6 +16,8 @@ constexpr size_t kIndexedFrom = 12;
 constexpr size_t kGrowsInPlaceFrom = 128;
 constexpr size_t kBytesInAStep = 64;
 constexpr size_t kLongestText = size_t{128} << 20;
+
+uint64_t place_of(const Heap::Change& change) { return std::bit_cast<uint64_t>(change.object) << 16 ^ change.slot; }
 
 }  // namespace
 
@@ -190,9 +193,9 @@ void Heap::store_slot(Object* object, uint32_t slot, const Value& value) {
     property.saved_in = branch_.id;
     trail_.push_back({object, slot, property.value});
   }
-  if (object->born < attempt_.began && !property.value.is_number()) {
+  if (object->born < kept_for_ && !property.value.is_number()) {
     step();
-    overwritten_.push_back({object, slot, property.value});
+    lost_.push_back({{object, slot, property.value}, clock_});
   }
   property.value = value;
 }
@@ -261,30 +264,57 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
     if (widen) note_growth(other.taint, joined.taint);
     store_slot(change.object, change.slot, joined);
   };
-  const auto place = [](const Change& change) { return std::bit_cast<uint64_t>(change.object) << 16 ^ change.slot; };
   const auto current = [](const Change& change) { return change.object->properties[change.slot].value; };
   FlatMap<uint64_t, const Change*> unmatched;
   if (!second.empty()) {
-    for (const Change& change : first) unmatched[place(change)] = &change;
+    for (const Change& change : first) unmatched[place_of(change)] = &change;
   }
   for (const Change& change : second) {
-    const auto both = unmatched.find(place(change));
+    const auto both = unmatched.find(place_of(change));
     const bool is_in_both = both != unmatched.end() && both->second->object == change.object;
     join_into(change, is_in_both ? both->second->value : current(change));
     if (is_in_both) unmatched.erase(both);
   }
   for (const Change& change : first) {
-    if (second.empty() || unmatched.contains(place(change))) join_into(change, current(change));
+    if (second.empty() || unmatched.contains(place_of(change))) join_into(change, current(change));
   }
 }
 
-std::vector<Heap::Change> Heap::end_attempt(const Attempt& outer) {
-  std::vector<Change> lost(overwritten_.begin() + static_cast<ptrdiff_t>(attempt_.first), overwritten_.end());
-  overwritten_.resize(attempt_.first);
-  attempt_ = outer;
-  // A scope of an inner call may have been given to another since.
-  std::erase_if(lost, [](const Change& change) { return change.slot >= change.object->properties.size(); });
-  return lost;
+std::vector<Heap::Change> Heap::take_lost(std::span<const Moment> moments, bool all) {
+  const auto ended = std::ranges::lower_bound(moments_, moments[0]);
+  moments_.erase(
+      std::remove_if(ended, moments_.end(), [&](Moment one) { return std::ranges::binary_search(moments, one); }),
+      moments_.end());
+  kept_for_ = moments_.empty() ? 0 : moments_.back();
+
+  std::vector<Change> taken;
+  FlatSet<uint64_t> places;  // that have been stored to since the last moment
+  auto moment = moments.begin();
+  const auto first = std::ranges::lower_bound(lost_, *moment, {}, &Lost::at);
+  const auto searched = static_cast<uint64_t>(lost_.end() - first);
+  for (const auto& [change, at] : std::span(first, lost_.end())) {
+    for (; moment + 1 != moments.end() && moment[1] <= at; ++moment) places.clear();
+    // The scope of an inner call may have been given to another since.
+    const bool is_alive = change.object->born < *moment && change.slot < change.object->properties.size();
+    if (is_alive && (all || places.insert(place_of(change)).second)) taken.push_back(change);
+  }
+  lost_.erase(std::remove_if(first, lost_.end(), [&](const Lost& one) { return one.change.object->born >= kept_for_; }),
+              lost_.end());
+  step(searched / 8);
+  return taken;
+}
+
+// Such a store loses nothing, so nothing is kept of it, or each level of nesting would double the list.
+void Heap::join_lost(const std::vector<Change>& lost, Taint guard) {
+  const Restore unkept(kept_for_, Moment{0});
+  step(lost.size());
+  merge(lost, {}, guard);
+}
+
+void Heap::stop_keeping(Moment first) {
+  moments_.erase(std::ranges::lower_bound(moments_, first), moments_.end());
+  kept_for_ = moments_.empty() ? 0 : moments_.back();
+  if (moments_.empty()) lost_.clear();
 }
 
 void Heap::record_read(Object* object, const Property& property) {
@@ -299,15 +329,26 @@ void Heap::note_store(Object* object, uint32_t slot, const Value& value) {
   watched_.stores.push_back({object, slot, value});
 }
 
-Heap::Watched Heap::end_watch() {
-  watch_ = 0;
-  return std::exchange(watched_, {});
+Heap::Watch::Watch(Heap& heap)
+    : heap_(heap),
+      outer_(std::exchange(heap.watch_, ++heap.clock_)),
+      first_read_(heap.watched_.reads.size()),
+      first_store_(heap.watched_.stores.size()) {}
+
+// An outer watch keeps what concerns it.
+Heap::Watch::~Watch() {
+  heap_.watch_ = outer_;
+  for (const auto& [list, first] :
+       {std::pair(&heap_.watched_.reads, first_read_), std::pair(&heap_.watched_.stores, first_store_)}) {
+    list->erase(std::remove_if(list->begin() + static_cast<ptrdiff_t>(first), list->end(),
+                               [&](const Change& change) { return change.object->born >= outer_; }),
+                list->end());
+  }
 }
 
 void Heap::abandon_branches() {
   trail_.clear();
-  overwritten_.clear();
-  attempt_ = {};
+  stop_keeping(0);
   branch_ = {};
 }
 

@@ -123,22 +123,35 @@ class Heap {
   // Grows whenever a join or a push gives an older object data that it did not hold.
   uint64_t growth() const { return growth_; }
 
-  // Between these two, the values that older variables lose are kept, since an exception may leave any of them behind.
-  struct Attempt {
-    uint32_t began = 0;
-    size_t first = 0;
-  };
-  Attempt begin_attempt() { return std::exchange(attempt_, {++clock_, overwritten_.size()}); }
-  std::vector<Change> end_attempt(const Attempt& outer);
+  // From such a moment on, the values that older variables lose are kept, for a path that has left and will rejoin.
+  using Moment = uint32_t;
+  Moment begin_keeping() { return kept_for_ = moments_.emplace_back(++clock_); }
+  // Every value that was lost since, as an exception may leave any of them behind.
+  std::vector<Change> take_all_lost(Moment moment) { return take_lost({&moment, 1}, true); }
+  // Only those that the variables had at one of the moments, which ascend.
+  std::vector<Change> take_lost(std::span<const Moment> moments, bool all = false);
+  void join_lost(const std::vector<Change>& lost, Taint guard = 0);
+  // Ends this moment and the later ones.
+  void stop_keeping(Moment first);
 
-  // Between these two, it lists what is read from and stored in the objects that exist already.
   static constexpr uint32_t kWholeObject = UINT32_MAX;  // in place of a slot
-  struct Watched {
-    std::vector<Change> reads;
-    std::vector<Change> stores;
+  // While it lives, it lists what is read from and stored in the objects that exist already.
+  class Watch {
+   public:
+    explicit Watch(Heap& heap);
+    ~Watch();
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+
+    std::span<const Change> reads() const { return std::span(heap_.watched_.reads).subspan(first_read_); }
+    std::span<const Change> stores() const { return std::span(heap_.watched_.stores).subspan(first_store_); }
+
+   private:
+    Heap& heap_;
+    uint32_t outer_;
+    size_t first_read_;
+    size_t first_store_;
   };
-  void begin_watch() { watch_ = ++clock_; }
-  Watched end_watch();
   void note_read(Object* object, Property& property) {
     if (object->born < watch_ && std::exchange(property.read_in, watch_) != watch_) record_read(object, property);
   }
@@ -169,6 +182,14 @@ class Heap {
   void store_slot(Object* object, uint32_t slot, const Value& value);
   Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen);
 
+  struct Watched {
+    std::vector<Change> reads;
+    std::vector<Change> stores;
+  };
+  struct Lost {
+    Change change;
+    Moment at;
+  };
   struct Units {
     std::string_view of;
     bool utf16 = false;
@@ -193,9 +214,10 @@ class Heap {
   std::vector<Scope*> free_scopes_;
   std::vector<Object*> unvisited_;
   std::vector<Change> trail_;
-  std::vector<Change> overwritten_;
+  std::vector<Lost> lost_;
+  std::vector<Moment> moments_;
+  Moment kept_for_ = 0;  // the last of them
   Watched watched_;
-  Attempt attempt_;
   uint32_t watch_ = 0;
   uint64_t growth_ = 0;
   Branch branch_;

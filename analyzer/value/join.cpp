@@ -80,6 +80,11 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
       }
     }
   }
+  const auto is_unchanged = [](const Value& one, const Value& old) {
+    return is_same(one, old) && one.taint == old.taint && one.flags == old.flags;
+  };
+  if (!widen && a.is_choice() && std::ranges::equal(choices, a.alternatives(), is_unchanged))
+    return keep_one(a, absent);
   return make_choice(choices, taint, absent, widen);
 }
 

@@ -41,6 +41,7 @@ struct Object {
   bool holds_bytes = false;   // a list that stands for a mutable buffer
   bool repeats = false;       // a list that starts again at its end
   bool starts_known = false;  // an open list whose listed items are its first ones
+  bool has_weak_keys = false;
   uint32_t born = 0;
   uint32_t visited = 0;
   uint32_t read_in = 0;  // the watch that has already noted a read of all of it
@@ -100,6 +101,7 @@ struct Scope : Object {
 struct Class : Scope {
   static constexpr Type kType = Type::kClass;
   std::vector<Value> bases;
+  std::vector<Class*> ancestors;  // in the order of lookup, if that is more than a chain of single bases
   Class* metaclass = nullptr;
 };
 
@@ -133,6 +135,8 @@ struct Function : Object {
   Module* module = nullptr;
   Scope* scope = nullptr;
   Object* owner = nullptr;  // the class or record that it was first stored in
+  Object* inbox = nullptr;  // what has been sent to a generator
+  Value base;               // what it inherits from, as a class does
   Value lexical_this;       // of an arrow
   Binding binding = Binding::kInstance;
 };
@@ -144,10 +148,11 @@ struct Bound : Object {
   std::vector<Value> arguments;
 };
 
-// A promise's `resolve`.
+// A promise's `resolve` or `reject`. Its one property is the result, and an unknown value that it holds is the promise.
 struct Settler : Object {
   static constexpr Type kType = Type::kSettler;
-  Value result;
+  bool rejects = false;
+  bool takes_error = false;  // before the result, as Node's callbacks do
   bool settled = false;
 };
 

@@ -125,7 +125,8 @@ std::optional<bool> compare(Heap& heap, Operator oper, const Value& left, const 
   if (oper <= Operator::kLooseNotEqual) {
     std::optional<bool> equal = are_equal(left, right, family);
     const bool is_loose = oper >= Operator::kLooseEqual || family == Family::kShell;
-    if (is_loose && equal == false && left.kind != right.kind) {
+    const auto is_text = [](const Value& value) { return std::ranges::all_of(value.alternatives(), &Value::is_text); };
+    if (is_loose && equal == false && left.kind != right.kind && !(is_text(left) && is_text(right))) {
       if (left.is_nullish() || right.is_nullish()) {
         equal = left.is_nullish() && right.is_nullish();
       } else {
@@ -248,6 +249,8 @@ std::optional<bool> are_equal(const Value& left, const Value& right, Family fami
     const bool maybe_absent = left.has(Value::kMaybeAbsent) || right.has(Value::kMaybeAbsent);
     return maybe_absent ? std::nullopt : std::optional(false);
   }
+  if (left.is_universal() && right.is_universal() && left.size == right.size) return true;
+  if ((left.is_universal() && right.is_constant()) || (left.is_constant() && right.is_universal())) return false;
   if (left.kind >= Value::Kind::kApi || right.kind >= Value::Kind::kApi) return std::nullopt;
   if (left.has(Value::kMaybeAbsent) || right.has(Value::kMaybeAbsent)) return std::nullopt;
   if (family == Family::kPython) {
@@ -328,6 +331,7 @@ Value apply_unary(Heap& heap, Operator oper, const Value& operand, Family family
     return truth ? Value::boolean(!*truth, taint) : Value::unknown(taint);
   }
   if (oper == Operator::kTypeOf) {
+    if (operand.is_universal()) return Heap::literal("function");
     const bool is_known = operand.kind < Value::Kind::kApi && !operand.has(Value::kMaybeAbsent);
     return is_known ? Heap::literal(type_name(operand)) : Value::unknown(heap.taints.controls(operand.taint));
   }

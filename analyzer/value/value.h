@@ -33,6 +33,7 @@ struct Value {
     kFloat = 1 << 3,        // Python keeps 1.0 apart from 1
     kPickedName = 1 << 4,   // the name of a variable that may start with anything
     kUnaskedName = 1 << 5,  // of one that starts with none of the prefixes that the code asks for
+    kUniversal = 1 << 6,    // a function of the language itself, which every runtime has
   };
 
   Kind kind = Kind::kUndefined;
@@ -75,6 +76,7 @@ struct Value {
   bool is_bytes() const { return kind == Kind::kBytes; }
   bool is_object() const { return kind == Kind::kObject; }
   bool is_api() const { return kind == Kind::kApi; }
+  bool is_universal() const { return is_api() && has(kUniversal) && !has(kMaybeAbsent); }
   bool is_choice() const { return kind == Kind::kChoice; }
   bool is_unknown() const { return kind == Kind::kUnknown; }
   bool is_string() const { return is_text() || is_bytes(); }

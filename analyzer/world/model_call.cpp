@@ -22,6 +22,8 @@ void select(World& world, const Call& call, const Selector& selector, std::vecto
         value = world.members.peek(value, std::string_view(member).substr(0, member.find('?')));
       }
     }
+    // What is passed on to a function keeps its place.
+    if (selector.and_later && call.model->op == "later") return found.push_back(value);
     if (!value.is_nullish() && !value.is_callable()) found.push_back(value);
     if (value.is_callable() && !selector.and_later && call.model->fact.empty()) found.push_back(value);
   };
@@ -39,7 +41,7 @@ void select(World& world, const Call& call, const Selector& selector, std::vecto
   if (!selector.position) return;
   if (selector.and_later) {
     for (size_t i = *selector.position; i < call.args.size(); ++i) add(call.args[i]);
-    add(call.rest);
+    if (!call.rest.is_undefined()) add(call.rest);
   } else if (!is_named) {
     add(call[*selector.position]);
   }
@@ -119,6 +121,13 @@ std::vector<std::pair<Function*, uint64_t>> functions_given(World& world, const 
   return given;
 }
 
+void offer_given(World& world, const Call& call, Function& function) {
+  Taints& taints = world.heap.taints;
+  const Taint data = taints.data(taints.merge(world.calls.argument_taint(call), world.heap.deep_taint(call.self)));
+  if (data == 0) return world.calls.escape(Value::of(&function), call.site);
+  world.calls.offer_direct_callbacks({.site = call.site, .args = {Value::of(&function)}}, Value::unknown(data));
+}
+
 }  // namespace
 
 std::vector<Value> role_values(World& world, const Call& call, std::string_view name) {
@@ -195,8 +204,9 @@ Value call_model(World& world, const Value& callee, Call& call) {
   if (const std::optional<Value> result = builtin->run(world, call)) {
     // The model is no more than an outline, so a function that it did not call may be called all the same.
     for (const auto& [function, times] : builtin->keeps_functions ? decltype(given)() : given) {
-      if (world.machine.effort().times_called(*function) == times) world.calls.escape(Value::of(function), call.site);
+      if (world.machine.effort().times_called(*function) == times) offer_given(world, call, *function);
     }
+    if (result->is_unknown()) world.control.note_unknown();
     return world.heap.tainted(*result, labels);
   }
   // A method that every value may have is, on an API's instance, that API's own.

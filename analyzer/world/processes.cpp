@@ -133,8 +133,19 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
   });
 }
 
+void Processes::run_lost_lines(const Value& command, const Launch& launch) {
+  const Taint lines = heap_.taints.only(command.taint, label::kRemoteLine);
+  if (lines == 0) return;
+  const Value texts = world_.machine.text_of(command);
+  const auto is_lost = [](const Value& text) { return trim(text.text()).starts_with(hole::kUnknown); };
+  if (std::ranges::none_of(texts.alternatives(), is_lost)) return;
+  const auto guess = world_.control.guessing();
+  for (const Mark& line : heap_.taints.marks(lines)) run_line(heap_.text(line.detail), launch);
+}
+
 Value Processes::run_code(const Value& code, Language language, std::span<const Value> arguments,
                           const Launch& launch) {
+  if (family_of(language) == Family::kShell) run_lost_lines(code, launch);
   return in_child(arguments, launch, [&] {
     // A shell's variables are its environment, which its children read.
     Scope* scope = family_of(language) == Family::kShell ? world_.process.variables : nullptr;
@@ -164,6 +175,7 @@ Value Processes::run_line(const Value& line, const Launch& launch, Language lang
 Value Processes::run_command(const std::vector<Value>& words, const Launch& launch) {
   if (words.empty()) return {};
   const Value programs = world_.machine.text_of(words[0]);
+  if (world_.control.family() != Family::kShell) run_lost_lines(programs, launch);
   Value output;
   for (const Value& program : programs.alternatives()) {
     const Value one = run_program(heap_.tainted(program, programs.taint), words, launch);

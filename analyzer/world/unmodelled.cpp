@@ -54,9 +54,24 @@ bool is_given_environment(World& world, const Call& call) {
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
 }
 
+// `a.b.call(a)` is `a.b()`, and so may be one of the methods that any value has.
+std::optional<Value> call_on_owner(World& world, const Value& callee, const Call& call) {
+  if (call.method == nullptr || (*call.method != "call" && *call.method != "apply") || !call[0].is_api())
+    return std::nullopt;
+  const ApiNode& member = world.apis[world.apis[callee.size].parent];
+  if (member.parent != call[0].size) return std::nullopt;
+  const auto method =
+      world.members.called_method(call[0], world.machine.symbol(member.path.substr(member.path.rfind('.') + 1)));
+  if (!method) return std::nullopt;
+  Call indirect = call;
+  indirect.self = Value::api(*method);
+  return world.calls.call(world.machine.api_at("function()." + *call.method), std::move(indirect));
+}
+
 }  // namespace
 
 Value call_unmodelled(World& world, const Value& callee, const Call& call) {
+  if (const auto result = call_on_owner(world, callee, call)) return *result;
   Taints& taints = world.heap.taints;
   const std::string& path = world.apis[callee.size].path;
   const auto remembered = [&](std::string_view role) {

@@ -65,6 +65,7 @@ class World final : public Outside {
   const NamedBuiltin* builtin_of(const ApiModel& model);
 
  private:
+  uint64_t effects() const override { return recorder.effects(); }
   Value call_api(const Value& callee, Call& call) override;
   Value read_key(const Value& api, const Value& key, Site site) override;
   void note_lost_member(Symbol name, Taint owner) override;

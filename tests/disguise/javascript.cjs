@@ -1,10 +1,12 @@
-// Puts packages through real minifiers and a real obfuscator. None of their code is run or written to disk.
+// Puts packages through real compilers, minifiers and an obfuscator. None of their code is run or written to disk.
 // Reads {seed, packages: [[[path, text]]]} and prints the changed packages. The argument names the tool.
 const fs = require('node:fs');
 const { posix } = require('node:path');
+const babel = require('@babel/standalone');
 const esbuild = require('esbuild');
 const obfuscator = require('javascript-obfuscator');
 const terser = require('terser');
+const ts = require('typescript');
 
 const { seed, packages } = JSON.parse(fs.readFileSync(0, 'utf8'));
 const isScript = (path) => /\.[cm]?js$/.test(path);
@@ -14,6 +16,26 @@ const eachScript = (change) => (files) =>
   Promise.all(files.map(async ([path, text]) => [path, isScript(path) ? await change(text) : text]));
 
 const obfuscate = (options) => eachScript((text) => obfuscator.obfuscate(text, { seed, ...options }).getObfuscatedCode());
+
+// A module stays one, since its file name or its manifest says so.
+const typescript = (target, options) =>
+  eachScript((text) => {
+    const compilerOptions = { target, module: isModule(text) ? 'esnext' : 'commonjs', ...options };
+    return ts.transpileModule(text, { compilerOptions }).outputText;
+  });
+
+const babelToEs5 = (plugins) =>
+  eachScript((text) => {
+    const presets = [['env', { modules: false, targets: 'ie 11' }]];
+    const parserOpts = { allowReturnOutsideFunction: true };
+    return babel.transform(text, { presets, plugins, parserOpts, sourceType: isModule(text) ? 'module' : 'script' }).code;
+  });
+
+// esbuild refuses a module that waits at its top level, which no older target has.
+const esbuildToEs2015 = eachScript(async (text) => {
+  const options = { target: 'es2015', supported: { 'top-level-await': true, 'import-meta': true, bigint: true } };
+  return (await esbuild.transform(text, { ...options, logLevel: 'silent' })).code;
+});
 
 function fromMemory(texts) {
   return {
@@ -59,6 +81,12 @@ async function bundle(files) {
 }
 
 const tools = {
+  'typescript-es5': typescript('es5', { downlevelIteration: true }),
+  'typescript-tslib': typescript('es5', { downlevelIteration: true, importHelpers: true, moduleDetection: 'force' }),
+  'typescript-es2015': typescript('es2015'),
+  babel: babelToEs5([]),
+  'babel-runtime': babelToEs5([['transform-runtime', { version: '7.29.0' }]]),
+  'esbuild-es2015': esbuildToEs2015,
   terser: eachScript(async (text) => (await terser.minify(text, { toplevel: true, module: isModule(text) })).code),
   esbuild: bundle,
   obfuscator: obfuscate({}),

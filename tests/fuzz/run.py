@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -104,13 +105,23 @@ SEEDS = {
 }
 
 
+def wait_for(pid, seconds):
+    """libFuzzer's own limit is on the wall clock, which means little on a busy machine."""
+    while not (ended := os.wait4(pid, os.WNOHANG))[0]:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        if sum(map(int, ticks)) >= seconds * os.sysconf("SC_CLK_TCK"):
+            os.kill(pid, signal.SIGUSR1)
+        time.sleep(1)
+    return ended[1:]
+
+
 def run(target, seconds):
     folder = ROOT / "build-fuzz/inputs" / target
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):
         (folder / f"seed-{number}").write_bytes(seed)
     longest = LONGEST_SOURCE if target in ("javascript", "python", "shell") else LONGEST_INPUT
-    flags = [f"-max_total_time={seconds}", f"-max_len={longest}", f"-timeout={STALL_SECONDS}"]
+    flags = [f"-max_len={longest}", f"-timeout={STALL_SECONDS}"]
     flags += [f"-artifact_prefix={folder}-", "-print_final_stats=1"]
     # With the coverage of a whole analysis, the default schedule spends four fifths of its time on bookkeeping.
     flags += ["-entropic=0"]
@@ -122,7 +133,7 @@ def run(target, seconds):
     with log.open("w") as output:
         command = [ROOT / f"build-fuzz/tests/fuzz/fuzz_{target}", *flags, folder]
         fuzzer = subprocess.Popen(command, stderr=output, env=env)
-        _, status, usage = os.wait4(fuzzer.pid, 0)
+        status, usage = wait_for(fuzzer.pid, seconds)
     executions = "".join(re.findall(r"executed_units: (\d+)", log.read_text(errors="replace")))
     spent = usage.ru_utime + usage.ru_stime
     rate = int(executions or 0) / spent
@@ -134,7 +145,7 @@ def run(target, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS) + "; all by default")
-    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--seconds", type=int, default=600, help="of processor time, for each target")
     parser.add_argument("--jobs", type=int, default=1, help="targets that run side by side")
     args = parser.parse_args()
     if unknown := set(args.targets) - set(SEEDS):

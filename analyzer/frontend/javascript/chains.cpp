@@ -104,7 +104,8 @@ const ir::Node* Lowering::link(const SyntaxNode& node, Code operand) {
     }
     case Kind::kCall: {
       const Syntax arguments = node.child(grammar_.arguments);
-      if (kind(arguments) != Kind::kTemplate) return build_.make(Op::kCall, at, children(arguments, {operand}));
+      if (kind(arguments) != Kind::kTemplate)
+        return with_recovered_generator(build_.make(Op::kCall, at, children(arguments, {operand})));
       Operands operands = {operand};
       template_arguments(*arguments, operands);
       return build_.make(Op::kCall, at, operands);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/frontend/javascript/lowering.h"
+#include "analyzer/frontend/javascript/state_machine.h"
 
 namespace pkgward::frontend::js {
 
@@ -43,7 +44,7 @@ const ir::Node* Lowering::function(const SyntaxNode& node) {
   if (name != nullptr && kind(&node) != Kind::kMethod) function->name = name_of(name);
   function->binds_name = name != nullptr && kind(&node) == Kind::kFunction;
   function->arrow = kind(&node) == Kind::kArrow;
-  function->context.awaits = has_token(node, "async");
+  function->is_async = function->context.awaits = has_token(node, "async");
   function->generator = has_token(node, "*");
   const size_t bound_before = bound_.size();
   function->parameters = parameters(node);
@@ -52,6 +53,38 @@ const ir::Node* Lowering::function(const SyntaxNode& node) {
       std::ranges::any_of(std::span(bound_).subspan(bound_before), [](Symbol bound) { return *bound == "undefined"; });
   bound_.resize(bound_before);
   return closure(function);
+}
+
+// The helper is still called, since it may be anything, and the result is either's.
+const ir::Node* Lowering::with_recovered_generator(Code call) {
+  const auto arguments = call->operands.subspan(1);
+  const auto is_last = [&](Code one) { return one->op == Op::kFunction && one->function == last_function_; };
+  const auto given = std::ranges::find_if(arguments, is_last);
+  if (given == arguments.end() || last_function_->form != ScriptFunction::Form::kWritten) return call;
+  ScriptFunction* steps = last_function_;
+  const uint32_t at = call->offset;
+  const std::string_view helper = (*call)[0].name != nullptr ? std::string_view(*(*call)[0].name) : "";
+  const std::string_view body = text(steps->syntax->child(grammar_.body));
+  Code recovered = *given;
+  if (arguments.size() == 1 && (*call)[0].op == Op::kMember && (helper == "m" || helper == "mark")) {
+    if (!holds_steps(body)) return call;
+    steps->is_compiled_generator = true;
+  } else if (takes_state(*steps) && (helper == "__generator" || starts_as_steps(body))) {
+    steps->is_steps = true;
+    ScriptFunction* generator = new_function(*steps->syntax, ScriptFunction::Form::kRecovered);
+    generator->arrow = generator->generator = true;
+    generator->steps = steps;
+    generator->attempts = arguments.back()->op == Op::kList ? arguments.back() : nullptr;
+    recovered = build_.make(Op::kCall, at, {closure(generator)});
+  } else {
+    return call;
+  }
+  const Symbol first = temporary(*steps->syntax, "generator");
+  const Symbol second = temporary(*steps->syntax, "helper");
+  return sequence(
+      at, {declare(at, first, recovered), declare(at, second, call)},
+      build_.make(Op::kIf, at,
+                  {build_.make(Op::kOpaque, at), named(Op::kName, at, first), named(Op::kName, at, second)}));
 }
 
 const ir::Node* Lowering::parameters(const SyntaxNode& node) {

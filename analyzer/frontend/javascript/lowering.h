@@ -27,10 +27,13 @@ struct Context {
 
 struct ScriptFunction : ir::Function {
   // kFields sets the instance fields of the class body `syntax`. kInitializer is a static field or block.
-  enum class Form : uint8_t { kWritten, kFields, kInitializer };
+  // kRecovered is the generator that a compiler made `steps` of.
+  enum class Form : uint8_t { kWritten, kFields, kInitializer, kRecovered };
 
   Form form = Form::kWritten;
   const SyntaxNode* syntax = nullptr;
+  const ScriptFunction* steps = nullptr;
+  const ir::Node* attempts = nullptr;  // the table of its `try` statements, where the helper is given one
   mutable Context context;
   mutable const ir::Node* body = nullptr;
 };
@@ -155,6 +158,7 @@ class Lowering {
   ScriptFunction* new_function(const SyntaxNode& node, ScriptFunction::Form form);
   Code closure(ScriptFunction* function);
   Code function(const SyntaxNode& node);
+  Code with_recovered_generator(Code call);
   Code parameters(const SyntaxNode& node);
   Code called(Symbol name, Code value);
   void hoist_function(const SyntaxNode& node);

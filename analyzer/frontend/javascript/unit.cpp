@@ -1,6 +1,7 @@
 #include "analyzer/frontend/javascript/unit.h"
 
 #include "analyzer/frontend/javascript/lowering.h"
+#include "analyzer/frontend/javascript/state_machine.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward::frontend {
@@ -20,7 +21,9 @@ class ScriptUnit final : public ir::Unit {
 
   const ir::Node& body(const ir::Function& function) override {
     const auto& own = static_cast<const ScriptFunction&>(function);
-    if (own.body == nullptr) own.body = Lowering(source_, builder_, own.context).body(own);
+    if (own.body != nullptr) return *own.body;
+    own.body = own.steps != nullptr ? recover_generator(builder_, *own.steps, body(*own.steps), own.attempts)
+                                    : Lowering(source_, builder_, own.context).body(own);
     return *own.body;
   }
 

@@ -80,6 +80,7 @@ Lowering::Ir Lowering::function(Syntax node, Symbol name) {
 
   auto* late = build_.create<LateFunction>();
   late->name = name;
+  late->is_async = has_token(node, "async");
   late->begin = at(node);
   late->end = end_of(node.subtree().back());
   late->parameters = make(Op::kList, node, parameters);

@@ -55,7 +55,9 @@ Lowering::Ir Lowering::assignment(Syntax node) {
   if (const SyntaxNode* oper = node.child(grammar_.oper)) {
     const std::string_view token = source(*oper);
     Ir current = place->op == Op::kList || place->op == Op::kSpread ? make(Op::kOpaque, node) : place;
-    value = binary(node, token.substr(0, token.size() - 1), current, value);
+    value = token == "+="
+                ? flagged(build_.operation(Op::kBinary, Operator::kAdd, at(node), {current, value}), ir::kInPlace)
+                : binary(node, token.substr(0, token.size() - 1), current, value);
   }
   if (place->op == Op::kSpread) place = make(Op::kList, node, {place});
   steps.push_back(make(Op::kAssign, node, {place, value}));

@@ -17,40 +17,59 @@ Taint waits_on(Taints& taints, Taint taint) {
 }
 
 Outcome make_promise(World& world, const Call& call) {
-  auto* resolve = world.heap.make<Settler>();
-  world.calls.call(call[0], {.site = call.site, .args = {Value::of(resolve), Value::of(world.heap.make<Settler>())}});
-  const Value result = world.machine.language().await(resolve->result, call.site).value_or(resolve->result);
+  EarlyCalls& early = world.machine.early;
+  Settler* resolve = early.make_settler();
+  world.calls.call(call[0], {.site = call.site, .args = {Value::of(resolve), Value::of(early.make_settler(true))}});
+  const Value given = early.result_of(*resolve);
+  const Value result = world.machine.language().await(given, call.site).value_or(given);
   return result.is_nullish() || result.has(Value::kMaybeAbsent) ? world.heap.join(result, Value::unknown(result.taint))
                                                                 : result;
+}
+
+// The models of APIs give their results as a promise would already.
+Outcome promisify(World& world, const Call& call) {
+  if (!call[0].is_callable()) return call[0];
+  auto* wrapper = world.heap.make<Bound>();
+  wrapper->target = world.machine.api_at("promisified()");
+  wrapper->arguments = {call[0]};
+  return Value::of(wrapper);
+}
+
+Outcome call_promisified(World& world, const Call& call) {
+  if (call.args.empty()) return std::nullopt;
+  Settler* callback = world.machine.early.make_settler();
+  callback->takes_error = true;
+  Call inner{.site = call.site, .args = {call.args.begin() + 1, call.args.end()}, .self = call.self};
+  inner.args.push_back(Value::of(callback));
+  world.calls.call(call[0], std::move(inner));
+  return world.heap.join(world.machine.early.result_of(*callback), Value::unknown());
+}
+
+Outcome reject_promise(World& world, const Call& call) {
+  world.control.note_raised(call[0]);
+  return Value::unknown(world.heap.deep_taint(call[0]));
+}
+
+// With "message", the error is a JavaScript one. A subclass's constructor gives its own instance as the receiver.
+Outcome make_error(World& world, const Call& call) {
+  world.control.note_unknown();
+  const Value error = result_of(world, call, world.calls.argument_taint(call));
+  if (call[0].is_text()) error.instance()->text = call[0];
+  const Value content = call.model->with == "message" ? call[0] : world.heap.list(call.args, !call.rest.is_undefined());
+  for (Object* holder : {error.object, static_cast<Object*>(call.self.as<Record>())}) {
+    if (holder != nullptr && !call[0].is_undefined())
+      world.heap.store(holder, world.machine.symbol(call.model->with), content);
+  }
+  return error;
 }
 
 // Drives a generator to its end, in place of an async function.
 Outcome run_coroutine(World& world, const Call& call) {
   Value steps = role_of(world, call, "function");
-  if (!steps.is_list())
+  if (std::ranges::none_of(steps.alternatives(), &Value::is_list))
     steps =
         world.calls.call(steps, {.site = call.site, .self = role_of(world, call, "self"), .rest = Value::unknown()});
   return world.machine.language().await(steps, call.site).value_or(Value::unknown(world.heap.deep_taint(steps)));
-}
-
-// A generator that was compiled to one function, which is called for each step and asks `sent()` for what the last step
-// waited for. Every step is taken twice, the second time with all that any of them gave.
-Outcome run_state_machine(World& world, const Call& call) {
-  Heap& heap = world.heap;
-  Value given = Value::unknown();
-  for (int round = 0; round < 2; ++round) {
-    auto* sent = heap.make<Bound>();
-    sent->target = world.machine.api_at("Object");
-    sent->arguments = {given};
-    Object* state = heap.record();
-    heap.store(state, world.machine.symbol("label"), Value::unknown());
-    heap.store(state, world.machine.symbol("trys"), heap.list({}));
-    heap.store(state, world.machine.symbol("sent"), Value::of(sent));
-    const Value step = world.calls.call(call[1], {.site = call.site, .args = {Value::of(state)}, .self = call[0]});
-    given = Value::unknown(heap.taints.possible(heap.deep_taint(step)));
-    if (heap.taints.data(given.taint) == 0) break;
-  }
-  return given;
 }
 
 // With "all" the argument is a list of values to wait for, and with "race" the first of them to come counts.
@@ -78,11 +97,15 @@ Outcome chain_promise(World& world, const Call& call) {
     if (result.is_nullish())
       result.taint = world.heap.taints.merge(result.taint, world.heap.taints.only(call.self.taint, label::kResponse));
   }
-  if (const Value handler = call[is_then ? 1 : 0]; handler.is_callable())
-    world.calls.call_back(
-        handler, {.site = call.site, .rest = Value::unknown(world.heap.taints.only(call.self.taint, label::kResponse))},
-        guard);
-  return result;
+  const Value handler = call[is_then ? 1 : 0];
+  if (!handler.is_callable()) return result;
+  // Which promise an error belongs to is not known.
+  Value raised = world.control.raised();
+  raised.taint = world.heap.taints.possible(world.heap.deep_taint(raised));
+  const Value error = world.heap.join(Value::unknown(world.heap.taints.only(call.self.taint, label::kResponse)),
+                                      raised.is_text() ? raised : Value::unknown(raised.taint));
+  const Value instead = world.calls.call_back(handler, {.site = call.site, .rest = error}, guard);
+  return instead.is_nullish() || call.model->with == "finally" ? result : world.heap.join(result, instead);
 }
 
 Object* listeners_of(World& world, const Value& emitter) {
@@ -205,8 +228,11 @@ Outcome start_thread(World& world, const Call& call) {
 std::span<const NamedBuiltin> async_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
       {"coroutine", run_coroutine, true},
-      {"coroutine.steps", run_state_machine, true},
       {"promise", make_promise},
+      {"promisify", promisify, true},
+      {"promisified", call_promisified, true},
+      {"reject", reject_promise},
+      {"error", make_error},
       {"await", await_argument, true},
       {"then", chain_promise, true},
       {"on", add_listener, true},

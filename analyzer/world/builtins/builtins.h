@@ -34,6 +34,7 @@ std::span<const NamedBuiltin> runtime_builtins();
 std::span<const NamedBuiltin> command_builtins();
 std::span<const NamedBuiltin> command_line_builtins();
 std::span<const NamedBuiltin> date_builtins();
+std::span<const NamedBuiltin> helper_builtins();
 
 // Text or bytes, as `like` is.
 inline Value string_like(Heap& heap, const Value& like, std::string_view content) {
@@ -48,6 +49,9 @@ inline bool is_url(const Value& value) {
                              value.text().starts_with("ws://") || value.text().starts_with("wss://"));
 }
 inline bool is_closed_list(const Value& value) { return value.is_list() && !value.object->open; }
+
+// As `Object.defineProperty` does.
+void define_property(World& world, const Value& target, const Value& key, const Value& descriptor, Site site);
 
 // The text of a match or a split; shared by text and regular expression methods.
 Outcome regex_replace(World& world, const Value& regex, const Value& subject, const Value& replacement, Site site);

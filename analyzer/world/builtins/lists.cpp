@@ -274,17 +274,47 @@ Outcome pair_items(World& world, const Call& call) {
   return rows;
 }
 
+constexpr std::string_view kPosition = ".<position>";
+
+// An iterator is a copy of the items, which counts its steps. A generator is its own.
+Outcome make_iterator(World& world, const Call& call) {
+  if (call.self.is_list() && world.machine.early.is_generator(*call.self.object)) return call.self;
+  const Value iterator = world.heap.list({});
+  extend_list(world, iterator.object, call.self);
+  world.heap.store(iterator.object, world.machine.symbol(kPosition), Value::of(0.0));
+  return iterator;
+}
+
+Value make_step(World& world, const Value& value, const Value& done) {
+  Object* step = world.heap.record();
+  world.heap.store(step, world.machine.symbol("value"), value);
+  world.heap.store(step, world.machine.symbol("done"), done);
+  return Value::of(step);
+}
+
+// Nothing, once it is not known which step this is.
+Outcome counted_step(World& world, Object& iterator) {
+  const Symbol name = world.machine.symbol(kPosition);
+  const Property* position = iterator.find(name);
+  if (position == nullptr || !position->value.is_number()) return std::nullopt;
+  const auto at = static_cast<size_t>(position->value.number);
+  if (at >= iterator.items.size()) {
+    return iterator.open ? make_step(world, world.heap.tainted(iterator.unlisted, iterator.taint), Value::unknown())
+                         : make_step(world, {}, Value::boolean(true));
+  }
+  world.heap.store(&iterator, name, Value::of(static_cast<double>(at + 1)));
+  return make_step(world, world.heap.tainted(iterator.items[at], iterator.taint), Value::boolean(false));
+}
+
 Outcome pick_item(World& world, const Call& call) {
   if (call.self.is_api()) return std::nullopt;
+  if (const Outcome step = call.self.is_list() ? counted_step(world, *call.self.object) : std::nullopt) return step;
   const Value any = world.heap.tainted(world.heap.any_item(*world.members.items_of(call.self).object), call.self.taint);
-  if (call.model->with != "step") return world.heap.join(any, call[0]);
-  Object* step = world.heap.record();
-  const Property* returned =
-      call.self.is_list() ? call.self.object->find(world.machine.symbol(ir::kReturnedMember)) : nullptr;
-  world.heap.store(step, world.machine.symbol("value"),
-                   returned != nullptr ? world.heap.join(any, returned->value) : any);
-  world.heap.store(step, world.machine.symbol("done"), Value::unknown());
-  return Value::of(step);
+  if (!call.model->with.empty()) world.machine.early.send(call.self, call[0]);
+  if (call.model->with != "step") return call.model->with.empty() ? world.heap.join(any, call[0]) : any;
+  const Value returned = world.machine.early.returned_by(call.self);
+  const bool has_returned = call.self.is_list() && returned.object != call.self.object;
+  return make_step(world, has_returned ? world.heap.join(any, returned) : any, Value::unknown());
 }
 
 }  // namespace
@@ -294,7 +324,7 @@ std::span<const NamedBuiltin> list_builtins() {
       {"list.copy", copy_list},      {"list.new", new_array, true}, {"list.range", count_range},
       {"list.add", add_items, true}, {"list.take", take_item},      {"list.reorder", reorder_items},
       {"concat", concatenate, true}, {"list.visit", visit_items},   {"list.reduce", reduce_items},
-      {"list.zip", pair_items},      {"list.pick", pick_item},
+      {"list.zip", pair_items},      {"list.pick", pick_item},      {"list.iterate", make_iterator},
   };
   return kBuiltins;
 }

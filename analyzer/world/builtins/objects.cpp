@@ -1,5 +1,7 @@
 // Records, dicts, functions and reflection.
 
+#include <fmt/format.h>
+
 #include "analyzer/model/labels.h"
 #include "analyzer/value/json.h"
 #include "analyzer/value/operators.h"
@@ -63,10 +65,19 @@ void store_pairs(World& world, const Value& target, const Value& source, Site si
   });
 }
 
-// With "dict" or "record", into a new one.
+// With "dict", "weak" or "record", into a new one.
 Outcome merge_into(World& world, const Call& call) {
   const std::string& form = call.model->with;
-  const Value targets = form.empty() ? call.self : Value::of(form == "dict" ? world.heap.dict() : world.heap.record());
+  const Value targets =
+      form.empty() ? call.self : Value::of(form != "record" ? world.heap.dict() : world.heap.record());
+  if (form == "weak") targets.object->has_weak_keys = true;
+  // What is not known stays behind the fields that it is given.
+  if (targets.is_unknown() && call.model->unbound && call[0].as<Record>() != nullptr) {
+    Call copying = call;
+    copying.self = Value::of(world.heap.record());
+    copying.args.insert(copying.args.begin(), targets);
+    return merge_into(world, copying);
+  }
   if (targets.is_unknown() || targets.is_list()) return std::nullopt;
   for (const Value& target : targets.alternatives()) {
     if (target.is_api() && (target.object != nullptr || !is_keyed(world.apis[target.size]))) return std::nullopt;
@@ -79,6 +90,12 @@ Outcome merge_into(World& world, const Call& call) {
     if (!call.rest.is_undefined()) world.heap.store_unknown(target.object, call.rest);
   }
   return targets;
+}
+
+// A WeakMap cannot list its keys, so each may go by a name that stands for the object.
+Value entry_key(World& world, const Call& call) {
+  if (!call.self.is_object() || !call.self.object->has_weak_keys || !call[0].is_object()) return call[0];
+  return world.heap.text(fmt::format("<{}>", fmt::ptr(call[0].object)));
 }
 
 // A Map's or dict's own keys, which are not its attributes.
@@ -95,8 +112,9 @@ Outcome get_entry(World& world, const Call& call) {
   }
   if (subject.object->type != Type::kDict && subject.object->type != Type::kScope) return std::nullopt;
   const Value absent = call.args.size() > 1 ? call[1] : python ? Value::null() : Value();
-  const Symbol key = key_of(world.heap, call[0], world.control.family());
-  const Property* own = key != nullptr ? subject.object->find(key) : nullptr;
+  const Symbol key = key_of(world.heap, entry_key(world, call), world.control.family());
+  Property* own = key != nullptr ? subject.object->find(key) : nullptr;
+  if (own != nullptr) world.heap.note_read(subject.object, *own);
   Value result = absent;
   if (own != nullptr && !own->value.is_undefined()) {
     result = own->value.has(Value::kMaybeAbsent) ? world.heap.join(own->value, absent) : own->value;
@@ -129,7 +147,7 @@ Outcome get_member(World& world, const Call& call) {
 
 Outcome set_member(World& world, const Call& call) {
   if (!call.self.is_object() && !call.model->unbound) return std::nullopt;
-  world.members.store_index(call.self, call[0], call[1], call.site);
+  world.members.store_index(call.self, entry_key(world, call), call[1], call.site);
   return call.self;
 }
 
@@ -140,24 +158,18 @@ Outcome has_member(World& world, const Call& call) {
     return Value::unknown(call.self.object == nullptr
                               ? world.heap.taints.controls(world.members.index(call.self, call[0], call.site).taint)
                               : 0);
-  return apply_binary(world.heap, ir::Operator::kIn, call[0], call.self, world.control.family());
-}
-
-void define_one(World& world, const Value& target, const Value& key, const Value& descriptor, Site site) {
-  const Value getter = world.members.peek(descriptor, "get");
-  const Value setter = world.members.peek(descriptor, "set");
-  if (getter.is_callable()) world.members.define(target, key, getter, ir::kGetter, site);
-  if (setter.is_callable()) world.members.define(target, key, setter, ir::kSetter, site);
-  const Value value = descriptor.is_object() ? world.members.peek(descriptor, "value") : Value::unknown();
-  if (!value.is_undefined()) world.members.define(target, key, value, 0, site);
+  return apply_binary(world.heap, ir::Operator::kIn, entry_key(world, call), call.self, world.control.family());
 }
 
 Outcome define_properties(World& world, const Call& call) {
   if (call.args.size() > 1) {
-    define_one(world, call.self, call[0], call[1], call.site);
+    define_property(world, call.self, call[0], call[1], call.site);
   } else if (call[0].is_object()) {
     for (const Property& property : std::vector(call[0].object->properties))
-      define_one(world, call.self, key_value(property.key), property.value, call.site);
+      define_property(world, call.self, key_value(property.key), property.value, call.site);
+    if (call[0].object->open) define_property(world, call.self, Value::unknown(), call[0].object->unlisted, call.site);
+  } else {
+    define_property(world, call.self, Value::unknown(), call[0], call.site);
   }
   return call.self;
 }
@@ -180,6 +192,19 @@ Outcome describe_property(World& world, const Call& call) {
     heap.store(descriptor.object, world.machine.symbol("set"), accessor->setter);
   }
   return descriptor;
+}
+
+Outcome describe_properties(World& world, const Call& call) {
+  if (!call.self.is_object()) return std::nullopt;
+  Record* all = world.heap.record();
+  for (const Property& property : std::vector(call.self.object->properties)) {
+    world.heap.step();
+    world.heap.store(
+        all, property.key,
+        *describe_property(world, {.site = call.site, .args = {key_value(property.key)}, .self = call.self}));
+  }
+  if (call.self.object->open) world.heap.store_unknown(all, Value::unknown(world.heap.deep_taint(call.self)));
+  return Value::of(all);
 }
 
 // Bundlers wrap a module in an object that inherits from its prototype, so an API stands for its own.
@@ -207,9 +232,21 @@ Outcome make_proxy(World& world, const Call& call) {
 
 Outcome get_prototype(World& world, const Call& call) {
   if (call[0].is_api()) return call[0];
+  if (const Function* function = call[0].as<Function>(); function != nullptr && !function->base.is_undefined())
+    return function->base;
   if (call[0].is_callable()) return world.machine.api_at("function()");
   const Record* record = call[0].as<Record>();
   return record != nullptr && record->prototype != nullptr ? Value::of(record->prototype) : Value::unknown();
+}
+
+// With "classes", the arguments are two constructors.
+Outcome inherit(World& world, const Call& call) {
+  const auto prototype = [&](const Value& type) {
+    return world.members.member(type, world.machine.symbol("prototype"), call.site);
+  };
+  world.members.set_prototype(call[0], call[1], call.site);
+  if (call.model->with == "classes") world.members.set_prototype(prototype(call[0]), prototype(call[1]), call.site);
+  return call[0];
 }
 
 Outcome get_constructor(World& world, const Call& call) {
@@ -240,6 +277,11 @@ Outcome call_indirectly(World& world, const Call& call) {
                      : Value();
   } else if (!call.args.empty()) {
     inner.args.assign(call.args.begin() + (has_receiver ? 1 : 0), call.args.end());
+  }
+  // The old way to call a base class's constructor, which works on the instance that it is given.
+  if (const Value self = inner.self; form != "bind" && world.machine.classes.derives_from(self, call.self)) {
+    world.calls.call(call.self, std::move(inner));
+    return self;
   }
   if (form != "bind" && form != "partial") return world.calls.call(call.self, std::move(inner));
   if (call.self.is_unknown()) return Value::unknown(world.calls.argument_taint(call));
@@ -301,6 +343,21 @@ Outcome write_json(World& world, const Call& call) {
 
 }  // namespace
 
+void define_property(World& world, const Value& target, const Value& key, const Value& descriptor, Site site) {
+  const Value getter = world.members.peek(descriptor, "get");
+  const Value setter = world.members.peek(descriptor, "set");
+  if (getter.is_callable()) world.members.define(target, key, getter, ir::kGetter, site);
+  if (setter.is_callable()) world.members.define(target, key, setter, ir::kSetter, site);
+  const Value value = descriptor.is_object() ? world.members.peek(descriptor, "value")
+                                             : Value::unknown(world.heap.deep_taint(descriptor));
+  if (!value.is_undefined()) world.members.define(target, key, value, 0, site);
+  for (const Value& method : {getter, setter, value}) {
+    Function* function = method.as<Function>();
+    if (function != nullptr && function->owner == descriptor.object && target.is_object())
+      function->owner = target.object;
+  }
+}
+
 std::span<const NamedBuiltin> object_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
       {"receiver", give_receiver, true},
@@ -319,6 +376,8 @@ std::span<const NamedBuiltin> object_builtins() {
       {"has", has_member, true},
       {"define", define_properties, true},
       {"descriptor", describe_property, true},
+      {"descriptors", describe_properties, true},
+      {"inherit", inherit, true},
       {"create", create_object, true},
       {"proxy", make_proxy, true},
       {"prototype", get_prototype, true},

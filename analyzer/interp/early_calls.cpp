@@ -1,0 +1,202 @@
+#include <algorithm>
+
+#include "analyzer/interp/machine.h"
+#include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+Settler* settler_of(const Value& promise) {
+  return promise.is_unknown() && promise.object != nullptr ? promise.object->as<Settler>() : nullptr;
+}
+
+bool is_pending(const Value& promise) {
+  return std::ranges::any_of(promise.alternatives(),
+                             [](const Value& one) { return settler_of(one) != nullptr && !settler_of(one)->settled; });
+}
+
+size_t size_of(const Object& object) {
+  return object.type == Object::Type::kList ? object.items.size() : object.properties.size();
+}
+
+bool is_among(const Value& value, std::span<const Value> others) {
+  return std::ranges::any_of(others, [&](const Value& other) {
+    return std::ranges::any_of(other.alternatives(), [&](const Value& one) {
+      return one.kind == value.kind && one.size == value.size && one.data == value.data;
+    });
+  });
+}
+
+}  // namespace
+
+EarlyCalls::EarlyCalls(Machine& machine)
+    : machine_(machine),
+      heap_(machine.heap),
+      control_(machine.control),
+      content_name_(machine.symbol(".<content>")),
+      inbox_name_(machine.symbol(".<inbox>")),
+      returned_name_(machine.symbol(ir::kReturnedMember)) {}
+
+// The file or the entry point, at whose end the event loop has its turn.
+Frame& EarlyCalls::keeper() {
+  Frame* frame = &control_.frame();
+  while (frame->callee != nullptr) frame = frame->caller;
+  return *frame;
+}
+
+Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
+  if (is_repeating_) return body();
+  const uint64_t effects = machine_.outside().effects();
+  const Heap::Watch watch(heap_);
+  const Value result = body();
+  const bool waits = std::ranges::any_of(call.call.args, is_pending);
+  // A short one may have done nothing for want of what comes later.
+  constexpr size_t kFewReads = 16;
+  const bool may_wait = runs_by_itself(control_.phase()) && watch.reads().size() <= kFewReads;
+  if (!waits && !may_wait && machine_.outside().effects() == effects) return result;
+
+  call.guard = heap_.taints.merge(call.guard, control_.guards());
+  call.trigger.phase = control_.phase();
+  call.trigger.by_command = call.trigger.by_command || control_.trigger().by_command;
+  call.trigger.certainty = Certainty::kPossible;
+  EarlyCall early{std::move(call), {}, waits ? make_settler() : nullptr};
+  heap_.step(watch.reads().size() / 8);
+  heap_.reserve(sizeof(EarlyCall) + watch.reads().size_bytes());
+  for (const Heap::Change& read : watch.reads()) {
+    const bool is_whole = read.slot == Heap::kWholeObject;
+    if (!is_whole && read.slot >= read.object->properties.size()) continue;
+    early.reads.push_back(
+        {read.object, read.slot,
+         is_whole ? Value::of(static_cast<double>(size_of(*read.object))) : read.object->properties[read.slot].value});
+  }
+  Settler* gives = keeper().early.emplace_back(std::move(early)).gives;
+  return gives != nullptr ? heap_.join(result, Value::one_of(gives, 0)) : result;
+}
+
+void EarlyCalls::note_finished(Site site) {
+  std::vector<EarlyCall>& early = keeper().early;
+  const auto waits = [](const Heap::Change& read) { return read.object->as<Settler>() != nullptr; };
+  if (early.empty() || early.back().call.call.site != site) return;
+  std::erase_if(early.back().reads, std::not_fn(waits));
+}
+
+bool EarlyCalls::is_news(const Value& before, const Value& now) {
+  constexpr size_t kSearchedBytes = 256;
+  if (before.taint == now.taint && is_among(now, {&before, 1})) return false;
+  const auto is_new_code = [&](const Value& one) {
+    const bool is_path = one.is_text() && contains(one.text().substr(0, kSearchedBytes), "/");
+    return (one.is_callable() || may_be_code(one) || is_path) && !is_among(one, {&before, 1});
+  };
+  Taints& taints = heap_.taints;
+  return std::ranges::any_of(now.alternatives(), is_new_code) ||
+         taints.minus(taints.data(heap_.deep_taint(now)), heap_.deep_taint(before)) != 0;
+}
+
+bool EarlyCalls::is_stale(const Heap::Change& read) {
+  Object& object = *read.object;
+  if (read.slot != Heap::kWholeObject) {
+    if (read.slot >= object.properties.size()) return false;
+    const Value now = object.properties[read.slot].value;
+    // Anything that a promise gives is news, a record of options too.
+    return object.as<Settler>() != nullptr ? read.value.is_undefined() && !now.is_nullish() : is_news(read.value, now);
+  }
+  for (auto i = static_cast<size_t>(read.value.number); i < size_of(object); ++i) {
+    heap_.step();
+    if (is_news({}, object.type == Object::Type::kList ? object.items[i] : object.properties[i].value)) return true;
+  }
+  return false;
+}
+
+void EarlyCalls::run_stale() {
+  const Restore repeating(is_repeating_, true);
+  for (EarlyCall& early : std::exchange(control_.frame().early, {})) {
+    if (std::ranges::none_of(early.reads, [&](const Heap::Change& read) { return is_stale(read); })) continue;
+    const Value result = machine_.calls.run_later(std::move(early.call));
+    if (early.gives != nullptr) settle(*early.gives, result);
+  }
+}
+
+Value EarlyCalls::read(Object& cell) {
+  Property& content = *cell.find(content_name_);
+  heap_.note_read(&cell, content);
+  return content.value;
+}
+
+Settler* EarlyCalls::make_settler(bool rejects) {
+  auto* settler = heap_.make<Settler>();
+  settler->rejects = rejects;
+  heap_.store(settler, content_name_, {});
+  return settler;
+}
+
+// Its own branches are joined here, so that a promise that only one of them settles is not taken to be absent.
+void EarlyCalls::settle(Settler& settler, const Value& value) {
+  if (settler.rejects) return control_.note_raised(value);
+  Taints& taints = heap_.taints;
+  const Value earlier = settler.properties[0].value;
+  Value result = heap_.tainted(settler.settled ? heap_.join(earlier, value) : value, control_.guards());
+  // A promise keeps the delay label only if every call that settles it is delayed.
+  if (settler.settled && taints.has(earlier.taint, label::kDelay) != taints.has(control_.guards(), label::kDelay))
+    result.taint = taints.without(result.taint, label::kDelay);
+  settler.properties[0].value = result;
+  settler.settled = true;
+}
+
+Value EarlyCalls::result_of(Settler& settler) {
+  const Value result = read(settler);
+  return settler.settled ? result : Value::one_of(&settler, 0);
+}
+
+Value EarlyCalls::settled(const Value& promise) {
+  Value value = promise;
+  for (const Value& choice : promise.alternatives()) {
+    Settler* settler = settler_of(choice);
+    if (settler == nullptr) continue;
+    if (const Value result = read(*settler); settler->settled) value = heap_.join(value, result);
+  }
+  return value;
+}
+
+Object* EarlyCalls::start_generator(Function& function) {
+  if (function.inbox == nullptr) {
+    function.inbox = heap_.record();
+    heap_.store(function.inbox, content_name_, {});
+    function.inbox->born = function.born;
+  }
+  Object* generator = heap_.list({}).object;
+  heap_.store(generator, inbox_name_, Value::of(function.inbox));
+  return generator;
+}
+
+// What drives a generator as an async function only sends back what it yielded, which a yield gives anyway.
+void EarlyCalls::send(const Value& generator, const Value& value) {
+  const Property* inbox = generator.is_list() ? generator.object->find(inbox_name_) : nullptr;
+  if (inbox == nullptr || !inbox->value.is_object() || value.is_nullish()) return;
+  Object* cell = inbox->value.object;
+  const std::vector<Value>& yielded = generator.object->items;
+  heap_.step(yielded.size() / 8);
+  const auto is_new_text = [&](const Value& one) { return one.is_known_string() && !is_among(one, yielded); };
+  Taints& taints = heap_.taints;
+  if ((!value.is_choice() && is_new_text(value)) ||
+      taints.minus(taints.data(heap_.deep_taint(value)), heap_.deep_taint(generator)) != 0)
+    heap_.store(cell, content_name_, heap_.join(cell->properties[0].value, value));
+}
+
+Value EarlyCalls::returned_by(const Value& generator) {
+  if (std::ranges::none_of(generator.alternatives(), &Value::is_list)) return generator;
+  std::optional<Value> all;
+  for (const Value& one : generator.alternatives()) {
+    const Property* returned = one.is_list() ? one.object->find(returned_name_) : nullptr;
+    const Value value = returned != nullptr ? returned->value : one;
+    all = all ? heap_.join(*all, value) : value;
+  }
+  return heap_.tainted(*all, generator.taint);
+}
+
+Value EarlyCalls::sent_to(Object& generator) {
+  const Property* inbox = generator.find(inbox_name_);
+  return inbox != nullptr && inbox->value.is_object() ? read(*inbox->value.object) : Value();
+}
+
+}  // namespace pkgward
