@@ -110,6 +110,7 @@ std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t>
   left -= std::min(left, heap_.steps() - began_at);
   if (limit == "memory") left = 0;
   heap_.lift_limits();
+  world_.loose_ends.report(world_.recorder.facts);
   return limit.empty() && summaries_.was_hurried() ? "steps" : limit;
 }
 

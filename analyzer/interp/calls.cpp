@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "analyzer/interp/machine.h"
 #include "analyzer/model/labels.h"
 
@@ -66,21 +68,33 @@ Value Calls::call(const Value& callee, Call arguments) {
   return control_.fork(callee.taint, [&] { return machine_.effort().call(*function, arguments); });
 }
 
+// A table that leads to much of the heap is searched again only each time that its uses have doubled. What it gains
+// in between still escapes.
+std::vector<Value> Calls::sinks_in_table(Object* table) {
+  constexpr uint64_t kDearSearch = 500;
+  if (const auto known = dear_tables_.find(table);
+      known != dear_tables_.end() && !std::has_single_bit(++known.value().uses))
+    return known->second.sinks;
+  const uint64_t began_at = heap_.steps();
+  // The methods of what the table holds are not entries of it.
+  std::vector<Value> sinks = functions_in(Value::of(table), [](Object& object) {
+    const Record* record = object.as<Record>();
+    return object.type != Object::Type::kClass && (record == nullptr || record->prototype == nullptr);
+  });
+  std::erase_if(sinks, [&](const Value& one) {
+    return one.as<Function>() != nullptr && !machine_.effort().names_sink(*one.as<Function>());
+  });
+  if (heap_.steps() - began_at > kDearSearch) dear_tables_[table].sinks = sinks;
+  return sinks;
+}
+
 // Any of a table's functions may be the one. Those that name a sink get the arguments, and the others escape.
 Value Calls::call_one_of(const Value& callee, const Call& arguments) {
   const auto guess = control_.guessing();
   const bool says_something = heap_.taints.sources(argument_taint(arguments)) != 0 ||
                               std::ranges::any_of(arguments.args, [](const Value& one) { return one.is_text(); });
   if (says_something) {
-    // The methods of what the table holds are not entries of it. They escape below.
-    const auto is_table = [](Object& object) {
-      const Record* record = object.as<Record>();
-      return object.type != Object::Type::kClass && (record == nullptr || record->prototype == nullptr);
-    };
-    for (const Value& candidate : functions_in(Value::of(callee.object), is_table)) {
-      Function* function = candidate.as<Function>();
-      if (function == nullptr || machine_.effort().names_sink(*function)) call_back(candidate, arguments, callee.taint);
-    }
+    for (const Value& candidate : sinks_in_table(callee.object)) call_back(candidate, arguments, callee.taint);
   }
   escape(callee, arguments.site);
   return call_unknown(Value::unknown(callee.taint), arguments);

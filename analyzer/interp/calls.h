@@ -47,6 +47,7 @@ class Calls {
  private:
   Value run_body(Function& function, const ir::Node& body, const Call& call);
   Value call_api(const Value& callee, Call& call);
+  std::vector<Value> sinks_in_table(Object* table);
   Value call_one_of(const Value& callee, const Call& call);
   void run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
   void bind_parameters(const ir::Function& function, const Call& call);
@@ -56,6 +57,11 @@ class Calls {
   Control& control_;
   // The earliest phase in which each object escaped, and how many entries it had then.
   FlatMap<const Object*, std::pair<Phase, size_t>> escaped_;
+  struct Table {
+    uint64_t uses = 1;
+    std::vector<Value> sinks;
+  };
+  FlatMap<const Object*, Table> dear_tables_;
 };
 
 }  // namespace pkgward

@@ -79,12 +79,14 @@ Classes::Classes(Machine& machine) : machine_(machine), heap_(machine.heap), con
 Value Classes::eval_class(const ir::Node& node) {
   Walker& walker = machine_.walker;
   auto* type = heap_.make<Class>();
+  Call statement{.site = walker.site_of(node)};
   for (const ir::Node* base : node[0].operands) {
     const bool is_plain = base->op != ir::Op::kKeyword && base->op != ir::Op::kSpread;
     const Value value = walker.eval(is_plain ? *base : (*base)[0]);
     if (is_plain) type->bases.push_back(value);
     if (base->op == ir::Op::kSpread) type->bases.push_back(heap_.any_item(*machine_.members.items_of(value).object));
     if (base->op == ir::Op::kKeyword && *base->name == "metaclass") type->metaclass = value.as<Class>();
+    if (base->op == ir::Op::kKeyword && *base->name != "metaclass") statement.keywords.emplace_back(base->name, value);
     if (const Class* parent = value.as<Class>(); is_plain && parent != nullptr && type->metaclass == nullptr)
       type->metaclass = parent->metaclass;
   }
@@ -99,7 +101,7 @@ Value Classes::eval_class(const ir::Node& node) {
       return walker.eval(node[1]);
     });
   }
-  machine_.language().finish_class(*type, walker.site_of(node));
+  machine_.language().finish_class(*type, statement);
   return Value::of(type);
 }
 

@@ -112,6 +112,7 @@ void EarlyCalls::run_stale() {
   const Restore repeating(is_repeating_, true);
   for (EarlyCall& early : std::exchange(control_.frame().early, {})) {
     if (std::ranges::none_of(early.reads, [&](const Heap::Change& read) { return is_stale(read); })) continue;
+    const auto weak = heap_.weaken_stores();
     const Value result = machine_.calls.run_later(std::move(early.call));
     if (early.gives != nullptr) settle(*early.gives, result);
   }

@@ -18,6 +18,11 @@ class JavaScriptSemantics final : public Semantics {
 
   std::optional<Value> intrinsic_member(const Value& object, Symbol name, Site site) override {
     if (object.is_api()) return api_member(object, name, site);
+    // A class keeps its constructor under this name too.
+    if (const Record* record = name == constructor_ ? object.as<Record>() : nullptr;
+        record != nullptr && record->prototype != nullptr && record->prototype->as<Class>() != nullptr &&
+        object.object->find(name) == nullptr)
+      return Value::of(record->prototype);
     if (name != length_) return trap(object, "get", {Heap::literal(*name), object}, site);
     if (object.is_known_string()) return Value::of(static_cast<double>(length_of(heap_, object, Family::kJavaScript)));
     if (object.is_list() && !object.object->open) return Value::of(static_cast<double>(object.object->items.size()));
@@ -58,7 +63,9 @@ class JavaScriptSemantics final : public Semantics {
 
   bool intercept_store(const Value& object, Symbol name, const Value& value, Site site) override {
     if (object.as<Record>() == nullptr && object.as<Class>() == nullptr) return false;
-    trap(object, "set", {Heap::literal(*name), value, object}, site);
+    if (const Record* proxy = object.as<Record>(); !trap(object, "set", {Heap::literal(*name), value, object}, site) &&
+                                                   proxy != nullptr && proxy->traps != nullptr)
+      machine_.members.store_member(proxy->target, name, value, site);
     const Property* property = machine_.members.inherited(object.object, name);
     const Accessor* accessor = property != nullptr ? property->value.as<Accessor>() : nullptr;
     if (accessor == nullptr || accessor->setter.is_undefined()) return false;

@@ -14,13 +14,15 @@ using Type = Object::Type;
 constexpr auto kTypePaths = std::to_array<std::string_view>(
     {"any()", "text()", "bytes()", "number()", "list()", "dict()", "record()", "regex()", "function()"});
 
+constexpr size_t kRecordType = 6;
+
 size_t type_index(const Value& value) {
   if (value.is_string()) return value.is_text() ? 1 : 2;
   if (value.is_number()) return 3;
   if (value.is_callable()) return 8;
   if (!value.is_object()) return 0;
   const Type type = value.object->type;
-  return type == Type::kList ? 4 : type == Type::kDict ? 5 : type == Type::kRegex ? 7 : 6;
+  return type == Type::kList ? 4 : type == Type::kDict ? 5 : type == Type::kRegex ? 7 : kRecordType;
 }
 
 bool is_variable_name(std::string_view name) {
@@ -45,16 +47,32 @@ Members::Members(Machine& machine)
       parent_name_(machine.symbol("__proto__")),
       length_name_(machine.symbol("length")) {}
 
+uint32_t Members::type_node(size_t type) {
+  uint32_t& cached = type_nodes_[static_cast<size_t>(control_.family())][type];
+  if (cached == 0) cached = machine_.apis.at(control_.family(), kTypePaths[type]) + 1;
+  return cached - 1;
+}
+
 std::optional<uint32_t> Members::builtin_method(const Value& object, Symbol name) {
   ApiTree& apis = machine_.apis;
   const bool is_buffer = object.is_list() && object.object->holds_bytes;
   for (const size_t type : {is_buffer ? size_t{2} : type_index(object), type_index(object), size_t{0}}) {
-    uint32_t& cached = type_nodes_[static_cast<size_t>(control_.family())][type];
-    if (cached == 0) cached = apis.at(control_.family(), kTypePaths[type]) + 1;
-    const uint32_t method = apis.member(cached - 1, name);
+    const uint32_t method = apis.member(type_node(type), name);
     if (apis[method].model != nullptr) return method;
   }
   return std::nullopt;
+}
+
+// What the package has added to the prototype of a built-in type.
+Value Members::added_to_type(const Value& object, Symbol name) {
+  if (object.is_unknown() || object.is_nullish()) return {};
+  for (const size_t type : {type_index(object), kRecordType}) {
+    Object* added = machine_.apis[type_node(type)].statics;
+    if (const Property* method = added != nullptr ? added->find(name) : nullptr;
+        method != nullptr && method->value.is_callable())
+      return method->value;
+  }
+  return {};
 }
 
 std::optional<uint32_t> Members::called_method(const Value& receiver, Symbol name) {
@@ -118,6 +136,8 @@ Value Members::member(const Value& object, Symbol name, Site site) {
                           (!object.is_object() || object.is_list() || !node.path.starts_with("any()"));
     if (is_typed || node.model->op.starts_with("property.")) return attach(*method, object, name, site);
   }
+  if (const Value added = added_to_type(object, name); !added.is_undefined())
+    return heap_.join(added, Value::unknown(object.taint));
   if (!object.is_object()) return unknown_member(object, name, site);
   const Record* record = object.as<Record>();
   if (record != nullptr) {
@@ -251,7 +271,7 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
       static_cast<int64_t>(sequence.is_list() ? sequence.object->items.size() : length_of(heap_, sequence, family));
   const bool is_open = sequence.is_list() && sequence.object->open;
   if (position < 0 && machine_.language().traits.counts_from_end) position = is_open ? size : position + size;
-  if (position < 0 || position >= size)
+  if (position < 0 || position >= size || (is_open && sequence.object->is_shuffled))
     return is_open ? heap_.tainted(heap_.any_item(*sequence.object), taint) : Value();
   if (sequence.is_list())
     return heap_.tainted(sequence.object->items[position], heap_.taints.merge(taint, sequence.object->taint));
@@ -275,7 +295,22 @@ Value Members::index_unknown(const Value& object, const Value& key, Symbol name,
   return Value::one_of(candidates, to_index(key) ? whole : part_of(whole, key, site));
 }
 
+// As a visitor finds `visit_name`.
+Value Members::methods_starting_as(const Value& instance, const Value& key, Site site) {
+  const std::string_view start = key.is_text() ? key.text().substr(0, hole::find(key.text())) : "";
+  Value found;
+  if (start.empty() || instance.as<Record>() == nullptr || instance.as<Record>()->prototype == nullptr) return found;
+  for (const Value& method : machine_.calls.functions_in(Value::of(instance.as<Record>()->prototype))) {
+    const Symbol name = method.as<Function>() != nullptr ? method.as<Function>()->code->name : nullptr;
+    if (name != nullptr && name->starts_with(start) && inherited(instance.object, name) != nullptr)
+      found = heap_.join(found, member(instance, name, site));
+  }
+  return found;
+}
+
 Value Members::index_any(const Value& object, const Value& key, Site site) {
+  if (const Value methods = methods_starting_as(object, key, site); !methods.is_undefined())
+    return heap_.join(methods, Value::unknown(heap_.taints.possible(heap_.deep_taint(object))));
   Value any = heap_.any_item(*object.object);
   if (any.is_api() && is_keyed(machine_.apis[any.size])) any = index(any, key, site);
   if (any.as<Accessor>() != nullptr) any = machine_.language().bind(any, object, true, site);
@@ -323,6 +358,7 @@ Value Members::index(const Value& object, const Value& key, Site site) {
     if (!property->value.is_undefined()) return heap_.tainted(property->value, taint);
   }
   heap_.note_read(*object.object);
+  control_.note_unknown();
   if (container.unlisted.is_api()) return index(container.unlisted, key, site);
   if (container.type == Type::kScope && key.is_text()) return member(machine_.api_at(""), name, site);
   return heap_.tainted(heap_.join(unlisted_member(container.unlisted, name, site), Value::unknown()),

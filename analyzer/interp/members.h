@@ -48,6 +48,9 @@ class Members {
   Value unlisted_member(const Value& unlisted, Symbol name, Site site);
   Value index_sequence(const Value& sequence, int64_t position, Taint taint);
   Value index_unknown(const Value& object, const Value& key, Symbol name, Site site);
+  Value methods_starting_as(const Value& instance, const Value& key, Site site);
+  uint32_t type_node(size_t type);
+  Value added_to_type(const Value& object, Symbol name);
   Value index_any(const Value& object, const Value& key, Site site);
   Taint part_of(Taint whole, const Value& key, Site site);
   void store_own(const Value& object, Symbol name, const Value& value, bool is_certain);

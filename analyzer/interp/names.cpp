@@ -60,6 +60,9 @@ void Walker::store_name(const ir::Node& name, const Value& value) {
   Scope* scope = control_.scope();
   if (!name.has(ir::kDeclaring)) {
     while (scope->outer != nullptr && scope->find(name.name) == nullptr) scope = scope->outer;
+    // JavaScript makes a global of a name that nothing declares.
+    if (scope->outer == nullptr && machine_.language().traits.keys_are_members && scope->find(name.name) == nullptr)
+      heap_.store(machine_.members.state_of(machine_.api_at("")), name.name, value);
   }
   if (scope->type != Object::Type::kClass) return heap_.store(scope, name.name, value);
   const bool is_prefixed = name.name->starts_with(ir::kMemberPrefix) && *name.name != ir::kFieldsMember;

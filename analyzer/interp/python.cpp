@@ -17,6 +17,12 @@ constexpr auto kOperatorMethods = std::to_array<std::string_view>(
      "lshift", "rshift",   "",    "eq",      "ne",       "",    "",    "lt",    "le", "gt",
      "ge",     "contains", "",    "",        "",         "neg", "pos", "invert"});
 
+Value class_of(const Value& object) {
+  const Record* instance = object.as<Record>();
+  if (instance != nullptr && instance->prototype != nullptr) return Value::of(instance->prototype);
+  return object.as<Class>() != nullptr ? object : Value::unknown();
+}
+
 class PythonSemantics final : public Semantics {
  public:
   explicit PythonSemantics(Machine& machine)
@@ -41,7 +47,7 @@ class PythonSemantics final : public Semantics {
     const Record* instance = object.as<Record>();
     if (is_own && object.as<Class>() == nullptr) return heap_.tainted(found, found.is_callable() ? 0 : object.taint);
     if (found.as<Accessor>() != nullptr && instance == nullptr) return found;
-    if (const auto described = call_hook(found, "__get__", {object, Value::unknown()}, site)) return *described;
+    if (const auto described = call_hook(found, "__get__", {object, class_of(object)}, site)) return *described;
     const Function* function = found.as<Function>();
     if (function == nullptr) return Semantics::bind(found, object, is_own, site);
     const bool takes_class = function->binding == Function::Binding::kClass;
@@ -73,6 +79,12 @@ class PythonSemantics final : public Semantics {
     if (*name == "__dict__" && object.object->type != Object::Type::kDict) return object;
     if (*name == "__class__" && instance != nullptr && instance->prototype != nullptr)
       return Value::of(instance->prototype);
+    if (const Class* type = object.as<Class>(); type != nullptr && *name == "__subclasses__") {
+      auto* listing = heap_.make<Bound>();
+      listing->target = machine_.api_at("list");
+      listing->arguments = {heap_.list(type->subclasses, true)};
+      return Value::of(listing);
+    }
     if (const Accessor* property = object.as<Accessor>();
         property != nullptr && (*name == "setter" || *name == "deleter"))
       return attach(machine_.api_at("property." + *name), object);
@@ -105,6 +117,8 @@ class PythonSemantics final : public Semantics {
   bool intercept_store(const Value& object, Symbol name, const Value& value, Site site) override {
     const Record* instance = object.as<Record>();
     if (instance == nullptr) return false;
+    if (*name == "__class__")
+      machine_.members.set_prototype(object, value.as<Class>() != nullptr ? value : Value(), site);
     const Property* declared = machine_.members.inherited(instance->prototype, name);
     const Value described = declared != nullptr ? declared->value : Value();
     if (const Accessor* property = described.as<Accessor>(); property != nullptr && property->setter.is_callable()) {
@@ -167,8 +181,14 @@ class PythonSemantics final : public Semantics {
 
   std::optional<Value> iterate(const Value& value, Site site) override {
     if (const auto iterator = call_hook(value, "__iter__", {}, site)) return drain(*iterator, "__next__", "", site);
-    const auto iterator = call_hook(value, "__aiter__", {}, site);
-    return iterator ? std::optional(drain(*iterator, "__anext__", "", site)) : std::nullopt;
+    if (const auto iterator = call_hook(value, "__aiter__", {}, site)) return drain(*iterator, "__anext__", "", site);
+    const auto item = value.as<Record>()->outside_base.is_undefined()
+                          ? call_hook(value, "__getitem__", {Value::unknown()}, site)
+                          : std::nullopt;
+    if (!item) return std::nullopt;
+    const Value items = heap_.list({});
+    heap_.store_unknown(items.object, *item);
+    return items;
   }
 
   std::optional<Value> await(const Value& value, Site site) override {
@@ -180,7 +200,8 @@ class PythonSemantics final : public Semantics {
     if (!call_hook(value, "__bool__", {}, site)) call_hook(value, "__len__", {}, site);
   }
 
-  void finish_class(Class& type, Site site) override {
+  void finish_class(Class& type, const Call& statement) override {
+    const Site site = statement.site;
     const Value made = Value::of(&type);
     for (const Property& member : std::vector(type.properties)) {
       call_hook(member.value, "__set_name__", {made, Heap::literal(*member.key)}, site);
@@ -190,9 +211,12 @@ class PythonSemantics final : public Semantics {
         }
       }
     }
-    for (const Value& base : std::vector(type.bases)) run_class_hook(base.as<Class>(), "__init_subclass__", made, site);
+    for (const Value& base : std::vector(type.bases)) {
+      if (Class* parent = base.as<Class>()) parent->subclasses.push_back(made);
+      run_class_hook(base.as<Class>(), "__init_subclass__", made, statement);
+    }
     for (const std::string_view name : {"__prepare__", "__new__", "__init__"})
-      run_class_hook(type.metaclass, name, Value::unknown(), site);
+      run_class_hook(type.metaclass, name, Value::unknown(), statement);
     if (type.metaclass != nullptr) machine_.classes.escape_hooks(type.metaclass, site);
   }
 
@@ -236,10 +260,11 @@ class PythonSemantics final : public Semantics {
     return heap_.join(result, Value::unknown());
   }
 
-  void run_class_hook(Class* owner, std::string_view name, const Value& first, Site site) {
+  void run_class_hook(Class* owner, std::string_view name, const Value& first, const Call& statement) {
     const Value hook = owner != nullptr ? machine_.members.peek(Value::of(owner), name) : Value();
     if (hook.is_callable())
-      machine_.calls.call_back(hook, {.site = site, .args = {first}, .rest = Value::unknown()}, 0);
+      machine_.calls.call_back(
+          hook, {.site = statement.site, .args = {first}, .keywords = statement.keywords, .rest = Value::unknown()}, 0);
   }
 
   Heap& heap_;

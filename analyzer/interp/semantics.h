@@ -65,7 +65,8 @@ class Semantics {
   virtual std::optional<Value> await(const Value& /*value*/, Site /*site*/) { return {}; }
   virtual void test(const Value& /*value*/, Site /*site*/) {}
   virtual void open_class(Class& /*type*/, Symbol /*name*/) {}
-  virtual void finish_class(Class& /*type*/, Site /*site*/) {}
+  // The statement's keywords are those of a call.
+  virtual void finish_class(Class& /*type*/, const Call& /*statement*/) {}
   // Before the constructor runs. It may give another object in place of `made`.
   virtual Value allocate(Class& /*type*/, const Value& /*made*/, const Call& /*call*/) { return {}; }
   // Whether the runtime may call a method of this name where none of the above is evaluated.

@@ -6,7 +6,6 @@
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
-#include "analyzer/support/restore.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
@@ -184,7 +183,8 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   }
   const auto slot = static_cast<uint32_t>(property - object->properties.data());
   note_store(object, slot, value);
-  store_slot(object, slot, value);
+  const bool adds = object->born < weak_before_ && !property->value.is_undefined();
+  store_slot(object, slot, adds ? join(property->value, value) : value);
 }
 
 void Heap::store_slot(Object* object, uint32_t slot, const Value& value) {

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analyzer/support/precision.h"
+#include "analyzer/support/restore.h"
 #include "analyzer/value/object.h"
 
 namespace pkgward {
@@ -101,6 +102,9 @@ class Heap {
   void push(Object* list, const Value& value);
   // Whether a change made now certainly happens, as seen by later users of the object.
   bool is_certain(const Object* object) const { return object->born >= branch_.id; }
+
+  // While the result lives, a store to an object that exists already adds to what the property holds.
+  [[nodiscard]] Restore<uint32_t> weaken_stores() { return {weak_before_, ++clock_}; }
 
   // One side of a branch runs between begin and end. `end` undoes its stores and returns them, and `merge` joins them.
   struct Branch {
@@ -218,6 +222,7 @@ class Heap {
   std::vector<Moment> moments_;
   Moment kept_for_ = 0;  // the last of them
   Watched watched_;
+  uint32_t weak_before_ = 0;
   uint32_t watch_ = 0;
   uint64_t growth_ = 0;
   Branch branch_;

@@ -41,6 +41,7 @@ struct Object {
   bool holds_bytes = false;   // a list that stands for a mutable buffer
   bool repeats = false;       // a list that starts again at its end
   bool starts_known = false;  // an open list whose listed items are its first ones
+  bool is_shuffled = false;   // a list in which any item may be at any place
   bool has_weak_keys = false;
   uint32_t born = 0;
   uint32_t visited = 0;
@@ -102,6 +103,7 @@ struct Class : Scope {
   static constexpr Type kType = Type::kClass;
   std::vector<Value> bases;
   std::vector<Class*> ancestors;  // in the order of lookup, if that is more than a chain of single bases
+  std::vector<Value> subclasses;
   Class* metaclass = nullptr;
 };
 

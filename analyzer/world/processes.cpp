@@ -134,6 +134,7 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
 }
 
 void Processes::run_lost_lines(const Value& command, const Launch& launch) {
+  world_.loose_ends.note_command(command, launch.site);
   const Taint lines = heap_.taints.only(command.taint, label::kRemoteLine);
   if (lines == 0) return;
   const Value texts = world_.machine.text_of(command);

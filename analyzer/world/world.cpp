@@ -20,6 +20,7 @@ World::World(Machine& machine, const Package& package, const Resolver& resolver,
       limits(limits),
       is_lazy(is_lazy),
       recorder(heap, control),
+      loose_ends(heap, control),
       modules(*this),
       layers(*this),
       files(*this),
@@ -38,7 +39,9 @@ void World::emit(std::string_view kind, Site site, std::span<const RoleValue> ro
 }
 
 Taint World::name_labels(Channel channel, std::string_view name, Site site) {
-  return control.mark(environment.name_source(channel, name).labels, site, name);
+  const Taint labels = control.mark(environment.name_source(channel, name).labels, site, name);
+  if (channel == Channel::kLine) loose_ends.note_made(labels);
+  return labels;
 }
 
 // A module that is also a program, and reads its arguments, most likely does what follows for a user who typed them.
@@ -65,6 +68,12 @@ const NamedBuiltin* World::builtin_of(const ApiModel& model) {
 }
 
 Value World::call_api(const Value& callee, Call& call) {
+  const Value result = call_modelled_or_not(callee, call);
+  if (!result.is_api() || result.object != nullptr) loose_ends.note_made(result.taint);
+  return result;
+}
+
+Value World::call_modelled_or_not(const Value& callee, Call& call) {
   const ApiNode& node = apis[callee.size];
   if (node.model == nullptr) return call_unmodelled(*this, callee, call);
   call.model = node.model;

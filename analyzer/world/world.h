@@ -6,6 +6,7 @@
 #include "analyzer/world/environment.h"
 #include "analyzer/world/files.h"
 #include "analyzer/world/layers.h"
+#include "analyzer/world/loose_ends.h"
 #include "analyzer/world/modules.h"
 #include "analyzer/world/processes.h"
 #include "analyzer/world/recorder.h"
@@ -38,6 +39,7 @@ class World final : public Outside {
   const bool is_lazy;
 
   Recorder recorder;
+  LooseEnds loose_ends;
   Modules modules;
   Layers layers;
   Files files;
@@ -83,6 +85,8 @@ class World final : public Outside {
   Value eval_shell(const ir::Node& node) override { return shell.eval(node); }
   void expand_word(const ir::Node& word, std::vector<Value>& words) override { shell.expand_word(word, words); }
   Value shell_variable(std::string_view name, Site site) override { return environment.shell_variable(name, site); }
+
+  Value call_modelled_or_not(const Value& callee, Call& call);
 
   FlatMap<const ApiModel*, const NamedBuiltin*> builtins_;
 };

@@ -72,8 +72,7 @@ const ir::Node* Lowering::expression(Syntax node) {
       return build_.make(Op::kNew, at,
                          children(node->child(grammar_.arguments), {expression(node->child(grammar_.constructor))}));
     case Kind::kMetaProperty:
-      return text(node).starts_with("import") ? build_.named(Op::kName, at, ir::kImportMetaName)
-                                              : build_.make(Op::kOpaque, at);
+      return text(node).starts_with("import") ? build_.named(Op::kName, at, ir::kImportMetaName) : new_target(at);
     case Kind::kUnary:
       return unary(*node);
     case Kind::kTernary:
@@ -165,6 +164,13 @@ const ir::Node* Lowering::template_text(const SyntaxNode& node) {
 }
 
 // What a tag is called with: the list of texts, which has the member `raw`, and then the values.
+// Whether the function was called with `new` is left open.
+const ir::Node* Lowering::new_target(uint32_t at) {
+  const Code unknown = build_.make(Op::kOpaque, at);
+  return build_.make(Op::kIf, at,
+                     {unknown, build_.named(Op::kMember, at, "constructor", {build_.make(Op::kThis, at)}), unknown});
+}
+
 void Lowering::template_arguments(const SyntaxNode& node, Operands& out) {
   const size_t first = out.size();
   out.emplace_back();

@@ -104,6 +104,7 @@ class Lowering {
   Code string(const SyntaxNode& node);
   Code template_text(const SyntaxNode& node);
   void template_arguments(const SyntaxNode& node, Operands& out);
+  Code new_target(uint32_t at);
   Code array(const SyntaxNode& node);
   Code object(const SyntaxNode& node);
   Code key(Syntax node);

@@ -185,7 +185,7 @@ Lowering::Ir Lowering::with_statement(Syntax node) {
   }
   Ir guarded = lower(*body);
   // A context manager may swallow the exception, so the code after the statement can still run.
-  if (holds(*body, Kind::kRaise)) {
+  if (holds(*body, Kind::kRaise) || source(*clause).find("suppress(") != std::string_view::npos) {
     guarded = make(Op::kTry, node, {guarded, build_.none(), make(Op::kBlock, node), build_.none(), build_.none()});
   }
   steps.push_back(guarded);

@@ -181,6 +181,7 @@ Outcome run_later(World& world, const Call& call) {
   if (const Value keywords = role_of(world, call, "keywords"); keywords.is_object()) {
     for (const Property& keyword : keywords.object->properties) inner.keywords.emplace_back(keyword.key, keyword.value);
   }
+  if (call.model->with.empty() || call.model->with == "last") inner.keywords = call.keywords;
   Value result;
   if (function.is_text()) {
     world.control.fork(delay,
@@ -189,6 +190,8 @@ Outcome run_later(World& world, const Call& call) {
     const Call again = inner;
     const bool is_timer = world.control.family() == Family::kJavaScript || call.model->with == "last";
     world.control.isolate([&] { result = world.calls.call_back(function, std::move(inner), delay, is_timer); });
+    if (call.model->with == "repeat" && runs_by_itself(world.control.phase()))
+      world.calls.call_back(function, again, delay, true);
     // A thread also sees what is put on its queue after it has started.
     if (call.model->with == "spread" && function.is_callable() && runs_by_itself(world.control.phase()))
       world.calls.call_back(function, again, delay, true);

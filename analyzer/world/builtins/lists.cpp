@@ -97,6 +97,8 @@ Outcome take_item(World& world, const Call& call) {
   const bool is_first = call.model->with == "front" || to_index(call[0]) == 0;
   if (!is_exact_list(world.heap, call.self) || (!is_first && !call.args.empty())) {
     call.self.object->open = true;
+    call.self.object->is_shuffled =
+        call.self.object->is_shuffled || (!call.self.object->starts_known && (is_first || !call.args.empty()));
     return world.heap.any_item(*call.self.object);
   }
   if (items.empty()) return Value();
@@ -127,7 +129,7 @@ Outcome reorder_items(World& world, const Call& call) {
   if (!call.self.is_list()) return std::nullopt;
   std::vector<Value>& items = call.self.object->items;
   world.heap.step(items.size() / 4);
-  call.self.object->starts_known = false;
+  const bool is_known_start = std::exchange(call.self.object->starts_known, false);
   if (call.model->with == "fill" && call.args.size() == 1 && is_exact_list(world.heap, call.self)) {
     std::ranges::fill(items, call[0]);
   } else if (call.model->with == "reverse" && is_exact_list(world.heap, call.self)) {
@@ -142,6 +144,7 @@ Outcome reorder_items(World& world, const Call& call) {
     return splice_items(world.heap, call);
   } else {
     call.self.object->open = true;
+    call.self.object->is_shuffled = !is_known_start;
     for (const Value& item : call.args) {
       if (!item.is_number() && !item.is_callable()) world.heap.push(call.self.object, item);
     }

@@ -133,7 +133,9 @@ Outcome request(World& world, const Call& call) {
   const Value body = role_of(world, call, "body");
   const Value given = role_of(world, call, "destination");
   bool has_met_address = false;
-  for (const Value& part : role_values(world, call, "payload")) {
+  const std::vector<Value> parts = role_values(world, call, "payload");
+  world.loose_ends.note_request(destination, parts, call.site);
+  for (const Value& part : parts) {
     // A model whose payload is "all arguments" includes the address. It is skipped once, since it is the destination.
     if (part.is_choice() && given.is_choice() && part.choices == given.choices && part.taint == destination.taint &&
         !std::exchange(has_met_address, true))

@@ -133,7 +133,8 @@ Outcome get_entry(World& world, const Call& call) {
 Outcome get_member(World& world, const Call& call) {
   const Value key = call[0];
   if (!key.is_known_string() && !key.is_choice())
-    return world.members.index(call.self, Value::unknown(key.taint), call.site);
+    return world.members.index(call.self, key.is_text() && call.self.is_object() ? key : Value::unknown(key.taint),
+                               call.site);
   Value found;
   for (const Value& name : key.alternatives()) {
     const Value one = name.is_known_string()
@@ -245,7 +246,9 @@ Outcome inherit(World& world, const Call& call) {
     return world.members.member(type, world.machine.symbol("prototype"), call.site);
   };
   world.members.set_prototype(call[0], call[1], call.site);
-  if (call.model->with == "classes") world.members.set_prototype(prototype(call[0]), prototype(call[1]), call.site);
+  if (call.model->with != "classes") return call[0];
+  world.members.set_prototype(prototype(call[0]), prototype(call[1]), call.site);
+  world.members.store_member(call[0], world.machine.symbol("super_"), call[1], call.site);
   return call[0];
 }
 

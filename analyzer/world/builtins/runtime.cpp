@@ -200,7 +200,10 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
   for (const Value& more : arguments) append_words(world, more, words);
   // The first of its arguments is only the name that the program goes by.
   if (form == "named" && words.size() > 1) words.erase(words.begin() + 1);
-  if (words.empty()) return Value::unknown();
+  if (words.empty()) {
+    world.loose_ends.note_command({}, call.site);
+    return Value::unknown();
+  }
   // On Windows, and in many wrappers, a lone string is a whole command line.
   const bool is_lone_line = words.size() == 1 && !command.is_list() && words[0].is_text() &&
                             contains(words[0].text(), " ") && hole::find(words[0].text()) != 0;

@@ -21,6 +21,17 @@ int64_t index_or_zero(const Value& value) {
 
 bool is_beyond_ascii(const Value& string) { return string.is_text() && !string.has(Value::kAscii); }
 
+Outcome fill_raw_template(World& world, const Call& call) {
+  const Value texts = world.members.peek(call[0], "raw");
+  if (!is_closed_list(texts)) return std::nullopt;
+  Value text = Heap::literal("");
+  for (size_t i = 0; i < texts.object->items.size(); ++i) {
+    if (i > 0 && !call[i].is_undefined()) text = append_text(world.heap, text, world.machine.text_of(call[i]));
+    text = append_text(world.heap, text, world.machine.text_of(Value(texts.object->items[i])));
+  }
+  return text;
+}
+
 Outcome convert_to_text(World& world, const Call& call) {
   const bool takes_argument = call.model->with == "argument";
   if (takes_argument && call.args.empty() && call.rest.is_undefined()) return Heap::literal("");
@@ -334,6 +345,7 @@ Outcome translate_text(World& world, const Call& call) {
 std::span<const NamedBuiltin> text_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
       {"text", convert_to_text, true},
+      {"text.raw", fill_raw_template},
       {"text.percent", percent_encode},
       {"text.at", unit_of_text},
       {"text.from-codes", text_from_codes},

@@ -1,0 +1,85 @@
+#include "analyzer/world/loose_ends.h"
+
+#include <algorithm>
+
+#include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
+#include "analyzer/value/convert.h"
+
+namespace pkgward {
+namespace {
+
+constexpr auto kGravest =
+    std::to_array<std::string_view>({label::kRemoteLine, label::kEnvironment, "credential.private"});
+
+// What the evaluator has in place of a value that it has lost.
+bool is_blank(const Value& value) {
+  if (value.is_text()) {
+    const std::string_view text = trim(value.text());
+    return text.empty() || text == "undefined" || text.starts_with(hole::kUnknown);
+  }
+  return value.is_nullish() || value.is_unknown() || value.is_api();
+}
+
+}  // namespace
+
+void LooseEnds::note_made(Taint taint) {
+  if (taint == 0 || !runs_by_itself(control_.phase())) return;
+  for (const std::string_view name : kGravest) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
+}
+
+bool LooseEnds::is_vague(const Value& value, int depth) {
+  constexpr int kDeepest = 3;
+  heap_.step();
+  return std::ranges::any_of(value.alternatives(), [&](const Value& one) {
+    if (!one.is_object()) return is_blank(one) || (one.is_text() && contains(one.text(), hole::kUnknown));
+    const Object& object = *one.object;
+    if (object.type > Object::Type::kList) return false;
+    const auto holds = [&](const Value& held) { return is_vague(held, depth + 1); };
+    return object.open || depth == kDeepest || std::ranges::any_of(object.items, holds) ||
+           std::ranges::any_of(object.properties, holds, &Property::value);
+  });
+}
+
+void LooseEnds::note_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site) {
+  if (control_.is_presumed() || heap_.taints.has(control_.route(), label::kPresumed) || sinks.contains(site)) return;
+  heap_.reserve(sizeof(Fact) * 4);
+  Fact& fact = sinks[site] = {.kind = std::string(kind), .phase = control_.phase(), .site = site};
+  fact.by_command = control_.trigger().by_command;
+  fact.path = control_.path();
+  fact.roles = {{kind == "untraced.send" ? "destination" : "command", texts_of(heap_, subject, control_.family())},
+                {"content"},
+                {std::string(kGuardRole)},
+                {std::string(kRouteRole)}};
+}
+
+void LooseEnds::note_request(const Value& destination, std::span<const Value> parts, Site site) {
+  if (!runs_by_itself(control_.phase())) return;
+  bool is_unknown = false;
+  for (const Value& part : parts) {
+    traced_ = heap_.taints.merge(traced_, heap_.deep_taint(part));
+    is_unknown = is_unknown || (part.data != destination.data && is_vague(part, 0));
+  }
+  if (is_unknown) note_sink(requests_, "untraced.send", destination, site);
+}
+
+void LooseEnds::note_command(const Value& command, Site site) {
+  if (!runs_by_itself(control_.phase())) return;
+  traced_ = heap_.taints.merge(traced_, heap_.taints.only(command.taint, label::kRemoteLine));
+  if (std::ranges::any_of(command.alternatives(), is_blank)) note_sink(commands_, "untraced.run", command, site);
+}
+
+void LooseEnds::report(Facts& facts) {
+  Taints& taints = heap_.taints;
+  const Taint loose = taints.minus(std::exchange(made_, 0), std::exchange(traced_, 0));
+  for (const auto& [sinks, taint] : {std::pair(&requests_, taints.without(loose, label::kRemoteLine)),
+                                     std::pair(&commands_, taints.only(loose, label::kRemoteLine))}) {
+    for (auto& [site, fact] : std::exchange(*sinks, {})) {
+      fact.roles[1].marks = taints.marks(taint);
+      if (taint != 0) facts.facts.push_back(std::move(fact));
+    }
+  }
+}
+
+}  // namespace pkgward

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "analyzer/interp/control.h"
+
+namespace pkgward {
+
+// The evaluator does not know every way that a value can travel. So code that runs by itself does not pass if it
+// makes one of the gravest values, which is seen to reach no sink, and also gives a sink something that is not known.
+class LooseEnds {
+ public:
+  LooseEnds(Heap& heap, Control& control) : heap_(heap), control_(control) {}
+
+  void note_made(Taint taint);
+  void note_request(const Value& destination, std::span<const Value> parts, Site site);
+  void note_command(const Value& command, Site site);
+  // At the end of an entry point.
+  void report(Facts& facts);
+
+ private:
+  bool is_vague(const Value& value, int depth);
+  void note_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site);
+
+  Heap& heap_;
+  Control& control_;
+  Taint made_ = 0;
+  Taint traced_ = 0;
+  std::map<Site, Fact> requests_;
+  std::map<Site, Fact> commands_;
+};
+
+}  // namespace pkgward
