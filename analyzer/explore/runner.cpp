@@ -31,7 +31,7 @@ Runner::Runner(World& world, Indexes& indexes, bool thorough)
       steps_left_{world.limits.steps, world.limits.steps} {}
 
 void Runner::note_defined(Function& function) {
-  if (function.code->is_steps) return;
+  if (function.code->recovered != nullptr) return;
   if (known_code_.insert(function.code).second) (is_test(function) ? tests_ : defined_).push_back(&function);
 }
 

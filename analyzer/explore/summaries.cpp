@@ -54,6 +54,12 @@ bool is_generator(const Value& argument) {
   });
 }
 
+// What such a helper gives back.
+bool drives_generator(const Function& function) {
+  const std::vector<Property>& captured = function.scope->properties;
+  return captured.size() == 1 && is_generator(captured[0].value);
+}
+
 // A module or one of its members, through which code may touch the host. The language's own types are neither.
 bool is_telling_api(ApiTree& apis, const Value& value) {
   if (!value.is_api()) return false;
@@ -126,8 +132,8 @@ bool Summaries::matters(Function& function, const Call& call) {
     return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   if (function.code->name == nullptr && function.born >= root_born_) return true;
-  if (is_table_lookup(call) || std::ranges::any_of(call.args, is_generator) || is_compilers_helper(function, call))
-    return true;
+  if (is_table_lookup(call) || is_compilers_helper(function, call)) return true;
+  if (std::ranges::any_of(call.args, is_generator) || drives_generator(function)) return true;
   // A summary would call the function, but not on the receiver that is handed over with it.
   if (frame.self.is_object() && !call.args.empty() && call.args[0].is_object() &&
       call.args[0].object == frame.self.object && control_.family() == Family::kJavaScript &&
@@ -207,7 +213,13 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
   signature.kinds =
       mix_hash(signature.kinds, static_cast<uint64_t>(trigger.phase) * 4 +
                                     static_cast<uint64_t>(trigger.certainty) * 2 + (trigger.by_command ? 1 : 0));
-  signature.texts = mix_hash(given, profile_of(function).has_effects ? refinement_ : 0);
+  signature.texts = given;
+  // What a function with effects does also depends on its receiver, and on the call that it is a part of.
+  if (profile_of(function).has_effects) {
+    const bool is_part = function.code->name == nullptr && function.born >= root_born_;
+    signature.texts = mix_hash(mix_hash(given, is_part ? std::bit_cast<uint64_t>(&function) : 0),
+                               2 * refinement_ + (call.self.is_object() ? 1 : 0));
+  }
   signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);
   for_each_argument(call, [&](const Value& argument) {

@@ -68,23 +68,22 @@ Value Calls::call(const Value& callee, Call arguments) {
   return control_.fork(callee.taint, [&] { return machine_.effort().call(*function, arguments); });
 }
 
-// A table that leads to much of the heap is searched again only each time that its uses have doubled. What it gains
-// in between still escapes.
-std::vector<Value> Calls::sinks_in_table(Object* table) {
-  constexpr uint64_t kDearSearch = 500;
-  if (const auto known = dear_tables_.find(table);
-      known != dear_tables_.end() && !std::has_single_bit(++known.value().uses))
-    return known->second.sinks;
-  const uint64_t began_at = heap_.steps();
-  // The methods of what the table holds are not entries of it.
-  std::vector<Value> sinks = functions_in(Value::of(table), [](Object& object) {
+// Where a table leads to much of the heap, all of that is searched only each time that the call's count has doubled.
+// What lies deeper in between still escapes.
+std::vector<Value> Calls::sinks_in_table(Object* table, Site site) {
+  uint64_t& dear_searches = dear_searches_[site];
+  const bool is_whole = dear_searches == 0 || std::has_single_bit(dear_searches);
+  uint64_t entered = 0;
+  std::vector<Value> sinks = functions_in(Value::of(table), [&](Object& object) {
+    // The methods of what the table holds are not entries of it.
     const Record* record = object.as<Record>();
-    return object.type != Object::Type::kClass && (record == nullptr || record->prototype == nullptr);
+    if (object.type == Object::Type::kClass || (record != nullptr && record->prototype != nullptr)) return false;
+    return ++entered <= heap_.precision.table_objects || is_whole;
   });
+  dear_searches += entered > heap_.precision.table_objects ? 1 : 0;
   std::erase_if(sinks, [&](const Value& one) {
     return one.as<Function>() != nullptr && !machine_.effort().names_sink(*one.as<Function>());
   });
-  if (heap_.steps() - began_at > kDearSearch) dear_tables_[table].sinks = sinks;
   return sinks;
 }
 
@@ -94,7 +93,8 @@ Value Calls::call_one_of(const Value& callee, const Call& arguments) {
   const bool says_something = heap_.taints.sources(argument_taint(arguments)) != 0 ||
                               std::ranges::any_of(arguments.args, [](const Value& one) { return one.is_text(); });
   if (says_something) {
-    for (const Value& candidate : sinks_in_table(callee.object)) call_back(candidate, arguments, callee.taint);
+    for (const Value& candidate : sinks_in_table(callee.object, arguments.site))
+      call_back(candidate, arguments, callee.taint);
   }
   escape(callee, arguments.site);
   return call_unknown(Value::unknown(callee.taint), arguments);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "analyzer/interp/control.h"
 
 namespace pkgward {
@@ -45,9 +47,10 @@ class Calls {
   std::vector<Value> functions_in(const Value& value, const std::function<bool(Object&)>& enters = {});
 
  private:
+  std::optional<Value> finish_steps(Function& steps, const Call& call);
   Value run_body(Function& function, const ir::Node& body, const Call& call);
   Value call_api(const Value& callee, Call& call);
-  std::vector<Value> sinks_in_table(Object* table);
+  std::vector<Value> sinks_in_table(Object* table, Site site);
   Value call_one_of(const Value& callee, const Call& call);
   void run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
   void bind_parameters(const ir::Function& function, const Call& call);
@@ -57,11 +60,7 @@ class Calls {
   Control& control_;
   // The earliest phase in which each object escaped, and how many entries it had then.
   FlatMap<const Object*, std::pair<Phase, size_t>> escaped_;
-  struct Table {
-    uint64_t uses = 1;
-    std::vector<Value> sinks;
-  };
-  FlatMap<const Object*, Table> dear_tables_;
+  std::map<Site, uint64_t> dear_searches_;
 };
 
 }  // namespace pkgward

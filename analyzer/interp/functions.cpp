@@ -18,7 +18,7 @@ Value Calls::make_function(const ir::Node& node) {
   function->scope = scope;
   function->code = node.function;
   function->module = frame.module;
-  if (node.function->arrow) {
+  if (node.function->arrow || node.function->recovered != nullptr) {
     function->lexical_this = frame.self;
     function->owner = frame.callee != nullptr ? frame.callee->owner : nullptr;
   }
@@ -33,7 +33,31 @@ bool Calls::is_computing(const Call& call) {
   });
 }
 
+// A compiler's helper only asks for the steps that the recovered generator has taken already, and is told that they
+// are over. Any other helper shows itself by the receiver or the data that it gives them.
+std::optional<Value> Calls::finish_steps(Function& steps, const Call& call) {
+  Members& members = machine_.members;
+  Scope* scope = steps.scope;
+  while (scope != nullptr && scope->find(steps.code->recovered) == nullptr) scope = scope->outer;
+  if (scope == nullptr || (call.self.is_object() && call.self.object != steps.lexical_this.object)) return std::nullopt;
+  const Taint known = heap_.deep_taint(Value(scope->find(steps.code->recovered)->value));
+  const Value state = call[0];
+  Value sent = members.peek(state, "sent");
+  if (sent.is_callable()) sent = call_apart(sent, {.site = call.site, .self = state}, 0);
+  const Taint given = heap_.taints.merge(heap_.deep_taint(state), heap_.deep_taint(sent));
+  if (heap_.taints.minus(heap_.taints.data(given), known) != 0) return std::nullopt;
+
+  constexpr double kReturn = 2;
+  const Value result = Value::unknown(heap_.taints.possible(heap_.taints.data(known)));
+  if (members.peek(state, "a").is_callable())
+    return invoke(state, "a", {.site = call.site, .args = {Value::of(kReturn), result}});
+  if (members.peek(state, "abrupt").is_callable())
+    return invoke(state, "abrupt", {.site = call.site, .args = {Heap::literal("return"), result}});
+  return heap_.list({Value::of(kReturn), result});
+}
+
 Value Calls::run(Function& function, const Call& call) {
+  if (const auto end = function.code->recovered != nullptr ? finish_steps(function, call) : std::nullopt) return *end;
   const ir::Node& body = function.module->unit->body(*function.code);
   if (!function.code->generator && !function.code->is_async) return run_body(function, body, call);
   return machine_.early.run({Value::of(&function), call}, [&] { return run_body(function, body, call); });

@@ -167,9 +167,10 @@ struct Function {
   bool arrow = false;      // takes `this` and `arguments` from around it
   bool generator = false;  // not known before Unit::body() in Python
   bool is_async = false;
-  bool is_steps = false;  // a compiled generator's steps, of which the front end has made a generator again
-  bool is_compiled_generator = false;  // it returns what a helper makes of such steps
+  bool is_compiled_generator = false;  // it returns what a helper makes of its steps
   bool binds_name = false;             // a named function expression, which sees itself under `name`
+  // If it is the steps of a compiled generator: the variable that holds the generator that was made of them again.
+  Symbol recovered = nullptr;
   // A kList of targets, each name with kDeclaring. Python's keyword-only parameters follow a kSpread(target?).
   const Node* parameters = nullptr;
 };

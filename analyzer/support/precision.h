@@ -33,6 +33,7 @@ struct Precision {
   uint64_t called_summary_steps = 200;  // the same, in code that waits to be called
   uint64_t contexts = 32;               // then new texts are summarised too, unless the function has effects
   uint64_t replays = 16;                // of a function with effects on the same arguments; then summarised
+  uint64_t table_objects = 500;         // searched at each call under an unknown key; the rest at times. All escape
   uint64_t process_depth = 24;          // reported
   uint64_t program_runs = 256;          // of one script; reported
   uint64_t fact_spellings = 256;        // of one place, in code that waits to be called; reported
@@ -73,6 +74,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::called_summary_steps, "called_summary_steps"},
     {&Precision::contexts, "contexts"},
     {&Precision::replays, "replays"},
+    {&Precision::table_objects, "table_objects"},
     {&Precision::process_depth, "process_depth"},
     {&Precision::program_runs, "program_runs"},
     {&Precision::fact_spellings, "fact_spellings"},

@@ -109,9 +109,9 @@ std::optional<bool> is_member(Heap& heap, const Value& item, const Value& contai
   }
   const Symbol key = key_of(heap, item, family);
   const Property* property = key != nullptr ? container.object->find(key) : nullptr;
-  if (property != nullptr && !property->value.has(Value::kMaybeAbsent) && !property->value.is_unknown()) {
-    return !property->value.is_undefined();
-  }
+  // One that holds undefined may have been deleted, or not.
+  if (property != nullptr && !property->value.has(Value::kMaybeAbsent) && !property->value.is_unknown())
+    return property->value.is_undefined() ? std::nullopt : std::optional(true);
   const Record* record = container.as<Record>();
   const bool is_plain = container.object->type == Object::Type::kDict ||
                         (record != nullptr && record->prototype == nullptr && record->traps == nullptr);

@@ -27,7 +27,7 @@ const typescript = (target, options) =>
 const babelToEs5 = (plugins) =>
   eachScript((text) => {
     const presets = [['env', { modules: false, targets: 'ie 11' }]];
-    const parserOpts = { allowReturnOutsideFunction: true };
+    const parserOpts = { allowReturnOutsideFunction: true, allowAwaitOutsideFunction: true };
     return babel.transform(text, { presets, plugins, parserOpts, sourceType: isModule(text) ? 'module' : 'script' }).code;
   });
 

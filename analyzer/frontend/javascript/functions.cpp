@@ -70,7 +70,7 @@ const ir::Node* Lowering::with_recovered_generator(Code call) {
     if (!holds_steps(body)) return call;
     steps->is_compiled_generator = true;
   } else if (takes_state(*steps) && (helper == "__generator" || starts_as_steps(body))) {
-    steps->is_steps = true;
+    steps->recovered = temporary(*steps->syntax, "generator");
     ScriptFunction* generator = new_function(*steps->syntax, ScriptFunction::Form::kRecovered);
     generator->arrow = generator->generator = true;
     generator->steps = steps;

@@ -10,7 +10,7 @@ namespace {
 Outcome run_steps(World& world, const Call& call) {
   Heap& heap = world.heap;
   const Value steps = role_of(world, call, "function");
-  if (steps.as<Function>() != nullptr && steps.as<Function>()->code->is_steps) return Value();
+  if (steps.as<Function>() != nullptr && steps.as<Function>()->code->recovered != nullptr) return Value();
   Value given = Value::unknown();
   for (int round = 0; round < 2; ++round) {
     auto* sent = heap.make<Bound>();
