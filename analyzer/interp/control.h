@@ -30,6 +30,7 @@ struct EarlyCall {
   Deferred call;
   std::vector<Heap::Change> reads;
   Settler* gives = nullptr;  // the promise of its result, if it waits for one that is not settled
+  uint64_t steps = 0;
 };
 
 struct Frame {

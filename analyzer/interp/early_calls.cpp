@@ -48,6 +48,8 @@ Frame& EarlyCalls::keeper() {
 Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   if (is_repeating_) return body();
   const uint64_t effects = machine_.outside().effects();
+  const uint64_t began_at = heap_.steps();
+  call.guard = heap_.taints.merge(call.guard, control_.guards());
   const Heap::Watch watch(heap_);
   const Value result = body();
   const bool waits = std::ranges::any_of(call.call.args, is_pending);
@@ -56,11 +58,10 @@ Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   const bool may_wait = runs_by_itself(control_.phase()) && watch.reads().size() <= kFewReads;
   if (!waits && !may_wait && machine_.outside().effects() == effects) return result;
 
-  call.guard = heap_.taints.merge(call.guard, control_.guards());
   call.trigger.phase = control_.phase();
   call.trigger.by_command = call.trigger.by_command || control_.trigger().by_command;
   call.trigger.certainty = Certainty::kPossible;
-  EarlyCall early{std::move(call), {}, waits ? make_settler() : nullptr};
+  EarlyCall early{std::move(call), {}, waits ? make_settler() : nullptr, heap_.steps() - began_at};
   heap_.step(watch.reads().size() / 8);
   heap_.reserve(sizeof(EarlyCall) + watch.reads().size_bytes());
   for (const Heap::Change& read : watch.reads()) {
@@ -86,11 +87,14 @@ bool EarlyCalls::is_news(const Value& before, const Value& now) {
   if (before.taint == now.taint && is_among(now, {&before, 1})) return false;
   const auto is_new_code = [&](const Value& one) {
     const bool is_path = one.is_text() && contains(one.text().substr(0, kSearchedBytes), "/");
-    return (one.is_callable() || may_be_code(one) || is_path) && !is_among(one, {&before, 1});
+    Function* function = one.as<Function>();
+    return (is_path || may_be_code(one) || (function != nullptr && machine_.effort().names_sink(*function))) &&
+           !is_among(one, {&before, 1});
   };
+  if (std::ranges::any_of(now.alternatives(), is_new_code)) return true;
   Taints& taints = heap_.taints;
-  return std::ranges::any_of(now.alternatives(), is_new_code) ||
-         taints.minus(taints.data(heap_.deep_taint(now)), heap_.deep_taint(before)) != 0;
+  const Taint data = taints.without(taints.without(taints.data(heap_.deep_taint(now)), "host"), "packaged");
+  return data != 0 && taints.minus(data, heap_.deep_taint(before)) != 0;
 }
 
 bool EarlyCalls::is_stale(const Heap::Change& read) {
@@ -110,10 +114,18 @@ bool EarlyCalls::is_stale(const Heap::Change& read) {
 
 void EarlyCalls::run_stale() {
   const Restore repeating(is_repeating_, true);
+  uint64_t spent = 0;
   for (EarlyCall& early : std::exchange(control_.frame().early, {})) {
     if (std::ranges::none_of(early.reads, [&](const Heap::Change& read) { return is_stale(read); })) continue;
+    // Past that, it takes its turn among the functions that have escaped, each of which has a budget.
+    if (spent + early.steps > heap_.precision.rerun_steps) {
+      machine_.calls.escape(early.call.callee, early.call.call.site);
+      continue;
+    }
+    const uint64_t began_at = heap_.steps();
     const auto weak = heap_.weaken_stores();
     const Value result = machine_.calls.run_later(std::move(early.call));
+    spent += heap_.steps() - began_at;
     if (early.gives != nullptr) settle(*early.gives, result);
   }
 }

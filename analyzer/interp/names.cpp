@@ -19,8 +19,15 @@ Value Walker::held_by(const ir::Node& place) {
 }
 
 // An unknown value has no identity, so what is stored in it goes to the nearest variable or object that leads to it.
-void Walker::keep_in(const ir::Node& place, Taint stored) {
-  stored = heap_.taints.possible(heap_.taints.data(stored));
+void Walker::keep_in(const ir::Node& place, std::span<const Value> values) {
+  Taints& taints = heap_.taints;
+  Taint stored = 0;
+  for (const Value& value : values) {
+    // An object that holds hidden text somewhere is not itself hidden.
+    const Taint held = heap_.deep_taint(value);
+    stored = taints.merge(stored, value.is_string() ? held : taints.without(held, label::kConcealed));
+  }
+  stored = taints.possible(taints.data(stored));
   for (const ir::Node* node = &place; stored != 0; node = &(*node)[0]) {
     const Value held = held_by(*node);
     if (held.is_object() || held.instance() != nullptr) {
@@ -76,7 +83,7 @@ void Walker::assign(const ir::Node& target, const Value& value) {
       return store_name(target, value);
     case Op::kMember: {
       const Value object = eval(target[0]);
-      if (is_vague(object)) keep_in(target[0], heap_.deep_taint(value));
+      if (is_vague(object)) keep_in(target[0], {&value, 1});
       return machine_.members.store_member(object, target.name, value, site_of(target));
     }
     case Op::kIndex:
@@ -117,7 +124,7 @@ void Walker::assign_index(const ir::Node& target, const Value& value) {
   } else if (is_variable && object.is_unknown()) {
     return assign(target[0], heap_.tainted(object, heap_.deep_taint(value)));
   } else if (is_vague(object)) {
-    keep_in(target[0], heap_.deep_taint(value));
+    keep_in(target[0], {&value, 1});
   }
   // Outside strict mode, `arguments` is the parameters under other names.
   if (const Frame& frame = control_.frame(); object.is_list() && object.object == frame.arguments) {

@@ -418,7 +418,7 @@ Value Walker::eval_call(const ir::Node& node) {
   const Value key = target.op == Op::kIndex ? eval(target[1]) : Value();
   eval_arguments(node, arguments);
   if (target.op == Op::kMember) {
-    if (is_vague(receiver) && is_changing_method(*target.name)) keep_in(target[0], calls.argument_taint(arguments));
+    if (is_vague(receiver) && is_changing_method(*target.name)) keep_in(target[0], arguments.args);
     const uint64_t command_tests = control_.command_tests();
     const Value result = calls.invoke(receiver, target.name, std::move(arguments));
     if (control_.command_tests() != command_tests && *target.name == "includes") command_tests_.insert(&node);

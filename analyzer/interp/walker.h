@@ -40,7 +40,7 @@ class Walker {
   void store_name(const ir::Node& name, const Value& value);
   static bool is_vague(const Value& value) { return std::ranges::any_of(value.alternatives(), &Value::is_unknown); }
   Value held_by(const ir::Node& place);
-  void keep_in(const ir::Node& place, Taint stored);
+  void keep_in(const ir::Node& place, std::span<const Value> values);
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);
 

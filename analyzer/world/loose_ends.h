@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analyzer/interp/control.h"
+#include "analyzer/model/labels.h"
 
 namespace pkgward {
 
@@ -13,6 +14,10 @@ class LooseEnds {
   LooseEnds(Heap& heap, Control& control) : heap_(heap), control_(control) {}
 
   void note_made(Taint taint);
+  // It has gone into the environment of this process or of a child.
+  void note_traced(Taint taint) {
+    traced_ = heap_.taints.merge(traced_, heap_.taints.only(taint, label::kEnvironment));
+  }
   void note_request(const Value& destination, std::span<const Value> parts, Site site);
   void note_command(const Value& command, Site site);
   // At the end of an entry point.
