@@ -123,6 +123,12 @@ void Summaries::note_call(Profile& profile) {
   if (calls.roots.size() <= kMostRoots) calls.roots.push_back(calls.roots.size() < kMostRoots ? root_ : nullptr);
 }
 
+// Searched once for each decision, since arguments may lead to much of the heap.
+Taint Summaries::argument_labels(const Call& call) {
+  if (!argument_labels_) argument_labels_ = world_.calls.argument_taint(call);
+  return *argument_labels_;
+}
+
 // A function that is left out here and reaches a sink is still run by itself. If its result comes to matter, the
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {
@@ -156,7 +162,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   });
   if (is_told) return true;
   Taints& taints = heap_.taints;
-  const Taint given = world_.calls.argument_taint(call);
+  const Taint given = argument_labels(call);
   if (reach.sink != Reach::kNever && taints.data(taints.without(taints.without(given, "host"), "packaged")) != 0)
     return true;
   const bool is_guarded = taints.has(control_.guards(), label::kProbe);
@@ -207,7 +213,7 @@ bool Summaries::may_wrap_module(const Function& function, const Call& call) {
 Summaries::Signature Summaries::signature_of(const Function& function, const Call& call) {
   Taints& taints = heap_.taints;
   const Trigger& trigger = control_.trigger();
-  const Taint given = taints.merge(taints.sources(world_.calls.argument_taint(call)), taints.sources(call.self.taint));
+  const Taint given = taints.merge(taints.sources(argument_labels(call)), taints.sources(call.self.taint));
   Signature signature{.is_vague = !call.rest.is_undefined()};
   signature.kinds = mix_hash(taints.kinds(given), taints.kinds(taints.only(control_.guards(), label::kProbe)));
   signature.kinds =
@@ -253,7 +259,7 @@ bool Summaries::has_seen(const Signature& signature, Profile& profile, uint64_t 
 Value Summaries::stand_in(Function& function, const Call& call, Profile& profile) {
   Taints& taints = heap_.taints;
   control_.note_unknown();
-  const Taint given = taints.possible(taints.merge(world_.calls.argument_taint(call), profile.own_labels));
+  const Taint given = taints.possible(taints.merge(argument_labels(call), profile.own_labels));
   world_.calls.offer_direct_callbacks(call, Value::unknown(given));
   ++profile.calls.summarised;
   // A caller's run can be repeated with this function in it. An entry point's cannot, so there the loss is reported.
@@ -276,6 +282,7 @@ Value Summaries::stand_in(Function& function, const Call& call, Profile& profile
 }
 
 Value Summaries::call(Function& function, Call& call) {
+  argument_labels_.reset();
   Profile& profile = profile_of(function);
   if (control_.depth() > heap_.precision.stack_depth) {
     // Its effects are found later from an empty stack.
@@ -305,7 +312,7 @@ Value Summaries::call(Function& function, Call& call) {
   if (profile.active >= heap_.precision.computed_recursion && !profile.is_widened && !world_.calls.is_computing(call)) {
     // One more level, with its counters unknown, stands for all the rest and reaches the case that ends them.
     const Restore widened(profile.is_widened, true);
-    const Taint any = heap_.taints.possible(world_.calls.argument_taint(call));
+    const Taint any = heap_.taints.possible(argument_labels(call));
     for (Value& argument : call.args) {
       argument = heap_.tainted(argument.is_number() ? Value::unknown(argument.taint) : argument, any);
     }

@@ -63,6 +63,7 @@ class Summaries {
 
   Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
+  Taint argument_labels(const Call& call);
   bool matters(Function& function, const Call& call);
   bool recurs_without_end(const Call& call, const Profile& profile);
   bool offers_new_function(const Call& call);
@@ -84,7 +85,8 @@ class Summaries {
   Function* root_ = nullptr;
   uint64_t refinement_ = 0;  // tells the reruns of one root apart, in which what leads to its effects runs again
   uint32_t root_born_ = 0;
-  uint32_t helper_levels_ = 0;  // how many levels of inner functions are run whatever they have cost
+  uint32_t helper_levels_ = 0;            // how many levels of inner functions are run whatever they have cost
+  std::optional<Taint> argument_labels_;  // of the call that is being decided
   uint64_t callee_steps_ = 0;
   std::deque<Profile> profiles_;
   FlatMap<const ir::Function*, Profile*> by_code_;

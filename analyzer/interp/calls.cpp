@@ -68,19 +68,18 @@ Value Calls::call(const Value& callee, Call arguments) {
   return control_.fork(callee.taint, [&] { return machine_.effort().call(*function, arguments); });
 }
 
-// Where a table leads to much of the heap, all of that is searched only each time that the call's count has doubled.
+// Tables that lead to much of the heap are searched whole only each time that the count of such calls has doubled.
 // What lies deeper in between still escapes.
-std::vector<Value> Calls::sinks_in_table(Object* table, Site site) {
-  uint64_t& dear_searches = dear_searches_[site];
-  const bool is_whole = dear_searches == 0 || std::has_single_bit(dear_searches);
-  uint64_t entered = 0;
+std::vector<Value> Calls::sinks_in_table(Object* table) {
+  const bool is_whole = std::has_single_bit(dear_searches_);
+  const uint64_t last_step = heap_.steps() + heap_.precision.table_steps;
   std::vector<Value> sinks = functions_in(Value::of(table), [&](Object& object) {
     // The methods of what the table holds are not entries of it.
     const Record* record = object.as<Record>();
     if (object.type == Object::Type::kClass || (record != nullptr && record->prototype != nullptr)) return false;
-    return ++entered <= heap_.precision.table_objects || is_whole;
+    return is_whole || heap_.steps() <= last_step || object.type >= Object::Type::kFunction;
   });
-  dear_searches += entered > heap_.precision.table_objects ? 1 : 0;
+  dear_searches_ += heap_.steps() > last_step ? 1 : 0;
   std::erase_if(sinks, [&](const Value& one) {
     return one.as<Function>() != nullptr && !machine_.effort().names_sink(*one.as<Function>());
   });
@@ -93,8 +92,7 @@ Value Calls::call_one_of(const Value& callee, const Call& arguments) {
   const bool says_something = heap_.taints.sources(argument_taint(arguments)) != 0 ||
                               std::ranges::any_of(arguments.args, [](const Value& one) { return one.is_text(); });
   if (says_something) {
-    for (const Value& candidate : sinks_in_table(callee.object, arguments.site))
-      call_back(candidate, arguments, callee.taint);
+    for (const Value& candidate : sinks_in_table(callee.object)) call_back(candidate, arguments, callee.taint);
   }
   escape(callee, arguments.site);
   return call_unknown(Value::unknown(callee.taint), arguments);

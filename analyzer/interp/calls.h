@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "analyzer/interp/control.h"
 
 namespace pkgward {
@@ -50,7 +48,7 @@ class Calls {
   std::optional<Value> finish_steps(Function& steps, const Call& call);
   Value run_body(Function& function, const ir::Node& body, const Call& call);
   Value call_api(const Value& callee, Call& call);
-  std::vector<Value> sinks_in_table(Object* table, Site site);
+  std::vector<Value> sinks_in_table(Object* table);
   Value call_one_of(const Value& callee, const Call& call);
   void run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
   void bind_parameters(const ir::Function& function, const Call& call);
@@ -60,7 +58,7 @@ class Calls {
   Control& control_;
   // The earliest phase in which each object escaped, and how many entries it had then.
   FlatMap<const Object*, std::pair<Phase, size_t>> escaped_;
-  std::map<Site, uint64_t> dear_searches_;
+  uint64_t dear_searches_ = 1;
 };
 
 }  // namespace pkgward

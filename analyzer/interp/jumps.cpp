@@ -67,16 +67,6 @@ void Control::rejoin(const Target& target, std::span<const Heap::Moment> moments
     // A call's locals are dead, and no closure was made for those that had no value yet.
     return !scope->captured || (change.value.is_undefined() && lies_within(scope, frame_->scope));
   });
-  // An instance leads to much of the heap, so it is widened: its functions stay possible, and its own labels.
-  for (Heap::Change& change : lost) {
-    const Record* instance = change.value.as<Record>();
-    if (instance == nullptr || instance->prototype == nullptr ||
-        change.object->properties[change.slot].value.object == instance)
-      continue;
-    Taint own = change.value.taint;
-    for (const Property& field : instance->properties) own = heap_.taints.merge(own, field.value.taint);
-    change.value = Value::one_of(heap_.list({change.value}).object, heap_.taints.possible(own));
-  }
   // A timer decides when a flag is set, and does not delay the code that tests the flag.
   heap_.join_lost(lost, heap_.taints.without(guard, label::kDelay));
 }

@@ -33,7 +33,7 @@ struct Precision {
   uint64_t called_summary_steps = 200;  // the same, in code that waits to be called
   uint64_t contexts = 32;               // then new texts are summarised too, unless the function has effects
   uint64_t replays = 16;                // of a function with effects on the same arguments; then summarised
-  uint64_t table_objects = 500;         // searched at each call under an unknown key; the rest at times. All escape
+  uint64_t table_steps = 1000;          // to search a table that is called under an unknown key; the rest escapes
   uint64_t rerun_steps = 30'000;        // for one file's callbacks that were run too early; then they escape
   uint64_t process_depth = 24;          // reported
   uint64_t program_runs = 256;          // of one script; reported
@@ -75,7 +75,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::called_summary_steps, "called_summary_steps"},
     {&Precision::contexts, "contexts"},
     {&Precision::replays, "replays"},
-    {&Precision::table_objects, "table_objects"},
+    {&Precision::table_steps, "table_steps"},
     {&Precision::rerun_steps, "rerun_steps"},
     {&Precision::process_depth, "process_depth"},
     {&Precision::program_runs, "program_runs"},
