@@ -26,6 +26,15 @@ uint64_t text_hash(const Value& value) {
   return TextHash()(value.text().substr(0, kHashedBytes)) + value.size;
 }
 
+// Zero unless the call has arguments, and all are constants.
+uint64_t constants_of(const Call& call) {
+  uint64_t hash = 0;
+  if (!call.rest.is_undefined() || !std::ranges::all_of(call.args, &Value::is_constant)) return hash;
+  for (const Value& one : call.args)
+    hash = mix_hash(hash + 1, one.is_string() ? text_hash(one) : std::bit_cast<uint64_t>(one.number));
+  return hash;
+}
+
 Site beginning_of(const Function& function) { return {function.module->source, function.code->begin}; }
 
 // Constant arguments that start with a number are how obfuscated code looks up its string table.
@@ -178,7 +187,7 @@ bool Summaries::recurs_without_end(const Call& call, const Profile& profile) {
   if (profile.active >= precision.computed_recursion && !world_.calls.is_computing(call)) return true;
   if (profile.entered_in == heap_.branch_id()) return false;
   // A bundle's loader calls itself for every module, each time with another constant.
-  if (std::ranges::all_of(call.args, &Value::is_constant) && call.rest.is_undefined() && !call.args.empty())
+  if (const uint64_t constants = constants_of(call); constants != 0 && constants != profile.constants)
     return profile.active >= 4 * precision.recursion;
   return profile.active >= precision.recursion || heap_.steps() - profile.entered_at > precision.recursion_steps;
 }
@@ -349,6 +358,7 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
         function.module->unit->text().substr(function.code->begin, function.code->end - function.code->begin));
   note_call(profile);
   const Restore branch(profile.entered_in, heap_.branch_id());
+  const Restore constants(profile.constants, profile.active > 0 ? constants_of(call) : 0);
   const uint64_t began_at = heap_.steps();
   if (profile.active == 0) profile.entered_at = began_at;
   const Restore active(profile.active, profile.active + 1);

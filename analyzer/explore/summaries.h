@@ -39,6 +39,7 @@ class Summaries {
     Calls calls;
     uint32_t active = 0;
     uint32_t entered_in = 0;  // the branch of its innermost activation
+    uint64_t constants = 0;   // its arguments there, if it is recursive
     uint64_t entered_at = 0;  // the step of its outermost one
     uint64_t cost = 0;        // its own steps in calls that met something unknown
     uint64_t dearest = 0;     // the steps of its dearest call, with those of its callees

@@ -105,6 +105,11 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
     const uint64_t uncertainty = control_.unknowns();
     visit(heap_.tainted(items.items[next], shape));
     if (control_.unknowns() != uncertainty) guessed_steps += heap_.steps() - began_at;
+    // An open list need not hold this item, or not in this place, so a widened round stands for the others.
+    if (!control_.goes_on() && items.open && !items.starts_known) {
+      control_.set_aside();
+      guessed_steps = UINT64_MAX;
+    }
   }
   if (!control_.goes_on() || (next == items.items.size() && !items.open)) return;
   // What a list of a caller's values may hold besides is the caller's too.
@@ -134,8 +139,6 @@ void Walker::eval_for_each(const ir::Node& node) {
       return eval(node[2]);
     });
     control_.arrive(next);
-    // An open list need not hold this item, or not in this place.
-    if (items.object->open && !items.object->starts_known) control_.set_aside();
   });
   control_.arrive(end);
 }
