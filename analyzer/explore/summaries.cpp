@@ -106,6 +106,7 @@ void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
   if (root != root_) refinement_ = 0;
   root_ = root;
   root_born_ = heap_.clock();
+  began_at_ = heap_.steps();
   helper_levels_ = 0;
 }
 
@@ -179,6 +180,16 @@ bool Summaries::matters(Function& function, const Call& call) {
              ? is_guarded || taints.sources(given) != 0 || taints.has(given, label::kApproximated)
              : taints.has(taints.sources(given), label::kProbe) || (may_reach_sink && taints.data(given) != 0) ||
                    (is_guarded && may_reach_sink && function.owner != nullptr && reach.sink < Reach::kGuess + kNextTo);
+}
+
+// Guesses must not use up the steps of the code that does run on import. One that is left out escapes instead.
+bool Summaries::is_dear_guess(const Function& function, const Call& call) {
+  const Trigger& trigger = control_.trigger();
+  if (trigger.phase != Phase::kImport || trigger.certainty == Certainty::kProven || is_thrifty_ ||
+      heap_.steps() - began_at_ <= heap_.precision.guessing_steps || slice_.names_sink(function))
+    return false;
+  Taints& taints = heap_.taints;
+  return taints.data(taints.without(taints.without(argument_labels(call), "host"), "packaged")) == 0;
 }
 
 bool Summaries::recurs_without_end(const Call& call, const Profile& profile) {
@@ -306,6 +317,10 @@ Value Summaries::call(Function& function, Call& call) {
   if (heap_.steps() > hurry_from_ && !slice_.names_sink(function) &&
       control_.frame().computing_since != control_.unknowns()) {
     was_hurried_ = true;
+    return stand_in(function, call, profile);
+  }
+  if (is_dear_guess(function, call)) {
+    world_.calls.escape(Value::of(&function), call.site);
     return stand_in(function, call, profile);
   }
   if (uses_slice_ && is_thrifty_ && !matters(function, call)) return stand_in(function, call, profile);

@@ -66,6 +66,7 @@ class Summaries {
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
   bool matters(Function& function, const Call& call);
+  bool is_dear_guess(const Function& function, const Call& call);
   bool recurs_without_end(const Call& call, const Profile& profile);
   bool offers_new_function(const Call& call);
   bool may_wrap_module(const Function& function, const Call& call);
@@ -80,6 +81,7 @@ class Summaries {
   Slice& slice_;
   bool is_thrifty_ = false;
   bool was_hurried_ = false;
+  uint64_t began_at_ = 0;
   uint64_t hurry_from_ = UINT64_MAX;
   uint64_t parsed_bytes_ = 0;
   bool uses_slice_ = false;

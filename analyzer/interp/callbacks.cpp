@@ -85,13 +85,6 @@ void Calls::run_callbacks(const Call& arguments, const Value& argument, Taint gu
 void Calls::offer_callbacks(const Call& arguments, const Value& argument) {
   // A decorator gives a function no data, so nothing is lost by leaving it to its turn among those that escaped.
   if (arguments.decorates) return escape(arguments[0], arguments.site);
-  // Nor by doing so with any that is given none, where guesses would use up the steps of the code that does run.
-  if (control_.phase() == Phase::kImport && heap_.taints.data(argument.taint) == 0 &&
-      heap_.steps() - control_.root().entered_at > heap_.precision.guessing_steps) {
-    for (const Value& given : arguments.args) escape(given, arguments.site);
-    for (const auto& [name, given] : arguments.keywords) escape(given, arguments.site);
-    return;
-  }
   const auto guess = control_.guessing();
   run_callbacks(arguments, argument);
 }

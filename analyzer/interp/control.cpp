@@ -32,7 +32,6 @@ void Control::begin(const Trigger& trigger, Hop entry, Taint guard, Taint route)
   root_ = {.site = entry.site,
            .note = std::move(entry.note),
            .is_secondary = entry.is_secondary,
-           .entered_at = heap_.steps(),
            .inherited = guard,
            .route = route};
   trigger_ = trigger;

@@ -55,6 +55,7 @@ struct Frame {
   Taint route = 0;      // how the code was come by
   uint32_t branch_id = 0;
   std::optional<uint64_t> computing_since;  // Control::unknowns() when it was called with constants
+  std::optional<uint64_t> looping_since;    // the step at which its outermost loop began
   size_t first_jump = 0;
   Object* arguments = nullptr;  // JavaScript's list of them, once it has been asked for
   std::vector<Deferred> deferred;

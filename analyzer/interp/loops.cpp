@@ -17,6 +17,16 @@ uint64_t last_step_of_loop(const Heap& heap) {
 
 }  // namespace
 
+Restore<std::optional<uint64_t>> Walker::enter_loop() {
+  std::optional<uint64_t>& since = control_.frame().looping_since;
+  return {since, since.value_or(heap_.steps())};
+}
+
+// Nested loops would multiply their budgets, so those whose course is not known anyway share one.
+bool Walker::is_in_dear_loop() const {
+  return heap_.steps() - control_.frame().looping_since.value_or(heap_.steps()) > heap_.precision.list_steps;
+}
+
 void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_counting) {
   const Precision& precision = heap_.precision;
   for (uint64_t rounds = 1; rounds < precision.widened_rounds; ++rounds) {
@@ -45,6 +55,7 @@ void Walker::eval_loop(const ir::Node& node) {
   const Precision& precision = heap_.precision;
   const Control::Target end = control_.open_target(Flow::kBreak, node.name);
   const uint64_t last_step = last_step_of_loop(heap_);
+  const auto nest = enter_loop();
   const uint64_t exits_before = control_.partial_exits();
   uint64_t guessed_rounds = 0;
   uint64_t guessed_steps = 0;
@@ -70,7 +81,8 @@ void Walker::eval_loop(const ir::Node& node) {
     has_run = true;
     const bool is_unfinished = began_at > last_step;
     if (!truth || is_unfinished || guessed_rounds > precision.loop_rounds || guessed_steps > precision.loop_steps ||
-        (control_.partial_exits() - exits_before > precision.loop_exits && node[0].operands.empty())) {
+        (control_.partial_exits() - exits_before > (is_in_dear_loop() ? 0 : precision.loop_exits) &&
+         node[0].operands.empty())) {
       const Taint guard = control_.guard_of(condition);
       settle(
           is_unfinished ? control_.mark(label::kUnfinished, site_of(node)) : guard,
@@ -97,6 +109,8 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
   const size_t count = items.items.size();
   uint64_t guessed_steps = 0;
   size_t next = 0;
+  const auto nest = enter_loop();
+  if (items.open && !items.starts_known && is_in_dear_loop()) guessed_steps = UINT64_MAX;
   const uint64_t last_step = last_step_of_loop(heap_);
   for (; next < std::min(count, items.items.size()) && control_.goes_on() &&
          guessed_steps < heap_.precision.list_steps && heap_.steps() < last_step;

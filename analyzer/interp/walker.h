@@ -59,6 +59,8 @@ class Walker {
 
   void eval_loop(const ir::Node& node);
   void eval_for_each(const ir::Node& node);
+  [[nodiscard]] Restore<std::optional<uint64_t>> enter_loop();
+  bool is_in_dear_loop() const;
   void settle(Taint guard, const std::function<Value()>& round, bool was_counting = false);
 
   Machine& machine_;
