@@ -230,6 +230,21 @@ bool Summaries::may_wrap_module(const Function& function, const Call& call) {
       call.args, [&](const Value& argument) { return std::ranges::any_of(argument.alternatives(), is_module); });
 }
 
+// The labels and texts in the variables of the call that made the function.
+uint64_t Summaries::captured_by(const Function& function) {
+  constexpr size_t kMostVariables = 16;
+  const std::span<const Property> variables = function.scope->properties;
+  uint64_t hash = 0;
+  if (function.scope->module != nullptr) return hash;
+  for (const Property& variable : variables.first(std::min(variables.size(), kMostVariables))) {
+    for_each_part(variable.value, [&](const Value& part) {
+      hash = mix_hash(hash,
+                      heap_.taints.kinds(heap_.taints.sources(part.taint)) + (part.is_string() ? text_hash(part) : 0));
+    });
+  }
+  return mix_hash(hash, function.lexical_this.is_object() ? 1 : 0);
+}
+
 Summaries::Signature Summaries::signature_of(const Function& function, const Call& call) {
   Taints& taints = heap_.taints;
   const Trigger& trigger = control_.trigger();
@@ -241,11 +256,9 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
                                     static_cast<uint64_t>(trigger.certainty) * 2 + (trigger.by_command ? 1 : 0));
   signature.texts = given;
   // What a function with effects does also depends on its receiver, and on the call that it is a part of.
-  if (profile_of(function).has_effects) {
-    const bool is_part = function.code->name == nullptr && function.born >= root_born_;
-    signature.texts = mix_hash(mix_hash(given, is_part ? std::bit_cast<uint64_t>(&function) : 0),
-                               2 * refinement_ + (call.self.is_object() ? 1 : 0));
-  }
+  if (profile_of(function).has_effects)
+    signature.texts =
+        mix_hash(mix_hash(given, captured_by(function)), 2 * refinement_ + (call.self.is_object() ? 1 : 0));
   signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);
   for_each_argument(call, [&](const Value& argument) {

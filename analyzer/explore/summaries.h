@@ -70,6 +70,7 @@ class Summaries {
   bool recurs_without_end(const Call& call, const Profile& profile);
   bool offers_new_function(const Call& call);
   bool may_wrap_module(const Function& function, const Call& call);
+  uint64_t captured_by(const Function& function);
   Signature signature_of(const Function& function, const Call& call);
   bool has_seen(const Signature& signature, Profile& profile, uint64_t threshold);
   Value stand_in(Function& function, const Call& call, Profile& profile);

@@ -104,7 +104,7 @@ std::vector<Value> Calls::functions_in(const Value& value, const std::function<b
     Object* object = next.is_object() || next.is_unknown() || next.is_api() ? next.object : nullptr;
     if (object == nullptr || !seen.insert(object).second || (enters && !enters(*object))) continue;
     const auto add = [&](const Value& held) {
-      if (held.kind >= Value::Kind::kObject) pending.push_back(held);
+      if (held.kind >= Value::Kind::kObject && (held.is_api() || held.object != nullptr)) pending.push_back(held);
     };
     if (object->type == Object::Type::kFunction || object->type == Object::Type::kBound) {
       found.push_back(Value::of(object));

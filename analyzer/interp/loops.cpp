@@ -29,7 +29,7 @@ bool Walker::is_in_dear_loop() const {
 
 void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_counting) {
   const Precision& precision = heap_.precision;
-  for (uint64_t rounds = 1; rounds < precision.widened_rounds; ++rounds) {
+  for (uint64_t rounds = 1; rounds < precision.widened_rounds && !is_in_dear_loop(); ++rounds) {
     const uint64_t began_at = heap_.steps();
     const uint64_t growth = heap_.growth();
     control_.fork(guard, round, {}, true);
@@ -39,16 +39,21 @@ void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_c
     if (heap_.growth() == growth && !is_cheap_first) return;
   }
   // However many rounds a label would still need, it can reach no more than what the loop stores.
+  const uint64_t growth = heap_.growth();
+  const uint64_t effects = machine_.outside().effects();
   const Heap::Moment beginning = heap_.begin_keeping();
   control_.fork(guard, round, {}, true);
   std::vector<Heap::Change> stored = heap_.take_all_lost(beginning);
+  if (heap_.growth() == growth && !was_counting) return;
   Taint all = 0;
   for (Heap::Change& change : stored) {
     change.value = change.object->properties[change.slot].value;
     all = heap_.taints.merge(all, heap_.deep_taint(change.value));
   }
   heap_.join_lost(stored, heap_.taints.possible(heap_.taints.data(all)));
-  control_.fork(guard, round, {}, true);
+  if (!is_in_dear_loop() || machine_.outside().effects() != effects || control_.frame().callee == nullptr ||
+      machine_.effort().names_sink(*control_.frame().callee))
+    control_.fork(guard, round, {}, true);
 }
 
 void Walker::eval_loop(const ir::Node& node) {
@@ -85,7 +90,7 @@ void Walker::eval_loop(const ir::Node& node) {
          node[0].operands.empty())) {
       const Taint guard = control_.guard_of(condition);
       settle(
-          is_unfinished ? control_.mark(label::kUnfinished, site_of(node)) : guard,
+          is_unfinished && guessed_rounds == 0 ? control_.mark(label::kUnfinished, site_of(node)) : guard,
           [&] {
             narrow(node[0], true);
             if (round()) eval(node[0]);
@@ -132,8 +137,9 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
                      : items.unlisted.is_undefined() ? unseen()
                                                      : items.unlisted;
   const bool loses_names = next < items.items.size() && items.items[next].is_text() &&
+                           items.items.size() >= heap_.precision.choices &&
                            !std::ranges::all_of(rest.alternatives(), &Value::is_known_string);
-  const bool is_unfinished = next < items.items.size() && heap_.steps() >= last_step;
+  const bool is_unfinished = next < items.items.size() && heap_.steps() >= last_step && guessed_steps == 0;
   settle(is_unfinished ? control_.mark(label::kUnfinished, control_.frame().site) : 0, [&] {
     visit(heap_.tainted(loses_names ? heap_.join(rest, Value::unknown(heap_.approximated())) : rest, shape));
     return Value();
