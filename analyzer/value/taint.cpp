@@ -142,7 +142,7 @@ Taint Taints::derive_first(Taint taint, Derived which) {
       Mark mark = marks_[id];
       mark.decided = true;
       add(ids, intern_mark(std::move(mark)));
-    } else if (which == kPossible && (is_data || label.is(label::kRequest))) {
+    } else if (which == kPossible && (is_data || label.is(label::kRequest) || label.is(label::kLostText))) {
       Mark mark = marks_[id];
       mark.certainty = Certainty::kPossible;
       ids.push_back(intern_mark(std::move(mark)));
