@@ -100,7 +100,10 @@ void Walker::eval_loop(const ir::Node& node) {
       break;
     }
     if (!round()) break;
-    if (control_.unknowns() != uncertainty) {
+    // A generator that only hands control back computes nothing, however often it does so.
+    const Object* yields = control_.frame().yields;
+    const bool idles = yields != nullptr && !yields->items.empty() && yields->items.back().is_nullish();
+    if (control_.unknowns() != uncertainty || idles) {
       ++guessed_rounds;
       guessed_steps += heap_.steps() - began_at;
     }

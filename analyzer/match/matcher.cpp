@@ -25,6 +25,14 @@ bool is_graver(const Hit& a, const Hit& b) {
          std::tuple(b.verdict, b.severity, a.certainty(), a.fact->phase);
 }
 
+// Far down a chain of calls, a value that has picked up guessed labels has most likely picked up the others as loosely.
+bool is_blurred(const Fact& fact) {
+  constexpr size_t kLongChain = 7;
+  const auto is_guessed = [](const Mark& mark) { return mark.certainty == Certainty::kPossible; };
+  return fact.path.size() >= kLongChain &&
+         std::ranges::any_of(fact.roles, [&](const Role& role) { return std::ranges::any_of(role.marks, is_guessed); });
+}
+
 std::vector<Hit> hits_of(const Fact& fact, const std::vector<const Rule*>& rules, const Table& table, Tester tester,
                          const Manifest& manifest) {
   std::vector<Hit> hits;
@@ -41,7 +49,8 @@ std::vector<Hit> hits_of(const Fact& fact, const std::vector<const Rule*>& rules
     }
   }
   for (Hit& hit : hits) {
-    if (hit.certainty() == Certainty::kPossible) hit.verdict = std::min(hit.verdict, Verdict::kReview);
+    if (hit.certainty() == Certainty::kPossible || is_blurred(fact))
+      hit.verdict = std::min(hit.verdict, Verdict::kReview);
   }
   return hits;
 }

@@ -277,7 +277,9 @@ Taint send_request(World& world, const Value& address, const Value& payload, Sit
   }
   world.emit("network.send", site,
              {{"destination", destination}, {"payload", Value::unknown(sent)}, {"response", Value::unknown(response)}});
-  return response;
+  // With no address, and a guess or nothing at all behind it, the request is most likely on a path that never runs.
+  const bool is_blind = destination.is_text() && destination.text() == hole::kUnknown && (destination.taint == 0 || world.control.trigger().certainty == Certainty::kPossible);
+  return is_blind && label == label::kResponse ? taints.possible(response) : response;
 }
 
 std::span<const NamedBuiltin> network_builtins() {
