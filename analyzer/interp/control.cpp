@@ -193,15 +193,16 @@ const Label* Control::label(std::string_view name) const {
   return declared;
 }
 
-Taint Control::mark(std::string_view name, Site site, std::string_view detail) {
+Taint Control::mark(std::string_view name, Site site, std::string_view detail, Certainty certainty) {
   const Label* declared = label(name);
-  return mark(std::span(&declared, 1), site, detail);
+  return mark(std::span(&declared, 1), site, detail, certainty);
 }
 
-Taint Control::mark(std::span<const Label* const> labels, Site site, std::string_view detail) {
+Taint Control::mark(std::span<const Label* const> labels, Site site, std::string_view detail, Certainty certainty) {
   Taints& taints = heap_.taints;
   Taint taint = 0;
   for (const Label* label : labels) taint = taints.merge(taint, taints.mark(label, site, detail, heap_.steps()));
+  if (certainty == Certainty::kPossible) taint = taints.possible(taint);
   // Reading a clock never throws.
   const Taint probes = taints.without(taints.without(taints.controls(taint), label::kDate), label::kTiming);
   attempt_.probed = taints.merge(attempt_.probed, taints.without(probes, label::kDelay));

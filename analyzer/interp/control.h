@@ -200,8 +200,9 @@ class Control {
   }
 
   const Label* label(std::string_view name) const;
-  Taint mark(std::string_view label, Site site, std::string_view detail = {});
-  Taint mark(std::span<const Label* const> labels, Site site, std::string_view detail = {});
+  Taint mark(std::string_view label, Site site, std::string_view detail = {}, Certainty certainty = Certainty::kProven);
+  Taint mark(std::span<const Label* const> labels, Site site, std::string_view detail = {},
+             Certainty certainty = Certainty::kProven);
 
  private:
   struct Jump {

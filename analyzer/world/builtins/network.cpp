@@ -92,6 +92,18 @@ Value without_replacing_variables(Heap& heap, Value address) {
   return address;
 }
 
+// Where nothing tells what the address is or where it comes from, the request is most likely on a path that never runs.
+bool is_blind(World& world, const Value& address) {
+  const auto names_host = [](const Value& one) {
+    return one.is_text() && one.text().find_first_of(".:") != std::string_view::npos;
+  };
+  const auto tells_source = [](const Mark& mark) {
+    return mark.certainty == Certainty::kProven && mark.detail != hole::kUnknown;
+  };
+  return runs_by_itself(world.control.phase()) && std::ranges::none_of(address.alternatives(), names_host) &&
+         std::ranges::none_of(world.heap.taints.marks(world.heap.taints.data(address.taint)), tells_source);
+}
+
 // Proxy settings are often found by searching the environment, and are not sent. A body is, whatever its keys are.
 Value without_proxy(World& world, const Value& options, bool is_body) {
   if (options.as<Record>() == nullptr || options.object->open) return options;
@@ -270,16 +282,16 @@ Taint send_request(World& world, const Value& address, const Value& payload, Sit
   const Taint sent = taints.merge(world.heap.deep_taint(payload), destination.taint);
   Taint response =
       taints.merge(taints.only(destination.taint, label::kConcealed), taints.only(destination.taint, label::kPlatform));
+  const Certainty certainty =
+      label == label::kResponse && is_blind(world, destination) ? Certainty::kPossible : Certainty::kProven;
   for (const Value& choice : destination.alternatives()) {
     const std::string_view text = choice.is_text() ? choice.text() : hole::kUnknown;
-    response = taints.merge(
-        response, taints.merge(world.control.mark(label, site, text), world.name_labels(Channel::kUrl, text, site)));
+    response = taints.merge(response, taints.merge(world.control.mark(label, site, text, certainty),
+                                                   world.name_labels(Channel::kUrl, text, site)));
   }
   world.emit("network.send", site,
              {{"destination", destination}, {"payload", Value::unknown(sent)}, {"response", Value::unknown(response)}});
-  // With no address, and a guess or nothing at all behind it, the request is most likely on a path that never runs.
-  const bool is_blind = destination.is_text() && destination.text() == hole::kUnknown && (destination.taint == 0 || world.control.trigger().certainty == Certainty::kPossible);
-  return is_blind && label == label::kResponse ? taints.possible(response) : response;
+  return response;
 }
 
 std::span<const NamedBuiltin> network_builtins() {
