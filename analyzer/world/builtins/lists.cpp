@@ -97,8 +97,7 @@ Outcome take_item(World& world, const Call& call) {
   const bool is_first = call.model->with == "front" || to_index(call[0]) == 0;
   if (!is_exact_list(world.heap, call.self) || (!is_first && !call.args.empty())) {
     call.self.object->open = true;
-    call.self.object->is_shuffled =
-        call.self.object->is_shuffled || (!call.self.object->starts_known && (is_first || !call.args.empty()));
+    if (!call.self.object->starts_known && (is_first || !call.args.empty())) world.heap.shuffle(call.self.object);
     return world.heap.any_item(*call.self.object);
   }
   if (items.empty()) return Value();
@@ -144,7 +143,7 @@ Outcome reorder_items(World& world, const Call& call) {
     return splice_items(world.heap, call);
   } else {
     call.self.object->open = true;
-    call.self.object->is_shuffled = !is_known_start;
+    if (!is_known_start) world.heap.shuffle(call.self.object);
     for (const Value& item : call.args) {
       if (!item.is_number() && !item.is_callable()) world.heap.push(call.self.object, item);
     }
