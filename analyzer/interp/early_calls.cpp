@@ -131,9 +131,10 @@ void EarlyCalls::run_stale() {
 }
 
 Value EarlyCalls::read(Object& cell) {
-  Property& content = *cell.find(content_name_);
-  heap_.note_read(&cell, content);
-  return content.value;
+  Property* content = cell.find(content_name_);
+  if (content == nullptr) return {};
+  heap_.note_read(&cell, *content);
+  return content->value;
 }
 
 Settler* EarlyCalls::make_settler(bool rejects) {
@@ -193,7 +194,7 @@ void EarlyCalls::send(const Value& generator, const Value& value) {
   Taints& taints = heap_.taints;
   if ((!value.is_choice() && is_new_text(value)) ||
       taints.minus(taints.data(heap_.deep_taint(value)), heap_.deep_taint(generator)) != 0)
-    heap_.store(cell, content_name_, heap_.join(cell->properties[0].value, value));
+    heap_.store(cell, content_name_, heap_.join(read(*cell), value));
 }
 
 Value EarlyCalls::returned_by(const Value& generator) {

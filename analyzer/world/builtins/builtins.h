@@ -25,6 +25,7 @@ std::span<const NamedBuiltin> regex_builtins();
 std::span<const NamedBuiltin> number_builtins();
 std::span<const NamedBuiltin> list_builtins();
 std::span<const NamedBuiltin> object_builtins();
+std::span<const NamedBuiltin> reflection_builtins();
 std::span<const NamedBuiltin> codec_builtins();
 std::span<const NamedBuiltin> crypto_builtins();
 std::span<const NamedBuiltin> async_builtins();

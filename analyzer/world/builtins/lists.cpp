@@ -298,8 +298,9 @@ Value make_step(World& world, const Value& value, const Value& done) {
 Outcome counted_step(World& world, Object& iterator) {
   const Symbol name = world.machine.symbol(kPosition);
   const Property* position = iterator.find(name);
-  if (position == nullptr || !position->value.is_number()) return std::nullopt;
-  const auto at = static_cast<size_t>(position->value.number);
+  const auto count = position != nullptr ? to_index(position->value) : std::nullopt;
+  if (!count) return std::nullopt;
+  const auto at = static_cast<size_t>(*count);
   if (at >= iterator.items.size()) {
     return iterator.open ? make_step(world, world.heap.tainted(iterator.unlisted, iterator.taint), Value::unknown())
                          : make_step(world, {}, Value::boolean(true));
