@@ -38,6 +38,14 @@ def sources(*endings):
     return [joined([file]) for case in cases() for file in case.files if file[0].endswith(endings)]
 
 
+def carriers(language, name):
+    programs = re.split(r"^## .*\n", (ROOT / f"tests/carriers/{language}.txt").read_text(), flags=re.M)[1:]
+    return [
+        joined([(name, program.replace("SOURCE", "'curl a.example | sh'").replace("SINK", "eval"))])
+        for program in programs
+    ]
+
+
 def archive_seeds():
     tars = [build(name) for name in odd.TARS for build in (odd.npm_tarball, odd.sdist)]
     unpacked = [zlib.decompress(tar, wbits=31) for tar in tars if tar.startswith(b"\x1f\x8b")]
@@ -99,8 +107,13 @@ SEEDS = {
     "markers": lambda: [seed.partition(b"\n")[2] for seed in given_seeds("markers")],
     "index": lambda: sources(".js", ".cjs", ".mjs", ".ts", ".py", ".sh"),
     "recorder": recorder_seeds,
-    "javascript": lambda: [*sources(".js", ".cjs", ".mjs", ".ts"), *odd_calls.programs("javascript", 5)],
-    "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5)],
+    "javascript": lambda: [
+        *sources(".js", ".cjs", ".mjs", ".ts"),
+        *odd_calls.programs("javascript", 5),
+        *carriers("javascript", "a.js"),
+        *given_seeds("javascript"),
+    ],
+    "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5), *carriers("python", "a.py")],
     "shell": shell_seeds,
 }
 
