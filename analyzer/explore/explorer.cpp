@@ -47,15 +47,23 @@ void Explorer::load(const File& file, Phase phase, Certainty certainty, std::str
 
 // A module of tests comes last, so that it is taken for one only if no other module imports it.
 void Explorer::load_published() {
-  for (const bool takes_tests : {false, true}) {
-    for (const File& file : package_.files) {
-      if (world_.modules.loaded(file) != nullptr || commands_.contains(file.path)) continue;
-      const bool holds_tests = basename_of(file.path).starts_with("test_") && file.path.ends_with(".py");
-      const std::optional<Certainty> published = holds_tests == takes_tests ? resolver_.published(file) : std::nullopt;
-      if (published && holds_tests) runner_.note_test_module(file);
-      if (published) load(file, Phase::kImport, *published, "a user may load " + file.path);
-    }
+  const auto is_left = [&](const File& file) {
+    return world_.modules.loaded(file) == nullptr && !commands_.contains(file.path);
+  };
+  const auto load_if_published = [&](const File& file) {
+    if (const auto published = is_left(file) ? resolver_.published(file) : std::nullopt)
+      load(file, Phase::kImport, *published, "a user may load " + file.path);
+  };
+  std::vector<const File*> tests;
+  for (const File& file : package_.files) {
+    const bool holds_tests = basename_of(file.path).starts_with("test_") && file.path.ends_with(".py");
+    holds_tests ? tests.push_back(&file) : load_if_published(file);
   }
+  // Before any of them runs, since they import each other.
+  for (const File* file : tests) {
+    if (is_left(*file) && resolver_.published(*file)) runner_.note_test_module(*file);
+  }
+  for (const File* file : tests) load_if_published(*file);
 }
 
 // Programs, and the files that a function which has not run seems to import.

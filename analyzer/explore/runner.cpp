@@ -28,7 +28,7 @@ Runner::Runner(World& world, Indexes& indexes, bool thorough)
       summaries_(world, slice_),
       agenda_(slice_),
       shared_(world.heap),
-      steps_left_{world.limits.steps, world.limits.steps} {}
+      steps_left_{world.limits.steps, (world.limits.steps + 1) / 2} {}
 
 void Runner::note_defined(Function& function) {
   if (function.code->recovered != nullptr) return;
@@ -136,8 +136,11 @@ void Runner::run_entry(const EntryPoint& entry, Certainty certainty, bool is_com
                           .route = certainty == Certainty::kPossible ? control_.mark(label::kPresumed, {}) : 0,
                           .entry = hop};
   const uint64_t steps = entry.phase == Phase::kUnreached ? heap_.precision.root_steps : heap_.precision.file_steps;
+  const size_t known_facts = world_.recorder.facts.facts.size();
+  control_.take_tested();
   const std::string_view limit = start(root, is_certain ? std::nullopt : std::optional(steps),
                                        [&] { world_.processes.run_entry(entry, is_command); });
+  world_.recorder.note_used_answers(known_facts, control_.take_tested());
   if (!limit.empty()) report(limit, is_certain ? entry.phase : std::max(entry.phase, Phase::kCall), hop);
 }
 

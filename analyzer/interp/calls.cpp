@@ -42,9 +42,15 @@ Value Calls::call(const Value& callee, Call arguments) {
   control_.forget_distant_throws();
   const auto deeper = control_.deeper();
   if (callee.is_choice()) {
+    // Unknown code opens the containers that it is given, and no branch undoes that.
+    const auto has_effect = [&](const Value& one) { return one.is_api() && machine_.apis[one.size].leads_to_effect; };
     Value result;
-    for (const Value& choice : callee.alternatives())
-      result = heap_.join(result, control_.fork(callee.taint, [&] { return call(choice, arguments); }));
+    for (const bool is_first : {true, false}) {
+      for (const Value& choice : callee.alternatives()) {
+        if (has_effect(choice) == is_first)
+          result = heap_.join(result, control_.fork(callee.taint, [&] { return call(choice, arguments); }));
+      }
+    }
     return result;
   }
   if (callee.is_api()) return call_api(callee, arguments);

@@ -7,6 +7,20 @@
 namespace pkgward {
 namespace {
 
+// A probe's type is the same on every machine.
+bool names_type(const Value& value) {
+  constexpr auto kTypes = std::to_array<std::string_view>({"string", "number", "boolean", "object", "function"});
+  return value.is_known_string() &&
+         (value.text().starts_with("[object ") || std::ranges::count(kTypes, value.text()) != 0);
+}
+
+// General helpers test all that they are given against these, and no machine or person has such a name.
+bool is_general_word(const Value& value) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"undefined", "null", "__proto__", "constructor", "prototype", ".bat", ".cmd", ".exe", ".js", ".json", ".py"});
+  return names_type(value) || std::ranges::count(kWords, value.text()) != 0;
+}
+
 void gather_constants(const Value& value, std::string& constants, int depth = 0) {
   constexpr size_t kEnough = 600;
   for (const Value& choice : value.alternatives()) {
@@ -15,18 +29,12 @@ void gather_constants(const Value& value, std::string& constants, int depth = 0)
     const Value& shown = regex != nullptr               ? regex->pattern
                          : choice.instance() != nullptr ? choice.instance()->text
                                                         : choice;
-    if (shown.is_known_string()) constants.append(shortened(shown.text(), kEnough)).append("\n");
+    if (shown.is_known_string() && !is_general_word(shown))
+      constants.append(shortened(shown.text(), kEnough)).append("\n");
     if (shown.is_number()) constants.append(number_text(shown.number)).append("\n");
     if (!shown.is_list()) continue;
     for (const Value& item : shown.object->items) gather_constants(item, constants, depth + 1);
   }
-}
-
-// A probe's type is the same on every machine.
-bool names_type(const Value& value) {
-  constexpr auto kTypes = std::to_array<std::string_view>({"string", "number", "boolean", "object", "function"});
-  return value.is_known_string() &&
-         (value.text().starts_with("[object ") || std::ranges::count(kTypes, value.text()) != 0);
 }
 
 bool is_word(const Value& value) {

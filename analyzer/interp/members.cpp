@@ -90,8 +90,10 @@ std::optional<uint32_t> Members::called_method(const Value& receiver, Symbol nam
     if (apis[apis.member(receiver.size, name)].known || (state != nullptr && inherited(state, name) != nullptr))
       return std::nullopt;
     if (const auto method = machine_.language().borrowed_method(receiver, name)) return method;
-    // A module has only its own members. What a call gave may be a promise or a stream.
-    if (receiver.object == nullptr && (node.model == nullptr || node.model->read.empty())) return std::nullopt;
+    // A module has only its own members, but it also stands for a promise of itself. What a call gave may be a stream.
+    const bool is_promises = *name == "then" || *name == "catch" || *name == "finally";
+    if (receiver.object == nullptr && !is_promises && (node.model == nullptr || node.model->read.empty()))
+      return std::nullopt;
   }
   const auto method = builtin_method(receiver, name);
   return method && !apis[*method].model->op.starts_with("property.") ? method : std::nullopt;

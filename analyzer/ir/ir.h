@@ -133,6 +133,8 @@ enum Flag : uint16_t {
 };
 
 constexpr std::string_view kMemberPrefix = ".";
+// Where a shell redirects output to any descriptor above the standard three.
+constexpr std::string_view kExtraDescriptor = "/dev/fd/N";
 constexpr std::string_view kFieldsMember = ".<fields>";
 // What a generator returned, on the list of what it yielded.
 constexpr std::string_view kReturnedMember = ".<returned>";

@@ -98,7 +98,7 @@ bool is_sink(const ApiModel& model) {
 }
 
 bool changes_files(const ApiModel& model) {
-  return model.op == "open" || model.op == "write" || model.op == "copy" || model.op == "delete";
+  return model.op == "open" || model.op == "write" || model.op == "copy" || model.op == "link" || model.op == "delete";
 }
 
 bool is_source(const ApiModel& model) {

@@ -23,7 +23,7 @@ std::span<const EmbeddedFile> embedded_rules();
 
 namespace {
 
-constexpr uint64_t kStepsShareOfTree = 16;
+constexpr uint64_t kStepsShareOfTree = 32;
 
 std::vector<EmbeddedFile> all_rule_files(const std::vector<RuleFile>& user_rules) {
   std::vector<EmbeddedFile> files(embedded_rules().begin(), embedded_rules().end());

@@ -17,7 +17,7 @@ struct Limits {
   uint64_t held_bytes = 1024 * kMiB;
 
   uint64_t syntax_depth = 400;
-  uint64_t steps = 60'000'000;  // for all the code that runs by itself
+  uint64_t steps = 120'000'000;  // for all the code that runs by itself
   uint64_t value_bytes = 512 * kMiB;
   uint64_t decode_depth = 12;
 

@@ -17,6 +17,7 @@ Value formatted_field(Heap& heap, const Value& argument, std::string_view spec) 
   if (spec.size() <= 1 && (conversion == 's' || conversion == 'd' || conversion == 'i')) {
     return to_text(heap, argument, Family::kPython);
   }
+  if (conversion == 'c' && argument.is_text()) return argument;
   if (conversion == 'r' && argument.is_text()) {
     return heap.concat(heap.concat(Heap::literal("'"), argument), Heap::literal("'"));
   }

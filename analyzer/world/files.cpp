@@ -73,7 +73,12 @@ const Value* Files::written(std::string_view path) const {
   return nullptr;
 }
 
+bool Files::names_input(std::string_view path) {
+  return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
+}
+
 Value Files::read(const Value& path, Site site) {
+  if (path.is_text() && names_input(path.text()) && !world_.process.input.is_undefined()) return world_.process.input;
   const Value paths = absolute(path);
   Value content;
   for (const Value& choice : paths.alternatives()) {
@@ -127,8 +132,27 @@ Value Files::read(const Value& path, Site site) {
   return content;
 }
 
+void Files::link(const Value& name, const Value& source) {
+  const Value path = absolute(name);
+  if (path.is_text() && !contains(path.text(), hole::kUnknown)) links_[std::string(path.text())] = absolute(source);
+}
+
+Value Files::saved_downloads(std::string_view pattern) {
+  const size_t open = std::min(pattern.find(hole::kUnknown), pattern.find_first_of("*?["));
+  if (open == std::string_view::npos) return {};
+  heap_.step(written_.size());
+  Taint taint = 0;
+  for (const auto& [path, content] : written_) {
+    if (path.starts_with(pattern.substr(0, open)))
+      taint = heap_.taints.merge(taint, heap_.taints.only(content.taint, label::kResponse));
+  }
+  return taint != 0 ? Value::unknown(heap_.taints.possible(taint)) : Value();
+}
+
 void Files::write(const Value& path, const Value& content, Site site) {
-  const Value paths = absolute(path);
+  Value paths = absolute(path);
+  if (const auto link = paths.is_text() ? links_.find(paths.text()) : links_.end(); link != links_.end())
+    paths = heap_.join(paths, link->second);
   world_.emit("file.write", site, {{"path", paths}, {"content", content}});
   if (content.is_undefined()) return;
   Value text = content.is_string() ? content : world_.machine.text_of(content);

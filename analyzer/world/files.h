@@ -22,8 +22,12 @@ class Files {
   // Two paths that start with an unknown are taken for one only within one run.
   void forget_nameless();
 
+  static bool names_input(std::string_view path);
   Value read(const Value& path, Site site);
   void write(const Value& path, const Value& content, Site site);
+  void link(const Value& name, const Value& source);
+  // Any download that was saved where a path with a wildcard or an unknown piece may lead.
+  Value saved_downloads(std::string_view pattern);
   Value test(const Value& path, Site site);
   Value list(const Value& path, Site site, bool whole_paths);
 
@@ -31,6 +35,7 @@ class Files {
   World& world_;
   Heap& heap_;
   TextMap<Value> written_;
+  TextMap<Value> links_;
   std::vector<std::string> nameless_;
 };
 

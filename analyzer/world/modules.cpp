@@ -9,7 +9,7 @@
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/json.h"
-#include "analyzer/world/world.h"
+#include "analyzer/world/builtins/builtins.h"
 
 namespace pkgward {
 namespace {
@@ -235,8 +235,10 @@ Value Modules::require(const Value& specifier, Site site) {
   if (name.starts_with("data:")) {
     const Value body = heap_.tainted(Heap::literal(name.substr(name.find(',') + 1)), specifier.taint);
     const bool is_encoded = contains(name.substr(0, name.find(',')), "base64") && !body.has(Value::kPartial);
-    const Value code =
-        is_encoded ? heap_.text(from_base64(body.text()), world_.control.mark(label::kBase64, site)) : body;
+    const auto unescaped = decode_as("percent", body.text(), kMostDecodedBytes);
+    const Value code = is_encoded  ? heap_.text(from_base64(body.text()), world_.control.mark(label::kBase64, site))
+                       : unescaped ? heap_.text(*unescaped, body.taint)
+                                   : body;
     return world_.layers.evaluate(code, Language::kJavaScript, {.site = site});
   }
   if (name.starts_with("http:") || name.starts_with("https:")) {

@@ -7,6 +7,7 @@
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 #include "analyzer/world/model_call.h"
+#include "analyzer/world/unmodelled_programs.h"
 #include "analyzer/world/world.h"
 
 namespace pkgward {
@@ -81,6 +82,7 @@ Value Processes::in_child(std::span<const Value> arguments, const Launch& launch
   const Restore depth(process_depth_, process_depth_ + 1);
   const Restore parent(world_.process, child);
   world_.control.isolate(body);
+  for (const auto& [line, site] : std::exchange(world_.process.traps, {})) run_line(line, {.site = site});
   return world_.process.output;
 }
 
@@ -115,6 +117,7 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
   std::vector<Value> all = {path};
   all.insert(all.end(), arguments.begin(), arguments.end());
   return in_child(all, launch, [&] {
+    if (family_of(language) == Family::kShell) run_saved_downloads(world_, path, launch);
     const Value paths = world_.files.absolute(path);
     for (const Value& choice : paths.alternatives()) {
       const File* file = world_.files.own_file(choice.text());
@@ -177,9 +180,13 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
   if (words.empty()) return {};
   const Value programs = world_.machine.text_of(words[0]);
   if (world_.control.family() != Family::kShell) run_lost_lines(programs, launch);
+  Launch placed = launch;
+  std::optional<Restore<Value>> folder;
+  if (!launch.folder.is_nullish())
+    folder.emplace(world_.process.folder, world_.files.absolute(std::exchange(placed.folder, {})).alternatives()[0]);
   Value output;
   for (const Value& program : programs.alternatives()) {
-    const Value one = run_program(heap_.tainted(program, programs.taint), words, launch);
+    const Value one = run_program(heap_.tainted(program, programs.taint), words, placed);
     output = output.is_undefined() ? one : heap_.join(output, one);
   }
   return output;
@@ -242,7 +249,7 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
       taint = heap_.taints.merge(taint, world_.files.read(named, site).taint);
     }
   }
-  return Value::unknown(taint);
+  return Value::unknown(heap_.taints.merge(taint, guess_at_program(world_, program, arguments, launch)));
 }
 
 Value Processes::run_entry(const EntryPoint& entry, bool is_command) {

@@ -16,7 +16,9 @@ struct Process {
   Scope* variables = nullptr;  // what was set in its environment, and behind that its parent's
   Module* main = nullptr;
   Scope* main_scope = nullptr;
-  Object* main_holder = nullptr;  // what `require.main` is
+  Object* main_holder = nullptr;              // what `require.main` is
+  Value open_files;                           // what `exec` has opened for writing
+  std::vector<std::pair<Value, Site>> traps;  // lines that run when it ends
   bool detached = false;
   bool is_command = false;  // the user typed its command line
 };

@@ -6,6 +6,15 @@
 
 namespace pkgward {
 
+namespace {
+
+// A bare `exec` keeps what it opens for the commands that follow. Descriptors are not told apart.
+bool keeps_open(const ir::Node& command) {
+  return command.op == ir::Op::kCommand && command.operands.size() == 1 && command[0].text == "exec";
+}
+
+}  // namespace
+
 Shell::Shell(World& world) : world_(world), heap_(world.heap), walker_(world.machine.walker) {}
 
 Value Shell::capture(const ir::Node& body, const Value& input) {
@@ -65,6 +74,14 @@ Value Shell::eval_command(const ir::Node& node) {
 
 Value Shell::eval_redirect(const ir::Node& node) {
   const Site site = walker_.site_of(node);
+  const bool reads = node.oper == ir::Operator::kFeedText || node.oper == ir::Operator::kReadFile;
+  // `> >(command)` is a pipe.
+  if (!reads && node[1].op == ir::Op::kCapture && node[1].has(ir::kAsFile)) {
+    const Value output = capture(node[0], world_.process.input);
+    world_.control.isolate([&] { capture(node[1][0], output); });
+    world_.control.resume();
+    return Value::unknown();
+  }
   const Value word = world_.machine.text_of(walker_.eval(node[1]));
   const std::string_view path = word.is_text() ? word.text() : "";
   if (path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")) {
@@ -73,19 +90,26 @@ Value Shell::eval_redirect(const ir::Node& node) {
         capture(node[0], heap_.tainted(world_.process.input.is_undefined() ? Value::unknown() : world_.process.input,
                                        world_.control.mark(label::kSocket, site, address.text())));
     world_.emit("network.send", site, {{"destination", address}, {"payload", sent}});
-    // A bare `exec` keeps the socket open for the commands that follow.
-    if (node[0].op == ir::Op::kCommand && node[0].operands.size() == 1 && node[0][0].op != ir::Op::kKeyword &&
-        known_text(walker_.eval(node[0][0])) == "exec")
+    if (keeps_open(node[0]))
       world_.process.input = Value::unknown(world_.control.mark(label::kSocket, site, address.text()));
     return Value::unknown();
   }
-  if (node.oper == ir::Operator::kFeedText || node.oper == ir::Operator::kReadFile) {
-    const Restore input(world_.process.input,
-                        node.oper == ir::Operator::kFeedText ? word : world_.files.read(word, site));
+  if (reads) {
+    const Value content = node.oper == ir::Operator::kFeedText ? word : world_.files.read(word, site);
+    if (keeps_open(node[0]) && !path.starts_with("/dev/")) world_.process.input = content;
+    const Restore input(world_.process.input, content);
     return walker_.eval(node[0]);
   }
   const Value output = capture(node[0], world_.process.input);
-  if (path != "/dev/null") world_.files.write(word, output, site);
+  if (path == ir::kExtraDescriptor) {
+    // It may as well be a copy of the output.
+    world_.processes.print(output);
+    if (!world_.process.open_files.is_undefined()) world_.files.write(world_.process.open_files, output, site);
+  } else if (path != "/dev/null") {
+    world_.files.write(word, output, site);
+    if (keeps_open(node[0]))
+      world_.process.open_files = heap_.join(world_.process.open_files, world_.files.absolute(word));
+  }
   return Value::unknown(heap_.taints.controls(output.taint));
 }
 

@@ -21,7 +21,7 @@ TEST(Shell, Expansions) {
   EXPECT_EQ(shell(R"(echo $A x$B "$@" $1)"), "command('echo' fields(A) fields(concat('x' B)) @ fields(1))");
   EXPECT_EQ(shell("curl${IFS}x"), "command(fields(concat('curl' IFS 'x')))");
   EXPECT_EQ(shell(R"(echo "${A:-b c}" "${B:=$C}" "${D#x}" "${#E}")"),
-            "command('echo' or(A 'b c') or(B assign(B C)) opaque(D 'x') opaque(E ''))");
+            "command('echo' or(A 'b c') or(B assign(B C)) capture(command('$#' '#' 'x' D)) opaque(E ''))");
   EXPECT_EQ(shell("a=$(b | c) d=`e`"),
             "block(assign(a capture(block(pipeline(command('b') command('c'))))) assign(d "
             "capture(block(command('e')))) true)");

@@ -161,7 +161,8 @@ Lowering::Ir Lowering::redirect(Ir body, Syntax node) {
   if (kind(node) == Kind::kHereString) return wrap(Operator::kFeedText, body, place);
   const bool is_literal = place->op == Op::kText;
   if (token.ends_with('&') && is_literal && place->text.find_first_not_of("0123456789-") == std::string_view::npos) {
-    return body;
+    const bool is_extra = token == ">&" && descriptor == nullptr && place->text.size() == 1 && place->text[0] >= '3';
+    return is_extra ? wrap(Operator::kAppendFile, body, build_.text(node.begin, ir::kExtraDescriptor)) : body;
   }
   if (token == "<" || token == "<&") return wrap(Operator::kReadFile, body, place);
   const Operator oper = token.ends_with(">>") ? Operator::kAppendFile : Operator::kWriteFile;

@@ -196,6 +196,10 @@ Lowering::Ir Lowering::function(Syntax node) {
 }
 
 Lowering::Ir Lowering::declaration(Syntax node) {
+  // Without a name it lists the variables.
+  bool lists = kind(node) != Kind::kUnset && !source(node).starts_with("local");
+  for (Syntax child : node.named_children()) lists = lists && source(child).starts_with('-');
+  if (lists) return make(Op::kCommand, node, {build_.text(node.begin, "set")});
   Operands steps;
   for (Syntax child : node.named_children()) {
     if (kind(child) == Kind::kAssignment) {

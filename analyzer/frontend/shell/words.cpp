@@ -288,6 +288,13 @@ Lowering::Ir Lowering::parameter(Syntax node) {
   if (is_whole && (token == ":=" || token == "="))
     return make(Op::kOr, node, {value, make(Op::kAssign, node, {value, operand})});
   if (token == ":?" || token == "?") return make(Op::kOr, node, {value, make(Op::kOpaque, node, {operand})});
+  // Quotes would tell a wildcard from a letter. No script can give a function the name of this command.
+  if (kind(name) == Kind::kVariable && (token.starts_with('#') || token.starts_with('%')) &&
+      between(oper->end, node.end).find_first_of("'\"\\") == std::string_view::npos) {
+    return make(
+        Op::kCapture, node,
+        {make(Op::kCommand, node, {build_.text(node.begin, "$#"), build_.text(node.begin, token), operand, value})});
+  }
   return make(Op::kOpaque, node, {value, operand});
 }
 

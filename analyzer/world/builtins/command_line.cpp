@@ -1,9 +1,73 @@
-// Libraries that parse a command line and choose what to run by it.
+// Libraries that split or quote a command line, or parse it and choose what to run by it.
 
+#include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
 
 namespace pkgward {
 namespace {
+
+// Quotes group, and nothing is expanded.
+Value words_of_line(Heap& heap, const Value& line, bool has_escapes) {
+  const Value words = heap.list({}, line.has(Value::kPartial));
+  const std::string_view text = line.text();
+  heap.step(text.size() / 2);
+  std::optional<std::string> word;
+  char quote = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    if (at == text.size() || (quote == 0 && contains(" \t\r\n", text.substr(at, 1)))) {
+      if (word) heap.push(words.object, heap.text(*word, line.taint));
+      word.reset();
+      continue;
+    }
+    if (!word) word.emplace();
+    if (quote == 0 ? text[at] == '"' || text[at] == '\'' : text[at] == quote) {
+      quote = quote == 0 ? text[at] : '\0';
+      continue;
+    }
+    const bool escapes = has_escapes && text[at] == '\\' && at + 1 < text.size() && quote != '\'' &&
+                         (quote == 0 || text[at + 1] == '"' || text[at + 1] == '\\');
+    word->push_back(text[escapes ? ++at : at]);
+  }
+  return words;
+}
+
+Outcome split_line(World& world, const Call& call) {
+  const Value lines = role_of(world, call, "line");
+  const Value posix = role_of(world, call, "posix");
+  const bool has_escapes = posix.is_undefined() || truth_of(posix, world.control.family()) != false;
+  Value any;
+  for (const Value& line : lines.alternatives()) {
+    any = world.heap.join(any, line.is_text() ? words_of_line(world.heap, line, has_escapes)
+                                              : Value::unknown(world.heap.deep_taint(line)));
+  }
+  any.flags &= ~Value::kMaybeAbsent;
+  return world.heap.tainted(any, lines.taint);
+}
+
+Value quoted_word(World& world, const Value& word) {
+  const Value texts = world.machine.text_of(word);
+  Value any;
+  for (const Value& text : texts.alternatives()) {
+    const bool is_plain = text.text().find_first_of(" \t\n\"'`$|&;<>(){}*?\\#~") == std::string_view::npos;
+    const Value quoted =
+        is_plain ? text : world.heap.text("'" + replace_all(text.text(), "'", "'\\''") + "'", text.taint);
+    any = any.is_undefined() ? quoted : world.heap.join(any, quoted);
+  }
+  return world.heap.tainted(any, texts.taint);
+}
+
+// Of one word, or of a list of them.
+Outcome quote_words(World& world, const Call& call) {
+  if (!call[0].is_list()) return quoted_word(world, call[0]);
+  Value line = Heap::literal("", call[0].taint);
+  std::vector<Value> words = call[0].object->items;
+  if (call[0].object->open) words.push_back(Value::unknown(world.heap.deep_taint(call[0])));
+  for (const Value& word : words) {
+    if (&word != words.data()) line = append_text(world.heap, line, Heap::literal(" "));
+    line = append_text(world.heap, line, quoted_word(world, word));
+  }
+  return line;
+}
 
 Outcome parsed_options(World& world, const Call& call) {
   world.control.note_unknown();
@@ -31,8 +95,11 @@ Outcome register_handlers(World& world, const Call& call) {
 }  // namespace
 
 std::span<const NamedBuiltin> command_line_builtins() {
-  static constexpr NamedBuiltin kBuiltins[] = {
-      {"options", parsed_options}, {"property.options", parsed_options}, {"subcommand", register_handlers, true}};
+  static constexpr NamedBuiltin kBuiltins[] = {{"words", split_line},
+                                               {"quote", quote_words},
+                                               {"options", parsed_options},
+                                               {"property.options", parsed_options},
+                                               {"subcommand", register_handlers, true}};
   return kBuiltins;
 }
 

@@ -1,6 +1,8 @@
 // Commands whose effect depends on their words. The receiver of the call is the list of all of them, and the result
 // is what they print.
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/model/hole.h"
@@ -8,29 +10,17 @@
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/format.h"
-#include "analyzer/world/builtins/builtins.h"
+#include "analyzer/world/builtins/command_words.h"
+#include "analyzer/world/unmodelled_programs.h"
 
 namespace pkgward {
 namespace {
-
-std::span<const Value> words_of(const Call& call) { return std::span(call.self.object->items).subspan(1); }
-std::string_view word_text(const Value& word) { return word.is_text() ? word.text() : hole::kUnknown; }
 
 Value spaced(Heap& heap, std::span<const Value> words) {
   Value line = Heap::literal("");
   for (const Value& word : words)
     line = append_text(heap, &word == words.data() ? line : append_text(heap, line, Heap::literal(" ")), word);
   return line;
-}
-
-Value any_line(Heap& heap, const Value& text) {
-  if (!text.is_text()) return text;
-  Value any;
-  for (const std::string_view line : split(text.text(), '\n')) {
-    heap.step();
-    if (!line.empty()) any = any.is_undefined() ? Heap::literal(line) : heap.join(any, Heap::literal(line));
-  }
-  return heap.tainted(any.is_undefined() ? Value::unknown() : any, text.taint);
 }
 
 // Puts the item wherever a word has the mark, as `find -exec` and `xargs -I` do.
@@ -64,17 +54,32 @@ Value unescaped(World& world, const Value& word, Site site) {
   const auto spelled = contains(word.text(), "\\x") && word.is_known_string()
                            ? decode_as("unicode_escape", word.text(), kMostDecodedBytes)
                            : std::nullopt;
-  if (!spelled) return world.heap.text(replace_all(word.text(), "\\n", "\n"), word.taint);
+  if (!spelled) return world.heap.text(replace_all(replace_all(word.text(), "\\n", "\n"), "\\t", "\t"), word.taint);
   const bool is_plain = std::ranges::all_of(*spelled, [](char c) { return c >= ' ' || c == '\n'; });
   return world.heap.text(
       *spelled, world.heap.taints.merge(word.taint, is_plain ? world.control.mark("concealed.escapes", site) : 0));
 }
 
 Outcome echo_words(World& world, const Call& call) {
-  const std::span<const Value> words = words_of(call);
+  std::span<const Value> words = words_of(call);
+  const bool stores = call.model->with == "format" && words.size() > 2 && word_text(words[0]) == "-v";
+  const std::string_view variable = stores ? known_text(words[1]) : "";
+  if (stores) words = words.subspan(2);
   if (call.model->with == "format" && !words.empty() && words[0].is_text()) {
     const Value format = unescaped(world, words[0], call.site);
-    return percent_format(world.heap, format, world.heap.list({words.begin() + 1, words.end()}));
+    // The format is used again until no word is left.
+    const auto fields = static_cast<size_t>(std::ranges::count(replace_all(format.text(), "%%", ""), '%'));
+    const Value plain = world.heap.text(replace_all(replace_all(format.text(), "%q", "%s"), "%b", "%s"), format.taint);
+    Value printed = Heap::literal("");
+    for (size_t next = 1; next == 1 || (fields > 0 && next < words.size()); next += std::max<size_t>(fields, 1)) {
+      world.heap.step(1 + plain.size / 64);
+      const auto some = words.subspan(next, std::min(fields, words.size() - next));
+      printed = append_text(world.heap, printed,
+                            percent_format(world.heap, plain, world.heap.list({some.begin(), some.end()})));
+    }
+    if (!stores || world.control.scope() == nullptr) return printed;
+    world.heap.store(world.control.scope(), world.machine.symbol(variable), printed);
+    return Value();
   }
   const bool has_flag = !words.empty() && word_text(words[0]).size() <= 3 && word_text(words[0]).starts_with('-');
   const Value line = spaced(world.heap, words.subspan(has_flag ? 1 : 0));
@@ -100,6 +105,21 @@ Outcome tee_input(World& world, const Call& call) {
                                                                        : role_of(world, call, "content");
   for (const Value& path : role_values(world, call, "path")) world.files.write(path, content, call.site);
   return content;
+}
+
+Outcome copy_blocks(World& world, const Call& call) {
+  const auto named = [&](std::string_view name) {
+    std::vector<Value> paths;
+    for (const Value& word : call.args) {
+      if (word_text(word).starts_with(name))
+        paths.push_back(Heap::literal(word.text().substr(name.size()), word.taint));
+    }
+    return paths;
+  };
+  const Value content = files_or_input(world, call, named("if="));
+  const std::vector<Value> targets = named("of=");
+  for (const Value& path : targets) world.files.write(path, content, call.site);
+  return targets.empty() ? content : Value();
 }
 
 // Decodes when the role "decode" selects something, or when the model has no such role.
@@ -130,19 +150,6 @@ Outcome test_words(World& world, const Call& call) {
 }
 
 Outcome give_status(World&, const Call& call) { return Value::boolean(call.model->with == "true"); }
-
-Outcome read_line(World& world, const Call& call) {
-  const Taint taint =
-      call.launch->input.is_undefined() ? world.control.mark(label::kPrompt, call.site) : call.launch->input.taint;
-  world.control.hold(world.heap.taints.only(taint, label::kPrompt));
-  const Value line = call.args.size() == 1 && call.launch->input.is_text() ? any_line(world.heap, call.launch->input)
-                                                                           : Value::unknown(taint);
-  for (const Value& name : call.args) {
-    if (name.is_known_string() && world.control.scope() != nullptr)
-      world.heap.store(world.control.scope(), world.machine.symbol(name.text()), line);
-  }
-  return Value::unknown();
-}
 
 // `sudo`, `env`, `nohup` and their like run the rest of their words. With "input", so does `xargs`, with its input
 // added.
@@ -179,6 +186,7 @@ Outcome run_rest(World& world, const Call& call) {
 // `eval` and `source` run in the shell itself.
 Outcome evaluate_words(World& world, const Call& call) {
   const bool is_file = call.model->with == "file";
+  if (is_file) run_saved_downloads(world, call[0], *call.launch);
   const Value words = words_of(call).empty() ? files_or_input(world, call, {}) : spaced(world.heap, words_of(call));
   const Language language = parse_term<Language>(call.model->with).value_or(Language::kShell);
   world.layers.evaluate(is_file ? world.files.read(call[0], call.site) : words, language,
@@ -206,12 +214,16 @@ Outcome interpret(World& world, const Call& call) {
     const Value program = code.is_undefined() && call.args.empty() ? launch.input
                           : code.is_undefined()                    ? world.files.read(call[0], call.site)
                                                                    : code;
+    for (const Value& path : role_of(world, own, "in-place").is_undefined() ? std::span<const Value>() : call.args)
+      world.emit("file.write", call.site, {{"path", world.files.absolute(path)}, {"content", program}});
     if (!program.is_undefined())
       world.emit("code.eval", call.site, {{"language", call.self.object->items[0]}, {"code", program}});
-    return Value::unknown(program.taint);
+    return Value::unknown(
+        world.heap.taints.merge(program.taint, run_lines_within(world, std::span(&program, 1), launch)));
   }
   for (const Value& module : role_values(world, own, "preload"))
-    world.processes.run_script(module, *language, {}, launch);
+    word_text(module).starts_with("data:") ? world.modules.import_module(module, call.site, false)
+                                           : world.processes.run_script(module, *language, {}, launch);
   if (const Value module = role_of(world, own, "module"); module.is_text()) {
     const std::string stem = replace_all(module.text(), ".", "/");
     for (const std::string& path : {stem + ".py", stem + "/__main__.py"}) {
@@ -222,7 +234,7 @@ Outcome interpret(World& world, const Call& call) {
   }
   if (!code.is_undefined())
     return world.processes.run_code(code, *language, words.subspan(std::min(first + 1, words.size())), launch);
-  if (first < words.size() && word_text(words[first]) != "-" && own.keyword("s").is_undefined()) {
+  if (first < words.size() && !Files::names_input(word_text(words[first])) && own.keyword("s").is_undefined()) {
     return world.processes.run_script(words[first], *language, words.subspan(first + 1), launch);
   }
   if (launch.input.is_undefined()) return Value::unknown();
@@ -264,8 +276,7 @@ Outcome run_package_script(World& world, const Call& call) {
   if ((verb == "exec" || verb == "x" || verb == "dlx") && call.args.size() > 1) {
     return world.processes.run_command({call.args.begin() + 1, call.args.end()}, *call.launch);
   }
-  const Value folder =
-      world.files.absolute(call.launch->folder.is_nullish() ? Heap::literal(".") : call.launch->folder);
+  const Value folder = world.files.absolute(Heap::literal("."));
   if (!folder.is_text() || !folder.text().starts_with(hole::kPackage)) return Value::unknown();
   const bool is_named = verb == "run" || verb == "run-script" || verb == "rum" || verb == "urn";
   if (verb == "install" || verb == "rebuild" || verb == "publish") return Value::unknown();
@@ -311,10 +322,6 @@ Outcome edit_text(World& world, const Call& call) {
       world.emit("file.write", call.site, {{"path", world.files.absolute(path)}, {"content", script}});
   }
   return Value::unknown(world.heap.taints.merge(script.taint, files_or_input(world, call, paths).taint));
-}
-
-Outcome list_variables(World& world, const Call& call) {
-  return words_of(call).empty() ? Value::unknown(world.control.mark(label::kEnvironment, call.site)) : Value();
 }
 
 // What is read from a named pipe is written by a command that comes later, so the pipe itself is the label.
@@ -373,9 +380,19 @@ Outcome transfer(World& world, const Call& call) {
     }
   }
   std::ranges::for_each(role_values(world, call, "upload"), add_file);
+  std::vector<Value> destinations = role_values(world, call, "destination");
+  // socat names the kind of each of its two ends.
+  static const RE2 end(R"((?i)(?:(file|g?open)|tcp[46]?|udp[46]?|openssl|ssl):([^,]+).*)", RE2::Latin1);
+  for (const Value& word : is_socket ? call.args : std::span<const Value>()) {
+    std::string file;
+    std::string place;
+    if (!RE2::FullMatch(std::string(word_text(word)), end, &file, &place)) continue;
+    if (file.empty()) destinations = {heap.text(place, word.taint)};
+    if (!file.empty()) add_file(heap.text(place, word.taint));
+  }
   Taint response = 0;
   Value name;
-  for (const Value& destination : role_values(world, call, "destination")) {
+  for (const Value& destination : destinations) {
     response = heap.taints.merge(response, send_request(world, destination, Value::unknown(sent), call.site,
                                                         is_socket ? label::kSocket : label::kResponse));
     name = Heap::literal(word_text(destination).substr(word_text(destination).rfind('/') + 1));
@@ -400,11 +417,11 @@ std::span<const NamedBuiltin> command_builtins() {
       {"command.echo", echo_words},
       {"command.cat", concatenate_files},
       {"command.tee", tee_input},
+      {"command.blocks", copy_blocks},
       {"command.codec", filter_codec},
       {"command.grep", search_text},
       {"command.test", test_words},
       {"command.status", give_status},
-      {"command.read", read_line},
       {"command.wrap", run_rest},
       {"command.eval", evaluate_words},
       {"command.interpret", interpret},
@@ -416,7 +433,6 @@ std::span<const NamedBuiltin> command_builtins() {
       {"command.pipe", make_pipe},
       {"command.sum", sum_files},
       {"command.edit", edit_text},
-      {"command.variables", list_variables},
   };
   return kBuiltins;
 }

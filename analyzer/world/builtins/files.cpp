@@ -46,7 +46,7 @@ Outcome join_parts(World& world, const Call& call) {
     path = restarts ? text
                     : append_text(world.heap, append_text(world.heap, path, Heap::literal(has_slash ? "" : "/")), text);
   }
-  if (path.is_undefined()) path = Heap::literal(".");
+  if (path.is_undefined() || (path.is_text() && path.size == 0)) path = Heap::literal(".", path.taint);
   if (parts.size() > 1) path.taint = world.heap.taints.without(path.taint, label::kProbe);
   return mode == "resolve" ? world.files.absolute(path) : path;
 }
@@ -78,7 +78,9 @@ Outcome path_part(World& world, const Call& call) {
     if (part == "home")
       return path.starts_with('~') ? std::string(hole::kHome).append(path.substr(1)) : std::string(path);
     if (part == "pattern") return replace_all(path, "*", hole::kUnknown);
-    const std::string_view name = part == "name" ? basename_of(path) : extension_of(path);
+    std::string_view name = part == "name" ? basename_of(path) : extension_of(path);
+    if (const std::string_view ending = known_text(call[call.launch != nullptr ? 1 : 0]); name.ends_with(ending))
+      name.remove_suffix(ending.size());
     return std::string(hole::is_in(basename_of(path)) && !contains(name, ".") ? hole::kUnknown : name);
   });
 }
@@ -219,9 +221,25 @@ Outcome copy_files(World& world, const Call& call) {
   return result;
 }
 
+// A link is read as a copy, and what is written to it reaches its source too.
+Outcome link_file(World& world, const Call& call) {
+  const std::vector<Value> paths = role_values(world, call, "source");
+  const Value name = paths.size() == 2 ? paths[1] : role_of(world, call, "target");
+  const Outcome result = copy_files(world, call);
+  if (!paths.empty() && name.is_text()) world.files.link(name, paths[0]);
+  return result;
+}
+
 Outcome delete_files(World& world, const Call& call) {
   const bool whole = call.model->with == "tree" || !role_of(world, call, "recursive").is_undefined();
-  for (const Value& path : role_values(world, call, "path")) {
+  for (const Value& given : role_values(world, call, "path")) {
+    // Empty text names no file, though it resolves to the working folder.
+    Value path;
+    for (const Value& choice : given.alternatives()) {
+      if (!choice.is_text() || choice.size > 0) path = world.heap.join(path, choice);
+    }
+    if (path.is_undefined()) continue;
+    path = world.heap.tainted(path, given.taint);
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
@@ -363,6 +381,7 @@ std::span<const NamedBuiltin> file_builtins() {
       {"read-handle", read_handle},
       {"write", write_content},
       {"copy", copy_files},
+      {"link", link_file},
       {"delete", delete_files},
       {"exists", test_path},
       {"list", list_names},

@@ -92,12 +92,27 @@ Outcome spell_number(World& world, const Call& call) {
   return Value::unknown(world.control.mark("concealed.character-codes", call.site));
 }
 
+// A list stands for any sequence here, and text for a path too, so only this much is sure.
+bool is_other_type(World& world, const Value& subject, const Value& types) {
+  if (subject.is_choice())
+    return std::ranges::all_of(subject.alternatives(),
+                               [&](const Value& one) { return is_other_type(world, one, types); });
+  const auto is_other = [&](const Value& type) {
+    const std::string_view name =
+        type.is_api() && type.object == nullptr ? std::string_view(world.apis[type.size].path) : "";
+    if (subject.is_text()) return name == "list" || name == "tuple" || name == "dict";
+    return subject.is_list() && !subject.object->holds_bytes && name == "str";
+  };
+  return is_closed_list(types) ? std::ranges::all_of(types.object->items, is_other) : is_other(types);
+}
+
 // A question about a value that is not worth answering: its answer carries no data.
 Outcome ask_about(World& world, const Call& call) {
   const Value subject = call[0];
   if (call.model->with == "list" && subject.kind < Value::Kind::kApi && !subject.has(Value::kMaybeAbsent)) {
     return Value::boolean(subject.is_list() && !subject.object->holds_bytes);
   }
+  if (call.model->with == "type" && is_other_type(world, subject, call[1])) return Value::boolean(false);
   world.control.note_unknown();
   return Value::unknown(world.heap.taints.controls(subject.taint));
 }

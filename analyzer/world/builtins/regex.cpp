@@ -77,24 +77,25 @@ Outcome make_regex(World& world, const Call& call) {
 }
 
 // The word that every match starts with, or nothing.
-Value prefix_of(const Value& regex) {
-  static const RE2 anchored(R"(\^(\w+)(?:[^|?*{\w][^|]*)?)", RE2::Latin1);
+Value prefix_of(const Value& regex, bool is_anchored) {
+  static const RE2 anchored(R"(\^?(\w+)(?:[^|?*{\w][^|]*)?)", RE2::Latin1);
   const std::string_view pattern = known_text(is_regex(regex) ? regex.as<Regex>()->pattern : regex);
+  if (!is_anchored && !pattern.starts_with('^')) return {};
   re2::StringPiece word;
   return RE2::FullMatch({pattern.data(), pattern.size()}, anchored, &word) ? Heap::literal({word.data(), word.size()})
                                                                            : Value();
 }
 
-// With "swapped" the receiver is the text, as in `text.match(regex)`.
+// With "swapped" the receiver is the text, as in `text.match(regex)`. With "start" a match begins where the text does.
 Outcome match_regex(World& world, const Call& call) {
   const std::string& form = call.model->with;
   const Value regex = form == "swapped" ? call[0] : call.self;
   const Value subject = form == "swapped" ? call.self : call[0];
   if (!is_regex(regex) && !regex.is_string() && !regex.is_unknown()) return std::nullopt;
   if (subject.is_unknown() && form != "all" && world.heap.taints.has(subject.taint, "environment") &&
-      world.environment.lacks_prefix(subject, prefix_of(regex).alternatives()))
+      world.environment.lacks_prefix(subject, prefix_of(regex, form == "start").alternatives()))
     return form == "test" ? Value::boolean(false) : Value::null();
-  const bool is_exact = subject.is_known_string() && form != "vague" &&
+  const bool is_exact = subject.is_known_string() && form != "vague" && form != "start" &&
                         !(is_regex(regex) && !regex.as<Regex>()->runnable) && call.args.size() == 1;
   const bool keeps_place = form != "swapped" && form != "all" && is_regex(regex) &&
                            regex.as<Regex>()->flags.is_text() &&

@@ -10,6 +10,16 @@
 namespace pkgward {
 namespace {
 
+// Its text is "[object Object]", which is no code.
+bool is_plain_record(const Value& value) {
+  const Record* record = value.as<Record>();
+  const auto converts = [](const Property& one) {
+    return contains(*one.key, "toString") || contains(*one.key, "toPrimitive");
+  };
+  return record != nullptr && !record->open && record->prototype == nullptr && record->outside_base.is_undefined() &&
+         std::ranges::none_of(record->properties, converts);
+}
+
 // With "context", the code sees only the variables that it is given, and `this` is a guest's view of them.
 Outcome evaluate_code(World& world, const Call& call) {
   const Value code = role_of(world, call, "code");
@@ -18,6 +28,7 @@ Outcome evaluate_code(World& world, const Call& call) {
   if (world.heap.taints.has(role_of(world, call, "bytecode").taint, label::kDataFile)) {
     world.emit("code.unread", call.site, {{"reason", Heap::literal("bytecode")}});
   }
+  if (!python && is_plain_record(code)) return code;
   const bool is_guest = call.model->with == "context";
   Scope* scope = call.model->with == "module" ? nullptr : world.control.scope();
   const bool has_own_variables = variables.is_object() && variables.as<Scope>() == nullptr;
@@ -38,6 +49,7 @@ Outcome evaluate_code(World& world, const Call& call) {
 Outcome make_function_from_text(World& world, const Call& call) {
   if (call.args.empty()) return Value::unknown();
   const bool body_first = call.model->with == "body-first";
+  if (!body_first && std::ranges::any_of(call.args, is_plain_record)) return Value::unknown();
   Value parameters = Heap::literal("");
   for (size_t i = 0; i + 1 < call.args.size() && !body_first; ++i) {
     parameters = append_text(world.heap, append_text(world.heap, parameters, world.machine.text_of(call[i])),
@@ -208,6 +220,7 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
   const bool is_lone_line = words.size() == 1 && !command.is_list() && words[0].is_text() &&
                             contains(words[0].text(), " ") && hole::find(words[0].text()) != 0;
   if (form != "line" && !is_lone_line && truth_of(role_of(world, call, "shell"), world.control.family()) != true) {
+    if (const Value program = role_of(world, call, "program"); program.is_text()) words[0] = program;
     return world.processes.run_command(words, launch);
   }
   Value line = words[0];

@@ -308,7 +308,14 @@ Outcome pad_text(World& world, const Call& call) {
 
 Outcome format_text(World& world, const Call& call) {
   if (!call.self.is_text()) return std::nullopt;
-  if (call.model->with == "percent") return percent_format(world.heap, call.self, world.heap.list(call.args));
+  if (call.model->with == "percent") {
+    // Arguments that the format has no place for are added to it.
+    Value format = call.self;
+    const auto places = std::ranges::count(replace_all(format.text(), "%%", ""), '%');
+    for (auto count = places; count < std::ssize(call.args); ++count)
+      format = world.heap.concat(format, Heap::literal(" %s"));
+    return percent_format(world.heap, format, world.heap.list(call.args));
+  }
   return brace_format(world.heap, call.self, [&](std::string_view name) {
     const auto position = to_index(Value::of(to_number(Heap::literal(name)).value_or(NAN)));
     const Value value = position && *position >= 0 ? call[*position] : call.keyword(name);

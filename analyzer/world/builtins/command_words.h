@@ -1,0 +1,23 @@
+#pragma once
+
+#include "analyzer/model/hole.h"
+#include "analyzer/support/text.h"
+#include "analyzer/world/builtins/builtins.h"
+
+namespace pkgward {
+
+// The receiver of a command's call is the list of all its words.
+inline std::span<const Value> words_of(const Call& call) { return std::span(call.self.object->items).subspan(1); }
+inline std::string_view word_text(const Value& word) { return word.is_text() ? word.text() : hole::kUnknown; }
+
+inline Value any_line(Heap& heap, const Value& text) {
+  if (!text.is_text()) return text;
+  Value any;
+  for (const std::string_view line : split(text.text(), '\n')) {
+    heap.step();
+    if (!line.empty()) any = any.is_undefined() ? Heap::literal(line) : heap.join(any, Heap::literal(line));
+  }
+  return heap.tainted(any.is_undefined() ? Value::unknown() : any, text.taint);
+}
+
+}  // namespace pkgward

@@ -1,0 +1,157 @@
+// Programs that have no model. Like a library, such a program is taken at its word: it possibly runs a command that it
+// is given, and possibly requests an address.
+
+#include "analyzer/world/unmodelled_programs.h"
+
+#include <algorithm>
+
+#include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+#include "analyzer/world/builtins/builtins.h"
+
+namespace pkgward {
+namespace {
+
+// Whether a downloader with an address, or an interpreter with a program, begins here. Prose has neither.
+bool begins_command(World& world, std::string_view name, std::string_view rest) {
+  constexpr size_t kLongestName = 64;
+  constexpr size_t kSearchedBytes = 512;
+  if (name.size() > kLongestName) return false;
+  const std::string_view program = basename_of(name);
+  const ApiModel* model =
+      world.models.apis(Family::kShell).find(program.substr(0, program.find_last_not_of("0123456789.") + 1));
+  if (model == nullptr) return false;
+  rest = trim(rest.substr(0, kSearchedBytes));
+  world.heap.step(rest.size() / 16);
+  if (model->op == "command.transfer") return contains(rest, "://");
+  if (!model->op.starts_with("command.interpret")) return false;
+  const Value script = world.files.absolute(Heap::literal(rest.substr(0, rest.find_first_of(" \"'"))));
+  return (rest.starts_with('-') && contains(rest, " ")) || world.files.own_file(script.text()) != nullptr ||
+         world.files.written(script.text()) != nullptr;
+}
+
+// The quoted part in which a command begins, or else the whole text, without the name in `name=command`.
+std::string_view line_within(World& world, std::string_view text) {
+  world.heap.step(text.size() / 8);
+  size_t start = 0;
+  size_t opened_at = 0;
+  char quote = 0;
+  bool expects_command = true;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (quote == 0 ? c == '"' || c == '\'' || c == '`' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+      opened_at = at + 1;
+      expects_command = quote != 0;
+    } else if (contains(";|&(\n=!", text.substr(at, 1))) {
+      if ((c == '=' || c == '!') && !contains(text.substr(start, at - start).substr(0, 64), " ")) start = at + 1;
+      expects_command = true;
+    } else if (c != ' ' && c != '\t' && std::exchange(expects_command, false)) {
+      const size_t end = std::min(text.substr(at, 128).find(' '), text.size() - at) + at;
+      if (!begins_command(world, text.substr(at, end - at), text.substr(end))) continue;
+      return quote != 0 ? text.substr(opened_at, text.find(quote, at) - opened_at) : text.substr(start);
+    }
+  }
+  return {};
+}
+
+// As in `ionice -c3 curl ...`.
+Value run_later_words(World& world, std::span<const Value> words, const Launch& launch) {
+  constexpr size_t kTellingWords = 8;
+  for (; !words.empty(); words = words.subspan(1)) {
+    std::string rest;
+    for (const Value& word : words.subspan(1, std::min(words.size() - 1, kTellingWords)))
+      rest.append(word.alternatives()[0].is_text() ? word.alternatives()[0].text().substr(0, 128) : hole::kUnknown)
+          .append(" ");
+    const bool is_fed_shell = words.size() == 1 && !launch.input.is_undefined() &&
+                              world.models.vocabulary().pattern("posix-shell")->matches(known_text(words[0]));
+    if (is_fed_shell || begins_command(world, known_text(words[0]), rest))
+      return world.processes.run_command({words.begin(), words.end()}, launch);
+  }
+  return {};
+}
+
+Taint request_addresses(World& world, std::span<const Value> arguments, const Launch& launch) {
+  Taints& taints = world.heap.taints;
+  Taint given = world.heap.deep_taint(launch.input);
+  for (const Value& word : arguments) given = taints.merge(given, is_url(word) ? 0 : word.taint);
+  const Taint secrets = taints.merge(taints.only(given, "credential"), taints.only(given, label::kEnvironment));
+  Taint answers = 0;
+  for (const Value& word : arguments) {
+    if (!is_url(word) || contains(word.text(), " ")) continue;
+    if (secrets != 0)
+      send_request(world, word, Value::unknown(taints.possible(secrets)), launch.site, label::kResponse);
+    answers =
+        taints.merge(answers, world.control.mark(label::kResponse, launch.site, word.text(), Certainty::kPossible));
+  }
+  return answers;
+}
+
+void write_output(World& world, std::span<const Value> arguments, Taint content, Site site) {
+  const auto names_output = [](const Value& word) {
+    return known_text(word) == "-o" || known_text(word) == "-O" || known_text(word) == "--output";
+  };
+  const auto option = std::ranges::find_if(arguments, names_output);
+  if (arguments.end() - option > 1 && world.heap.taints.has(content, label::kResponse))
+    world.files.write(option[1], Value::unknown(world.heap.taints.possible(content)), site);
+}
+
+// Given nothing to work on but a download, a program that is not known may well be a shell.
+bool may_run_input(World& world, const Value& program, std::span<const Value> arguments, const Launch& launch) {
+  const std::string_view name = basename_of(program.text());
+  if (!world.heap.taints.has(world.heap.deep_taint(launch.input), label::kResponse)) return false;
+  const auto starts_shell = [&](const Value& word) {
+    return world.models.vocabulary().pattern("runs-its-input")->matches(known_text(word));
+  };
+  return std::ranges::any_of(arguments, starts_shell) ||
+         ((hole::is_in(name) || name.find_first_of("?*[") != std::string_view::npos) &&
+          (arguments.empty() || known_text(arguments[0]) == "-" || known_text(arguments[0]) == "-s"));
+}
+
+}  // namespace
+
+Taint run_lines_within(World& world, std::span<const Value> words, const Launch& launch) {
+  const auto guess = world.control.guessing();
+  Taint printed = 0;
+  for (const Value& word : words) {
+    for (const Value& text : word.alternatives()) {
+      const std::string_view line = text.is_text() && contains(text.text(), " ") ? line_within(world, text.text()) : "";
+      if (line.empty()) continue;
+      printed =
+          world.heap.taints.merge(printed, world.processes.run_line(Heap::literal(line, word.taint), launch).taint);
+    }
+  }
+  return world.heap.taints.possible(printed);
+}
+
+Taint guess_at_program(World& world, const Value& program, std::span<const Value> arguments, const Launch& launch) {
+  Taints& taints = world.heap.taints;
+  const auto guess = world.control.guessing();
+  if (may_run_input(world, program, arguments, launch))
+    world.processes.run_code(launch.input, Language::kShell, {}, {.site = launch.site, .detached = launch.detached});
+  if (const Value printed = run_later_words(world, arguments, launch); !printed.is_undefined())
+    return taints.possible(printed.taint);
+  std::vector<Value> texts = {program, launch.input};
+  texts.insert(texts.end(), arguments.begin(), arguments.end());
+  Launch unfed = launch;
+  if (launch.input.is_text()) unfed.input = Value::unknown(launch.input.taint);
+  const Taint printed =
+      taints.merge(run_lines_within(world, texts, unfed), request_addresses(world, arguments, launch));
+  write_output(world, arguments, taints.merge(printed, world.heap.deep_taint(launch.input)), launch.site);
+  return printed;
+}
+
+void run_saved_downloads(World& world, const Value& path, const Launch& launch) {
+  if (!runs_by_itself(world.control.phase()) || !world.files.has_written()) return;
+  const auto guess = world.control.guessing();
+  const Value texts = world.files.absolute(path);
+  for (const Value& text : texts.alternatives()) {
+    if (const Value code = world.files.saved_downloads(text.text());
+        !code.is_undefined() && world.files.written(text.text()) == nullptr)
+      world.layers.evaluate(code, Language::kShell, {.site = launch.site, .path = text});
+  }
+}
+
+}  // namespace pkgward

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analyzer/world/processes.h"
+
+namespace pkgward {
+
+// Both give the labels of what may be printed.
+Taint guess_at_program(World& world, const Value& program, std::span<const Value> arguments, const Launch& launch);
+// For words, or code of a language that is not read, that may hold a command line.
+Taint run_lines_within(World& world, std::span<const Value> words, const Launch& launch);
+
+// A script whose name is not known may be any download that was saved there.
+void run_saved_downloads(World& world, const Value& path, const Launch& launch);
+
+}  // namespace pkgward
