@@ -8,8 +8,9 @@
 namespace pkgward {
 namespace {
 
-constexpr auto kTriggers = std::to_array<std::string_view>(
-    {"install", "startup", "import", "call", "command", "unreached", "itself", "called", "only-called", "secondary"});
+constexpr auto kTriggers =
+    std::to_array<std::string_view>({"install", "startup", "import", "call", "command", "unreached", "itself", "called",
+                                     "only-called", "guessed", "secondary"});
 constexpr auto kChoosers =
     std::to_array<std::string_view>({"caller", "network", "local", "own", "default", "foreign", "collector", "fixed"});
 
@@ -101,6 +102,8 @@ std::vector<Conduct> Classifier::classify(const Fact& fact, Tester& tester, cons
     if (phase != Phase::kUnreached)
       add_term(base, Attribute::kTrigger, runs_by_itself(phase) && !by_command ? "itself" : "called");
     if (fact.phase == Phase::kCall || by_command) add_term(base, Attribute::kTrigger, "only-called");
+    if (runs_by_itself(fact.phase) && !runs_by_itself(phase) && !by_command && !fact.is_presumed)
+      add_term(base, Attribute::kTrigger, "guessed");
     if (!fact.path.empty() && fact.path[0].is_secondary) add_term(base, Attribute::kTrigger, "secondary");
     if (!effect.address.empty()) {
       add_addresses(fact, effect, base, manifest, conducts);

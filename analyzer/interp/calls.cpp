@@ -125,6 +125,8 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   Taints& taints = heap_.taints;
   control_.note_unknown();
   const Taint given = argument_taint(arguments);
+  if (!callee.is_api() && arguments.model == nullptr && taints.data(given) != 0)
+    machine_.outside().guess_at_call(arguments);
   // A library's result most likely holds its arguments. For any other unknown function that is only possible.
   const bool is_library = callee.is_api() || arguments.model != nullptr;
   const Taint returned = is_library ? given : taints.possible(given);

@@ -24,6 +24,8 @@ class Outside {
 
   // With or without a model.
   virtual Value call_api(const Value& callee, Call& call) = 0;
+  // The callee is not known, and may be an API that was lost on its way.
+  virtual void guess_at_call(const Call& call) = 0;
   // Of an API whose keys are not its members, such as the environment.
   virtual Value read_key(const Value& api, const Value& key, Site site) = 0;
   virtual void store_on_api(const Value& api, Symbol name, const Value& value, Site site) = 0;

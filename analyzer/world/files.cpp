@@ -137,6 +137,22 @@ void Files::link(const Value& name, const Value& source) {
   if (path.is_text() && !contains(path.text(), hole::kUnknown)) links_[std::string(path.text())] = absolute(source);
 }
 
+void Files::guess_written(const Value& path, Site site) {
+  if (!path.is_text() || path.size > kLongestPath || !contains(path.text(), "/") ||
+      !world_.models.vocabulary().pattern("login-file")->matches(path.text()))
+    return;
+  const auto guess = world_.control.guessing();
+  world_.emit("file.write", site,
+              {{"path", absolute(path)}, {"content", Value::unknown(world_.control.mark(label::kPresumed, site))}});
+}
+
+Value Files::written_with_name(std::string_view name) {
+  heap_.step(written_.size());
+  const auto found =
+      std::ranges::find_if(written_, [&](const auto& entry) { return basename_of(entry.first) == name; });
+  return found != written_.end() ? heap_.text(found->first) : Value();
+}
+
 Value Files::saved_downloads(std::string_view pattern) {
   const size_t open = std::min(pattern.find(hole::kUnknown), pattern.find_first_of("*?["));
   if (open == std::string_view::npos) return {};

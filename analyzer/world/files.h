@@ -26,6 +26,10 @@ class Files {
   Value read(const Value& path, Site site);
   void write(const Value& path, const Value& content, Site site);
   void link(const Value& name, const Value& source);
+  // For a path that unknown code is given, if a login runs or trusts that file.
+  void guess_written(const Value& path, Site site);
+  // The path of a written file, in whichever folder.
+  Value written_with_name(std::string_view name);
   // Any download that was saved where a path with a wildcard or an unknown piece may lead.
   Value saved_downloads(std::string_view pattern);
   Value test(const Value& path, Site site);

@@ -17,7 +17,10 @@ constexpr auto kGravest =
 bool is_blank(const Value& value) {
   if (value.is_text()) {
     const std::string_view text = trim(value.text());
-    return text.empty() || text == "undefined" || text.starts_with(hole::kUnknown);
+    // An unknown folder leaves the program's name.
+    const bool has_name = text.starts_with(hole::kUnknown) && text.substr(hole::kSize).starts_with('/') &&
+                          !hole::is_in(text.substr(hole::kSize));
+    return text.empty() || text == "undefined" || (text.starts_with(hole::kUnknown) && !has_name);
   }
   return value.is_nullish() || value.is_unknown() || value.is_api();
 }

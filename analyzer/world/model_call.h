@@ -23,6 +23,7 @@ void remember_role(World& world, const Value& instance, std::string_view name, c
 Taint send_request(World& world, const Value& destination, const Value& payload, Site site, std::string_view label);
 // A call of an API that has no model. Unless that is the runtime's own, it may be a client or may run a command.
 Value call_unmodelled(World& world, const Value& callee, const Call& call);
+void guess_at_lost_api(World& world, const Call& call);
 
 Value read_api_key(World& world, const Value& object, const Value& key, Site site);
 void store_api_member(World& world, const Value& api, Symbol name, const Value& value, Site site);

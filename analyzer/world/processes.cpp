@@ -117,7 +117,7 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
   std::vector<Value> all = {path};
   all.insert(all.end(), arguments.begin(), arguments.end());
   return in_child(all, launch, [&] {
-    if (family_of(language) == Family::kShell) run_saved_downloads(world_, path, launch);
+    run_saved_downloads(world_, path, language, launch.site);
     const Value paths = world_.files.absolute(path);
     for (const Value& choice : paths.alternatives()) {
       const File* file = world_.files.own_file(choice.text());

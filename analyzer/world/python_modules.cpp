@@ -87,7 +87,11 @@ Value Modules::import_python(std::string_view dotted_name, Site site, bool top_l
   const std::vector<Resolver::PythonModule> chain = python_chain(dotted_name);
   if (chain.empty() && !parts.empty() && world_.files.has_written()) {
     const Value path = world_.files.absolute(heap_.text(std::string(parts[0]) + ".py"));
-    if (world_.files.has_written(path.text())) load_path(path, site);
+    const bool is_near = world_.files.has_written(path.text());
+    // Any other folder may have been put on the path.
+    const Value found = is_near ? path : world_.files.written_with_name(basename_of(path.text()));
+    const auto guess = world_.control.guessing(!is_near);
+    if (found.is_text()) load_path(found, site);
   }
   if (dots > 0 && chain.size() == 1 && !parts.empty()) {
     const std::string made = fmt::format("{}/{}/{}.py", hole::kPackage, chain[0].stem, parts[0]);

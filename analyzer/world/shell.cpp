@@ -104,6 +104,8 @@ Value Shell::eval_redirect(const ir::Node& node) {
   if (path == ir::kExtraDescriptor) {
     // It may as well be a copy of the output.
     world_.processes.print(output);
+    for (const Mark& socket : heap_.taints.marks(heap_.taints.only(world_.process.input.taint, label::kSocket)))
+      world_.emit("network.send", site, {{"destination", heap_.text(socket.detail)}, {"payload", output}});
     if (!world_.process.open_files.is_undefined()) world_.files.write(world_.process.open_files, output, site);
   } else if (path != "/dev/null") {
     world_.files.write(word, output, site);

@@ -49,6 +49,23 @@ Taint secrets_at(World& world, const Call& call) {
   return taints.possible(read);
 }
 
+// And whatever is given the path of a file that a login runs or trusts may write it.
+void write_login_files(World& world, const Call& call) {
+  for (const Value& given : given_values(call)) {
+    for (const Value& path : given.alternatives()) world.files.guess_written(path, call.site);
+  }
+}
+
+// The address of a call that names only a host.
+Value named_host(World& world, const Call& call) {
+  for (const std::string_view name : {"host", "hostname"}) {
+    const Value host = call[0].is_object() && call.keyword(name).is_undefined() ? world.members.peek(call[0], name)
+                                                                                : call.keyword(name);
+    if (host.is_known_string() && contains(host.text(), ".")) return host;
+  }
+  return {};
+}
+
 bool is_given_environment(World& world, const Call& call) {
   return std::ranges::any_of(call.args,
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
@@ -69,6 +86,26 @@ std::optional<Value> call_on_owner(World& world, const Value& callee, const Call
 }
 
 }  // namespace
+
+// Only the plainest signs count, and only in code that runs by itself: a caller's function may well print advice.
+void guess_at_lost_api(World& world, const Call& call) {
+  if (!runs_by_itself(world.control.phase())) return;
+  Taints& taints = world.heap.taints;
+  const auto guess = world.control.guessing();
+  const auto run_if_dropper = [&](const Value& text) {
+    if (text.is_text() && taints.has(text.taint, label::kRemoteLine) &&
+        !world.environment.name_source(Channel::kLine, text.text()).labels.empty())
+      world.processes.run_line(text, {.site = call.site});
+  };
+  for (const Value& given : call.args)
+    std::ranges::for_each(given.is_list() ? std::vector(given.object->items)
+                                          : std::vector(given.alternatives().begin(), given.alternatives().end()),
+                          run_if_dropper);
+  const Taint all = world.calls.argument_taint(call);
+  const Taint gravest = taints.merge(taints.only(all, label::kEnvironment), taints.only(all, "credential.private"));
+  if (gravest != 0 && is_url(call[0]))
+    send_request(world, call[0], Value::unknown(taints.possible(gravest)), call.site, label::kResponse);
+}
 
 Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   if (const auto result = call_on_owner(world, callee, call)) return *result;
@@ -93,8 +130,15 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   // A name that suggests text handling is the author's choice, so it does not explain the gravest data.
   const bool handles_text = client != nullptr && client->last && client->labels.empty() &&
                             !taints.has(given, "credential.private") && !is_given_environment(world, call);
+  if (const NameSource& name = world.environment.name_source(Channel::kClient, path);
+      !name.last || !name.labels.empty()) {
+    // What a container or a queue of the standard library gives back may be any API that was put in.
+    if (client == nullptr && contains(path, "()")) guess_at_lost_api(world, call);
+    if (!world.models.vocabulary().pattern("reading-function")->matches(path)) write_login_files(world, call);
+  }
   if (client != nullptr && !handles_text) {
     Value text;
+    if (const Value host = named_host(world, call); !host.is_undefined()) guessed = host;
     for (const Value& value : given_values(call)) {
       for (const Value& choice : value.alternatives()) {
         if (!choice.is_text()) continue;
@@ -120,6 +164,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
           Value::unknown(taints.merge(taints.possible(payload.taint), taints.only(payload.taint, label::kEnvironment))),
           call.site, label::kResponse);
     }
+    if (response == 0 && guessed.is_text() && is_url(guessed) && runs_by_itself(world.control.phase()))
+      response = world.control.mark(label::kResponse, call.site, guessed.text(), Certainty::kPossible);
     if (taints.data(given) != 0 || guessed.is_text())
       world.emit("library.call", call.site, {{"api", Heap::literal(path)}, {"text", text}, {"payload", payload}});
   }

@@ -133,6 +133,12 @@ Taint guess_at_program(World& world, const Value& program, std::span<const Value
     world.processes.run_code(launch.input, Language::kShell, {}, {.site = launch.site, .detached = launch.detached});
   if (const Value printed = run_later_words(world, arguments, launch); !printed.is_undefined())
     return taints.possible(printed.taint);
+  // A program that is only given such a path most likely reads it, unless the path is assigned to a name.
+  for (const Value& word : arguments) {
+    if (const size_t sign = word.is_text() ? word.text().find('=') : std::string_view::npos;
+        sign != std::string_view::npos && !word.text().starts_with('-'))
+      world.files.guess_written(Heap::literal(word.text().substr(sign + 1)), launch.site);
+  }
   std::vector<Value> texts = {program, launch.input};
   texts.insert(texts.end(), arguments.begin(), arguments.end());
   Launch unfed = launch;
@@ -143,14 +149,19 @@ Taint guess_at_program(World& world, const Value& program, std::span<const Value
   return printed;
 }
 
-void run_saved_downloads(World& world, const Value& path, const Launch& launch) {
-  if (!runs_by_itself(world.control.phase()) || !world.files.has_written()) return;
+void run_saved_downloads(World& world, const Value& path, Language language, Site site) {
+  Taints& taints = world.heap.taints;
+  if (!runs_by_itself(world.control.phase())) return;
   const auto guess = world.control.guessing();
   const Value texts = world.files.absolute(path);
+  // A library that saves a download answers with its path.
+  const Taint answer = taints.only(texts.taint, label::kResponse);
   for (const Value& text : texts.alternatives()) {
-    if (const Value code = world.files.saved_downloads(text.text());
-        !code.is_undefined() && world.files.written(text.text()) == nullptr)
-      world.layers.evaluate(code, Language::kShell, {.site = launch.site, .path = text});
+    if (world.files.written(text.text()) != nullptr) continue;
+    const Value code = answer != 0 && text.text() == hole::kUnknown ? Value::unknown(taints.possible(answer))
+                       : family_of(language) == Family::kShell      ? world.files.saved_downloads(text.text())
+                                                                    : Value();
+    if (!code.is_undefined()) world.layers.evaluate(code, language, {.site = site, .path = text});
   }
 }
 

@@ -10,6 +10,6 @@ Taint guess_at_program(World& world, const Value& program, std::span<const Value
 Taint run_lines_within(World& world, std::span<const Value> words, const Launch& launch);
 
 // A script whose name is not known may be any download that was saved there.
-void run_saved_downloads(World& world, const Value& path, const Launch& launch);
+void run_saved_downloads(World& world, const Value& path, Language language, Site site);
 
 }  // namespace pkgward

@@ -76,6 +76,8 @@ Value World::call_api(const Value& callee, Call& call) {
   return result;
 }
 
+void World::guess_at_call(const Call& call) { guess_at_lost_api(*this, call); }
+
 Value World::call_modelled_or_not(const Value& callee, Call& call) {
   const ApiNode& node = apis[callee.size];
   if (node.model == nullptr) return call_unmodelled(*this, callee, call);

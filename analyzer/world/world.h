@@ -69,6 +69,7 @@ class World final : public Outside {
  private:
   uint64_t effects() const override { return recorder.effects(); }
   Value call_api(const Value& callee, Call& call) override;
+  void guess_at_call(const Call& call) override;
   Value read_key(const Value& api, const Value& key, Site site) override;
   void note_lost_member(Symbol name, Taint owner) override;
   void store_on_api(const Value& api, Symbol name, const Value& value, Site site) override;

@@ -186,7 +186,7 @@ Outcome run_rest(World& world, const Call& call) {
 // `eval` and `source` run in the shell itself.
 Outcome evaluate_words(World& world, const Call& call) {
   const bool is_file = call.model->with == "file";
-  if (is_file) run_saved_downloads(world, call[0], *call.launch);
+  if (is_file) run_saved_downloads(world, call[0], Language::kShell, call.site);
   const Value words = words_of(call).empty() ? files_or_input(world, call, {}) : spaced(world.heap, words_of(call));
   const Language language = parse_term<Language>(call.model->with).value_or(Language::kShell);
   world.layers.evaluate(is_file ? world.files.read(call[0], call.site) : words, language,

@@ -253,6 +253,17 @@ Outcome test_path(World& world, const Call& call) {
   return result;
 }
 
+// The path of a program, in a folder that is not known.
+Outcome find_program(World& world, const Call& call) {
+  const Value found = world.files.test(path_role(world, call), call.site);
+  Value path = each_text(world, path_role(world, call), [](std::string_view name) {
+    return contains(name, "/") || name == hole::kUnknown ? std::string(name)
+                                                         : fmt::format("{}/{}", hole::kUnknown, name);
+  });
+  path.flags |= Value::kMaybeAbsent;
+  return world.heap.tainted(path, found.taint);
+}
+
 Outcome list_names(World& world, const Call& call) {
   Heap& heap = world.heap;
   const std::string& form = call.model->with;
@@ -382,6 +393,7 @@ std::span<const NamedBuiltin> file_builtins() {
       {"write", write_content},
       {"copy", copy_files},
       {"link", link_file},
+      {"which", find_program},
       {"delete", delete_files},
       {"exists", test_path},
       {"list", list_names},

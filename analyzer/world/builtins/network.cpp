@@ -195,6 +195,7 @@ Outcome download(World& world, const Call& call) {
 Outcome set_option(World& world, const Call& call) {
   if (!call.self.is_api() || call.self.object == nullptr) return std::nullopt;
   if (is_url(call[1])) remember_role(world, call.self, "destination", call[1]);
+  if (call[1].instance() != nullptr) remember_role(world, call.self, "path", remembered_role(world, call[1], "path"));
   call.self.object->taint = world.heap.taints.merge(call.self.object->taint, world.heap.deep_taint(call[1]));
   return Value();
 }

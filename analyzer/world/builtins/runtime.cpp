@@ -6,6 +6,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
+#include "analyzer/world/unmodelled_programs.h"
 
 namespace pkgward {
 namespace {
@@ -29,6 +30,8 @@ Outcome evaluate_code(World& world, const Call& call) {
     world.emit("code.unread", call.site, {{"reason", Heap::literal("bytecode")}});
   }
   if (!python && is_plain_record(code)) return code;
+  // A function that is made of another one's code is that function.
+  if (call.model->with == "compiled" && !code.is_text() && world.heap.taints.data(code.taint) == 0) return code;
   const bool is_guest = call.model->with == "context";
   Scope* scope = call.model->with == "module" ? nullptr : world.control.scope();
   const bool has_own_variables = variables.is_object() && variables.as<Scope>() == nullptr;
@@ -69,6 +72,8 @@ Outcome import_named(World& world, const Call& call) {
 Outcome load_file(World& world, const Call& call) {
   const Value path = role_of(world, call, "path");
   const Value loaded = world.modules.load_path(path, call.site);
+  if (call.model->with != "library" && world.control.family() == Family::kPython)
+    run_saved_downloads(world, path, Language::kPython, call.site);
   if (call.model->with != "library") return loaded;
   // Whether a library of the host loads tells what is installed there.
   if (path.is_known_string()) world.control.mark(label::kAttempt, call.site, path.text());
