@@ -2,6 +2,7 @@
 
 #include "analyzer/interp/machine.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -10,6 +11,20 @@ bool is_container(const Value& value) {
   const Record* record = value.as<Record>();
   return record != nullptr ? record->prototype == nullptr
                            : value.is_object() && value.object->type <= Object::Type::kList;
+}
+
+// A method of text that could not be computed may have made a command of the address.
+bool loses_address(const Call& arguments) {
+  const auto has_address = [](const Value& text) {
+    return text.is_text() && contains(text.text().substr(0, 256), "://");
+  };
+  const auto holds_address = [&](const Value& given) {
+    return has_address(given) || (given.is_object() && given.object->type <= Object::Type::kDict &&
+                                  std::ranges::any_of(given.object->properties, has_address, &Property::value));
+  };
+  return arguments.self.is_text() &&
+         (has_address(arguments.self) || std::ranges::any_of(arguments.args, holds_address) ||
+          std::ranges::any_of(arguments.keywords, [&](const auto& keyword) { return holds_address(keyword.second); }));
 }
 
 }  // namespace
@@ -132,6 +147,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const Taint returned = is_library ? given : taints.possible(given);
   // An unknown method of the package's own object need not return its fields, so their labels are only possible.
   const Taint held = heap_.deep_taint(arguments.self);
+  if (runs_by_itself(control_.phase()) && loses_address(arguments)) more = taints.merge(more, heap_.approximated());
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),
                                    has_fields ? taints.possible(held) : held);

@@ -105,6 +105,7 @@ Value Layers::evaluate(const Value& code, Language language, const Evaluation& h
       texts.taint = heap_.taints.without(texts.taint, label::kCharacterCodes);
   }
   if (const auto result = evaluate_source_of(texts, language, how)) return *result;
+  if (family_of(language) != Family::kShell) world_.loose_ends.note_code(texts, how.site);
   // A command line with an unknown argument is no more than the command, which is recorded when it runs.
   const bool is_command_line =
       family_of(language) == Family::kShell && how.path.is_undefined() &&

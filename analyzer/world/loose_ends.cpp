@@ -32,6 +32,11 @@ void LooseEnds::note_made(Taint taint) {
   for (const std::string_view name : kGravest) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
 }
 
+void LooseEnds::note_answer(Taint answer) {
+  if (runs_by_itself(control_.phase()) && control_.trigger().certainty == Certainty::kProven)
+    made_ = heap_.taints.merge(made_, answer);
+}
+
 bool LooseEnds::is_vague(const Value& value, int depth) {
   constexpr int kDeepest = 3;
   heap_.step();
@@ -61,7 +66,7 @@ void LooseEnds::note_request(const Value& destination, std::span<const Value> pa
   if (!runs_by_itself(control_.phase())) return;
   bool is_unknown = false;
   for (const Value& part : parts) {
-    traced_ = heap_.taints.merge(traced_, heap_.deep_taint(part));
+    traced_ = heap_.taints.merge(traced_, heap_.taints.without(heap_.deep_taint(part), label::kResponse));
     is_unknown = is_unknown || (part.data != destination.data && is_vague(part, 0));
   }
   if (is_unknown) note_sink(requests_, "untraced.send", destination, site);
@@ -69,15 +74,28 @@ void LooseEnds::note_request(const Value& destination, std::span<const Value> pa
 
 void LooseEnds::note_command(const Value& command, Site site) {
   if (!runs_by_itself(control_.phase())) return;
-  traced_ = heap_.taints.merge(traced_, heap_.taints.only(command.taint, label::kRemoteLine));
+  note_traced(command.taint, label::kRemoteLine);
+  note_traced(command.taint, label::kSocket);
   if (std::ranges::any_of(command.alternatives(), is_blank)) note_sink(commands_, "untraced.run", command, site);
+}
+
+void LooseEnds::note_code(const Value& code, Site site) {
+  if (!runs_by_itself(control_.phase())) return;
+  note_traced(code.taint, label::kResponse);
+  const auto is_lost = [](const Value& one) {
+    return is_blank(one) && (!one.is_text() || trim(one.text()).size() <= hole::kSize || one.text() == "undefined");
+  };
+  if (heap_.taints.data(code.taint) == 0 && std::ranges::all_of(code.alternatives(), is_lost))
+    note_sink(evaluations_, "untraced.eval", {}, site);
 }
 
 void LooseEnds::report(Facts& facts) {
   Taints& taints = heap_.taints;
   const Taint loose = taints.minus(std::exchange(made_, 0), std::exchange(traced_, 0));
-  for (const auto& [sinks, taint] : {std::pair(&requests_, taints.without(loose, label::kRemoteLine)),
-                                     std::pair(&commands_, taints.only(loose, label::kRemoteLine))}) {
+  for (const auto& [sinks, taint] :
+       {std::pair(&requests_, taints.without(taints.without(loose, label::kRemoteLine), label::kResponse)),
+        std::pair(&commands_, taints.merge(taints.only(loose, label::kRemoteLine), taints.only(loose, label::kSocket))),
+        std::pair(&evaluations_, taints.only(loose, label::kResponse))}) {
     for (auto& [site, fact] : std::exchange(*sinks, {})) {
       fact.roles[1].marks = taints.marks(taint);
       if (taint != 0) facts.facts.push_back(std::move(fact));

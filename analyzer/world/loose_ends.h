@@ -14,12 +14,16 @@ class LooseEnds {
   LooseEnds(Heap& heap, Control& control) : heap_(heap), control_(control) {}
 
   void note_made(Taint taint);
-  // It has gone into the environment of this process or of a child.
-  void note_traced(Taint taint) {
-    traced_ = heap_.taints.merge(traced_, heap_.taints.only(taint, label::kEnvironment));
+  // Of a request to a fixed host.
+  void note_answer(Taint answer);
+  // The environment has gone into that of a process, or an answer into a file or an interpreter.
+  void note_traced(Taint taint, std::string_view label) {
+    traced_ = heap_.taints.merge(traced_, heap_.taints.only(taint, label));
   }
   void note_request(const Value& destination, std::span<const Value> parts, Site site);
   void note_command(const Value& command, Site site);
+  // Undefined for an interpreter that waits for its input.
+  void note_code(const Value& code, Site site);
   // At the end of an entry point.
   void report(Facts& facts);
 
@@ -33,6 +37,7 @@ class LooseEnds {
   Taint traced_ = 0;
   std::map<Site, Fact> requests_;
   std::map<Site, Fact> commands_;
+  std::map<Site, Fact> evaluations_;
 };
 
 }  // namespace pkgward

@@ -33,7 +33,9 @@ void World::emit(std::string_view kind, Site site, std::span<const RoleValue> ro
   Taint route = control.route();
   if (recorder.is_far_right(site)) route = heap.taints.merge(route, control.mark(label::kWhitespace, site));
   for (const RoleValue& role : roles) {
-    if (role.name == "environment" || kind == "env.write") loose_ends.note_traced(role.value.taint);
+    if (role.name == "environment" || kind == "env.write")
+      loose_ends.note_traced(role.value.taint, label::kEnvironment);
+    if (kind == "file.write") loose_ends.note_traced(role.value.taint, label::kResponse);
   }
   std::vector<RoleValue> all(roles.begin(), roles.end());
   all.push_back({kGuardRole, Value::unknown(control.guards())});

@@ -237,6 +237,8 @@ Outcome interpret(World& world, const Call& call) {
   if (first < words.size() && !Files::names_input(word_text(words[first])) && own.keyword("s").is_undefined()) {
     return world.processes.run_script(words[first], *language, words.subspan(first + 1), launch);
   }
+  if (own.keywords.size() == (own.keyword("s").is_undefined() && own.keyword("i").is_undefined() ? 0 : 1))
+    world.loose_ends.note_code(launch.input, call.site);
   if (launch.input.is_undefined()) return Value::unknown();
   return world.processes.run_code(launch.input, *language, {}, {.site = launch.site, .detached = launch.detached});
 }

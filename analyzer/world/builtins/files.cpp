@@ -85,16 +85,22 @@ Outcome path_part(World& world, const Call& call) {
   });
 }
 
-// Replaces $NAME, ${NAME} and %NAME%.
+// Replaces $NAME, ${NAME} and %NAME%. With "template" the receiver is the text, and the arguments have the names.
 Outcome expand_variables(World& world, const Call& call) {
   static const RE2 variable(R"((?s)(.*?)(?:\$(\w+)|\$\{(\w+)\}|%(\w+)%))", RE2::Latin1);
-  const Value given = world.machine.text_of(call[0]);
+  const bool is_template = call.model->with == "template";
+  const Value given = world.machine.text_of(is_template ? call.self : call[0]);
+  const auto value_of = [&](const Value& name) {
+    if (!is_template) return world.environment.read(name, call.site);
+    const Value named = call.keyword(name.text());
+    return named.is_undefined() ? world.members.index(call[0], name, call.site) : named;
+  };
   Value any;
   for (const Value& choice : given.alternatives()) {
     re2::StringPiece rest(choice.text().data(), choice.text().size());
     Value expanded = Heap::literal("");
     for (std::string before, bare, braced, windows; RE2::Consume(&rest, variable, &before, &bare, &braced, &windows);) {
-      const Value value = world.environment.read(world.heap.text(bare.append(braced).append(windows)), call.site);
+      const Value value = value_of(world.heap.text(bare.append(braced).append(windows)));
       expanded = append_text(world.heap, append_text(world.heap, expanded, world.heap.text(before)),
                              world.machine.text_of(value));
     }
@@ -174,6 +180,10 @@ Outcome write_content(World& world, const Call& call) {
   Value content = role_of(world, call, "content");
   if (content.is_api()) content = Value::unknown(world.heap.deep_taint(content));
   const Value path = path_role(world, call);
+  // A socket takes the place of a file.
+  if (const Value address = path.instance() != nullptr ? remembered_role(world, path, "destination") : Value();
+      !address.is_undefined())
+    return Value::unknown(send_request(world, address, content, call.site, label::kSocket));
   world.files.write(path, content, call.site);
   // An archive that is being written holds what was added to it.
   if (call.self.is_api() && call.self.object != nullptr) {

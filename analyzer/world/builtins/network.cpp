@@ -146,7 +146,9 @@ Outcome request(World& world, const Call& call) {
   const Value given = role_of(world, call, "destination");
   bool has_met_address = false;
   const std::vector<Value> parts = role_values(world, call, "payload");
-  world.loose_ends.note_request(destination, parts, call.site);
+  // Anything may come to be written to a socket that is opened.
+  world.loose_ends.note_request(destination, is_socket && parts.empty() ? std::vector{Value::unknown()} : parts,
+                                call.site);
   for (const Value& part : parts) {
     // A model whose payload is "all arguments" includes the address. It is skipped once, since it is the destination.
     if (part.is_choice() && given.is_choice() && part.choices == given.choices && part.taint == destination.taint &&
@@ -233,7 +235,7 @@ Outcome listen_on(World& world, const Call& call) {
 
 // A parsed URL reads as its text; its host is the part that clients are given.
 Outcome parse_url(World& world, const Call& call) {
-  Value text = world.machine.text_of(call[0]);
+  Value text = call.model->with == "path" ? world.files.absolute(call[0]) : world.machine.text_of(call[0]);
   if (call[1].kind >= Value::Kind::kText && !std::ranges::any_of(text.alternatives(), is_url)) {
     const Value bases = world.machine.text_of(call[1]);
     Value folders;
@@ -287,8 +289,12 @@ Taint send_request(World& world, const Value& address, const Value& payload, Sit
       label == label::kResponse && is_blind(world, destination) ? Certainty::kPossible : Certainty::kProven;
   for (const Value& choice : destination.alternatives()) {
     const std::string_view text = choice.is_text() ? choice.text() : hole::kUnknown;
-    response = taints.merge(response, taints.merge(world.control.mark(label, site, text, certainty),
-                                                   world.name_labels(Channel::kUrl, text, site)));
+    const Taint answer = world.control.mark(label, site, text, certainty);
+    response = taints.merge(response, taints.merge(answer, world.name_labels(Channel::kUrl, text, site)));
+    const Vocabulary& vocabulary = world.models.vocabulary();
+    if (runs_by_itself(world.control.phase()) && vocabulary.pattern("fixed")->matches(text) &&
+        !vocabulary.pattern("local")->matches(text))
+      world.loose_ends.note_answer(answer);
   }
   world.emit("network.send", site,
              {{"destination", destination}, {"payload", Value::unknown(sent)}, {"response", Value::unknown(response)}});
