@@ -76,6 +76,9 @@ Value Calls::call(const Value& callee, Call arguments) {
   }
   if (const Bound* bound = callee.as<Bound>()) {
     arguments.args.insert(arguments.args.begin(), bound->arguments.begin(), bound->arguments.end());
+    for (const auto& keyword : bound->keywords) {
+      if (arguments.keyword(*keyword.first).is_undefined()) arguments.keywords.push_back(keyword);
+    }
     if (!bound->receiver.is_undefined()) arguments.self = bound->receiver;
     return call(bound->target, std::move(arguments));
   }

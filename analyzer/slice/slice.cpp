@@ -268,6 +268,7 @@ void Slice::read_pending() {
     std::vector<Value> named;  // what any use of it leads to
     if (const auto* bound = object.as<Bound>()) {
       named = bound->arguments;
+      for (const auto& [name, argument] : bound->keywords) named.push_back(argument);
       named.push_back(bound->target);
     }
     if (const auto* accessor = object.as<Accessor>()) named = {accessor->getter, accessor->setter};

@@ -148,6 +148,7 @@ struct Bound : Object {
   Value target;
   Value receiver;
   std::vector<Value> arguments;
+  std::vector<std::pair<Symbol, Value>> keywords;
 };
 
 // A promise's `resolve` or `reject`. Its one property is the result, and an unknown value that it holds is the promise.

@@ -194,6 +194,14 @@ Outcome evaluate_words(World& world, const Call& call) {
   return Value::unknown();
 }
 
+// `node -p` prints the value of its code, which is followed if that is one expression.
+Value printing(Heap& heap, const Value& code) {
+  static const RE2 statement(
+      R"([;\n]|^\s*(\{|(if|for|while|do|switch|try|throw|const|let|var|class|function|import)\b))", RE2::Latin1);
+  if (!code.is_text() || code.text() == hole::kUnknown || RE2::PartialMatch(code.text(), statement)) return code;
+  return heap.concat(heap.concat(Heap::literal("console.log("), code), Heap::literal("\n)"));
+}
+
 // The model's `with` is the language. Its program is the role "code", a module, a file, or else the input.
 Outcome interpret(World& world, const Call& call) {
   const Launch& launch = *call.launch;
@@ -232,6 +240,7 @@ Outcome interpret(World& world, const Call& call) {
     }
     return Value::unknown();
   }
+  if (!role_of(world, own, "printed").is_undefined()) code = printing(world.heap, code);
   if (!code.is_undefined())
     return world.processes.run_code(code, *language, words.subspan(std::min(first + 1, words.size())), launch);
   if (first < words.size() && !Files::names_input(word_text(words[first])) && own.keyword("s").is_undefined()) {
@@ -378,7 +387,7 @@ Outcome transfer(World& world, const Call& call) {
     for (const Value& choice : value.alternatives()) {
       const std::string_view text = word_text(choice);
       const size_t at = text.starts_with('@') ? 0 : text.find("=@");
-      if (at != std::string_view::npos) add_file(Heap::literal(text.substr(text.find('@', at) + 1)));
+      if (at != std::string_view::npos) add_file(Heap::literal(split(text.substr(text.find('@', at) + 1), ';')[0]));
     }
   }
   std::ranges::for_each(role_values(world, call, "upload"), add_file);
@@ -403,11 +412,13 @@ Outcome transfer(World& world, const Call& call) {
   if (const Value program = role_of(world, call, "program"); !program.is_undefined()) {
     world.processes.run_line(program, {.site = call.site, .input = content});
   }
-  if (const Value folder = role_of(world, call, "folder"); folder.is_text() && name.is_text())
-    name = append_text(heap, append_text(heap, folder, Heap::literal("/")), name);
   Value path = role_of(world, call, "path");
+  // The tools differ in whether their folder holds for a file that is named.
+  const bool is_named = path.is_text();
   if (path.kind == Value::Kind::kBool || (path.is_undefined() && call.model->with == "save")) path = name;
   if (path.is_undefined() || word_text(path) == "-") return content;
+  if (const Value folder = role_of(world, call, "folder"); folder.is_text() && !word_text(path).starts_with('/'))
+    path = heap.join(append_text(heap, append_text(heap, folder, Heap::literal("/")), path), is_named ? path : Value());
   world.files.write(path, content, call.site);
   return Value();
 }

@@ -153,7 +153,7 @@ Outcome open_handle(World& world, const Call& call) {
   remember_role(world, handle, "path", path);
   const bool is_text = world.control.family() == Family::kPython && !contains(mode, "b") && content.is_bytes();
   remember_role(world, handle, "data", is_text ? Heap::literal(content.text(), content.taint) : content);
-  if (writes) world.files.write(path, {}, call.site);
+  if (writes || contains(mode, "+")) world.files.write(path, {}, call.site);
   world.calls.run_callbacks(call, handle);
   return handle;
 }

@@ -195,6 +195,7 @@ Outcome call_indirectly(World& world, const Call& call) {
   bound->target = call.self;
   bound->receiver = inner.self;
   bound->arguments = std::move(inner.args);
+  bound->keywords = std::move(inner.keywords);
   return Value::of(bound);
 }
 

@@ -181,7 +181,8 @@ Outcome end_process(World& world, const Call&) {
 Outcome print_text(World& world, const Call& call) {
   if (const Value file = call.keyword("file"); file.is_api())
     return world.calls.invoke(file, "write", {.site = call.site, .args = {call[0]}});
-  if (world.process.main != nullptr && call[0].is_text()) world.processes.print(call[0]);
+  if (world.process.main != nullptr && (call[0].is_text() || world.heap.taints.data(call[0].taint) != 0))
+    world.processes.print(call[0]);
   return Value();
 }
 
@@ -213,6 +214,8 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
                       is_set("detached")};
   std::vector<Value> words;
   if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
+  if (const std::string_view path = world.apis[call.api].path; form == "member")
+    words.push_back(Heap::literal(path.substr(path.rfind('.') + 1)));
   append_words(world, command, words);
   for (const Value& more : arguments) append_words(world, more, words);
   // The first of its arguments is only the name that the program goes by.
