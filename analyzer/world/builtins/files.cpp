@@ -181,8 +181,8 @@ Outcome write_content(World& world, const Call& call) {
   if (content.is_api()) content = Value::unknown(world.heap.deep_taint(content));
   const Value path = path_role(world, call);
   // A socket takes the place of a file.
-  if (const Value address = path.instance() != nullptr ? remembered_role(world, path, "destination") : Value();
-      !address.is_undefined())
+  const bool is_socket = path.instance() != nullptr && world.apis[path.size].path == "socket()";
+  if (const Value address = is_socket ? remembered_role(world, path, "destination") : Value(); !address.is_undefined())
     return Value::unknown(send_request(world, address, content, call.site, label::kSocket));
   world.files.write(path, content, call.site);
   // An archive that is being written holds what was added to it.
