@@ -46,6 +46,11 @@ def carriers(language, name):
     ]
 
 
+def spellings(language, name):
+    parts = re.split(r"^## (\w+).*\n", (ROOT / "tests/spellings/hostile.txt").read_text(), flags=re.M)[1:]
+    return [joined([(name, text)]) for kind, text in zip(parts[::2], parts[1::2], strict=True) if kind == language]
+
+
 def archive_seeds():
     tars = [build(name) for name in odd.TARS for build in (odd.npm_tarball, odd.sdist)]
     unpacked = [zlib.decompress(tar, wbits=31) for tar in tars if tar.startswith(b"\x1f\x8b")]
@@ -62,7 +67,7 @@ def manifest_seeds():
 def shell_seeds():
     hooks = (hook for case in cases() for _, text in case.files for hook in re.findall(r'install": *"(.*)"', text))
     lines = [joined([("hook.sh", hook.replace('\\"', '"'))]) for hook in hooks]
-    return [*lines, *sources(".sh", ".ps1", ".bat", ".cmd"), *given_seeds("shell")]
+    return [*lines, *sources(".sh", ".ps1", ".bat", ".cmd"), *spellings("shell", "hook.sh"), *given_seeds("shell")]
 
 
 def given_seeds(target):
@@ -111,9 +116,15 @@ SEEDS = {
         *sources(".js", ".cjs", ".mjs", ".ts"),
         *odd_calls.programs("javascript", 5),
         *carriers("javascript", "a.js"),
+        *spellings("javascript", "a.js"),
         *given_seeds("javascript"),
     ],
-    "python": lambda: [*sources(".py"), *odd_calls.programs("python", 5), *carriers("python", "a.py")],
+    "python": lambda: [
+        *sources(".py"),
+        *odd_calls.programs("python", 5),
+        *carriers("python", "a.py"),
+        *spellings("python", "a.py"),
+    ],
     "shell": shell_seeds,
 }
 
