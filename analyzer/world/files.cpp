@@ -78,7 +78,9 @@ bool Files::names_input(std::string_view path) {
 }
 
 Value Files::read(const Value& path, Site site) {
-  if (path.is_text() && names_input(path.text()) && !world_.process.input.is_undefined()) return world_.process.input;
+  // Only a command takes a dash for its input. Elsewhere it names a file.
+  if (path.is_text() && path.text() != "-" && names_input(path.text()) && !world_.process.input.is_undefined())
+    return world_.process.input;
   const Value paths = absolute(path);
   Value content;
   for (const Value& choice : paths.alternatives()) {

@@ -52,7 +52,7 @@ Outcome evaluate_code(World& world, const Call& call) {
 Outcome make_function_from_text(World& world, const Call& call) {
   if (call.args.empty()) return Value::unknown();
   const bool body_first = call.model->with == "body-first";
-  if (!body_first && std::ranges::any_of(call.args, is_plain_record)) return Value::unknown();
+  if (!body_first && is_plain_record(call.args.back())) return Value::unknown();
   Value parameters = Heap::literal("");
   for (size_t i = 0; i + 1 < call.args.size() && !body_first; ++i) {
     parameters = append_text(world.heap, append_text(world.heap, parameters, world.machine.text_of(call[i])),
