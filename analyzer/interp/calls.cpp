@@ -2,7 +2,6 @@
 
 #include "analyzer/interp/machine.h"
 #include "analyzer/model/labels.h"
-#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -15,16 +14,13 @@ bool is_container(const Value& value) {
 
 // A method of text that could not be computed may have made a command of the address.
 bool loses_address(const Call& arguments) {
-  const auto has_address = [](const Value& text) {
-    return text.is_text() && contains(text.text().substr(0, 256), "://");
-  };
-  const auto holds_address = [&](const Value& given) {
-    return has_address(given) || (given.is_object() && given.object->type <= Object::Type::kDict &&
-                                  std::ranges::any_of(given.object->properties, has_address, &Property::value));
+  const auto gives_address = [&](const Value& given) {
+    return holds_address(given) || (given.is_object() && given.object->type <= Object::Type::kDict &&
+                                    std::ranges::any_of(given.object->properties, holds_address, &Property::value));
   };
   return arguments.self.is_text() &&
-         (has_address(arguments.self) || std::ranges::any_of(arguments.args, holds_address) ||
-          std::ranges::any_of(arguments.keywords, [&](const auto& keyword) { return holds_address(keyword.second); }));
+         (holds_address(arguments.self) || std::ranges::any_of(arguments.args, gives_address) ||
+          std::ranges::any_of(arguments.keywords, [&](const auto& keyword) { return gives_address(keyword.second); }));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
 
 namespace pkgward {
@@ -41,6 +42,8 @@ std::string digits_in_base(int64_t number, int64_t base) {
   std::array<char, 72> digits{};
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, static_cast<int>(base)).ptr};
 }
+
+size_t percent_fields(std::string_view format) { return std::ranges::count(replace_all(format, "%%", ""), '%'); }
 
 Value percent_format(Heap& heap, const Value& format, const Value& arguments) {
   const Value unknown = Value::unknown(heap.deep_taint(arguments));

@@ -13,4 +13,6 @@ Value brace_format(Heap& heap, const Value& format, const std::function<Value(st
 // The digits of a whole number in a base from 2 to 36.
 std::string digits_in_base(int64_t number, int64_t base);
 
+size_t percent_fields(std::string_view format);
+
 }  // namespace pkgward

@@ -237,5 +237,6 @@ class Heap {
 
 // Whether a text is more than a name or a path: a command, code, or something encoded.
 bool may_be_code(const Value& value);
+bool holds_address(const Value& value);
 
 }  // namespace pkgward

@@ -7,12 +7,6 @@
 namespace pkgward {
 namespace {
 
-// A whole address, or a line that has one, says more than any other text.
-bool holds_address(const Value& value) {
-  constexpr size_t kSearchedBytes = 256;
-  return value.is_text() && value.text().substr(0, kSearchedBytes).find("://") != std::string_view::npos;
-}
-
 bool is_absence(const Value& value) {
   return value.is_nullish() || (value.kind == Value::Kind::kBool && value.number == 0);
 }
@@ -94,6 +88,12 @@ Value Heap::join_unknown(const Value& a, const Value& b, Taint taint) {
   if (first == nullptr || second == nullptr || first == second)
     return Value::one_of(first != nullptr ? first : second, taint);
   return Value::one_of(list({a, b}).object, taint);
+}
+
+// A whole address, or a line that has one, says more than any other text.
+bool holds_address(const Value& value) {
+  constexpr size_t kSearchedBytes = 256;
+  return value.is_text() && value.text().substr(0, kSearchedBytes).find("://") != std::string_view::npos;
 }
 
 bool may_be_code(const Value& value) {

@@ -68,7 +68,7 @@ Outcome echo_words(World& world, const Call& call) {
   if (call.model->with == "format" && !words.empty() && words[0].is_text()) {
     const Value format = unescaped(world, words[0], call.site);
     // The format is used again until no word is left.
-    const auto fields = static_cast<size_t>(std::ranges::count(replace_all(format.text(), "%%", ""), '%'));
+    const size_t fields = percent_fields(format.text());
     const Value plain = world.heap.text(replace_all(replace_all(format.text(), "%q", "%s"), "%b", "%s"), format.taint);
     Value printed = Heap::literal("");
     for (size_t next = 1; next == 1 || (fields > 0 && next < words.size()); next += std::max<size_t>(fields, 1)) {

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include "analyzer/model/labels.h"
-#include "analyzer/support/path.h"
 #include "analyzer/world/builtins/command_words.h"
 
 namespace pkgward {

@@ -311,8 +311,7 @@ Outcome format_text(World& world, const Call& call) {
   if (call.model->with == "percent") {
     // Arguments that the format has no place for are added to it.
     Value format = call.self;
-    const auto places = std::ranges::count(replace_all(format.text(), "%%", ""), '%');
-    for (auto count = places; count < std::ssize(call.args); ++count)
+    for (size_t count = percent_fields(format.text()); count < call.args.size(); ++count)
       format = world.heap.concat(format, Heap::literal(" %s"));
     return percent_format(world.heap, format, world.heap.list(call.args));
   }
