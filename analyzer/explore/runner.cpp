@@ -110,7 +110,7 @@ std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t>
   left -= std::min(left, heap_.steps() - began_at);
   if (limit == "memory") left = 0;
   heap_.lift_limits();
-  world_.loose_ends.report(world_.recorder.facts);
+  has_loose_end_ = world_.loose_ends.report(world_.recorder.facts);
   return limit.empty() && summaries_.was_hurried() ? "steps" : limit;
 }
 
@@ -182,10 +182,15 @@ void Runner::run_root(Agenda::Root root) {
   control_.take_tested();
   const Heap::Watch watch(heap_);
   std::string_view limit;
+  const auto drive = [&] { world_.machine.driver.drive(Value::of(&function), site_of(function)); };
   for (uint64_t refinements = 0; limit.empty(); ++refinements) {
-    limit = start(root, steps, [&] { world_.machine.driver.drive(Value::of(&function), site_of(function)); });
+    limit = start(root, steps, drive);
     if (!limit.empty() || !summaries_.insist_on(world_.recorder.take_demands())) break;
     if (refinements >= heap_.precision.refinements) limit = "refinements";
+  }
+  if (limit.empty() && has_loose_end_ && steps) {
+    const auto closely = control_.read_closely();
+    limit = start(root, steps, drive);
   }
   // Copied, since looking into a value reads it too.
   const std::vector<Heap::Change> reads(watch.reads().begin(), watch.reads().end());

@@ -68,7 +68,8 @@ class Runner final : public Effort {
   Agenda agenda_;
   SharedState shared_;
   Function* root_ = nullptr;
-  Taint route_ = 0;  // the label `presumed`, while a file runs that users may or may not import
+  bool has_loose_end_ = false;  // the last run
+  Taint route_ = 0;             // the label `presumed`, while a file runs that users may or may not import
   Phase gaps_phase_ = Phase::kInstall;
   std::array<uint64_t, 2> steps_left_;  // for code that runs by itself, and for the rest
   std::array<bool, 2> is_exhausted_{};  // and that has been reported

@@ -258,7 +258,8 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
   // What a function with effects does also depends on its receiver, and on the call that it is a part of.
   if (profile_of(function).has_effects)
     signature.texts =
-        mix_hash(mix_hash(given, captured_by(function)), 2 * refinement_ + (call.self.is_object() ? 1 : 0));
+        mix_hash(mix_hash(given, captured_by(function)),
+                 4 * refinement_ + (control_.is_read_closely() ? 2 : 0) + (call.self.is_object() ? 1 : 0));
   signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);
   for_each_argument(call, [&](const Value& argument) {
@@ -336,7 +337,8 @@ Value Summaries::call(Function& function, Call& call) {
     world_.calls.escape(Value::of(&function), call.site);
     return stand_in(function, call, profile);
   }
-  if (uses_slice_ && is_thrifty_ && !matters(function, call)) return stand_in(function, call, profile);
+  if (uses_slice_ && is_thrifty_ && !control_.is_read_closely() && !matters(function, call))
+    return stand_in(function, call, profile);
 
   // A helper that runs the function it is given, as compilers emit for `async`, is no repeat while that one is new.
   const bool is_helper = offers_new_function(call);
@@ -356,7 +358,8 @@ Value Summaries::call(Function& function, Call& call) {
     return run(function, call, profile, 0);
   }
   if (recurs_without_end(call, profile)) return stand_in(function, call, profile);
-  const uint64_t threshold = !is_thrifty_ ? heap_.precision.summary_steps : heap_.precision.called_summary_steps;
+  const uint64_t threshold =
+      is_thrifty_ && !control_.is_read_closely() ? heap_.precision.called_summary_steps : heap_.precision.summary_steps;
   if (profile.cost < threshold || profile.dearest < threshold / kCheapCalls ||
       (&function == root_ && profile.active == 0))
     return run(function, call, profile, 0);

@@ -146,13 +146,13 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const Taint returned = is_library ? given : taints.possible(given);
   // An unknown method of the package's own object need not return its fields, so their labels are only possible.
   const Taint held = heap_.deep_taint(arguments.self);
-  if (runs_by_itself(control_.phase()) && loses_address(arguments)) more = taints.merge(more, heap_.approximated());
+  if (control_.is_careful() && loses_address(arguments)) more = taints.merge(more, heap_.approximated());
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),
                                    has_fields ? taints.possible(held) : held);
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
-    if (kept->type != Object::Type::kScope) kept->taint = taints.merge(kept->taint, taints.data(returned));
+    if (kept->type != Object::Type::kScope) heap_.absorb(kept, taints.data(returned));
     kept->open = true;
   }
   for (const Value& argument : arguments.args) {
@@ -161,7 +161,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   if (const Value first = arguments[0]; arguments.args.size() > 1 && is_container(first) && taints.data(given) != 0) {
     first.object->open = true;
     const Taint others = taints.minus(taints.data(given), heap_.deep_taint(first));
-    first.object->taint = taints.merge(first.object->taint, taints.possible(others));
+    heap_.absorb(first.object, taints.possible(others));
   }
   const Value result =
       callee.is_api() ? machine_.instance(machine_.apis.result(callee.size), taint) : Value::unknown(taint);

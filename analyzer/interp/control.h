@@ -97,7 +97,12 @@ class Control {
 
   const Trigger& trigger() const { return trigger_; }
   Phase phase() const { return trigger_.phase; }
+  // Called code is read closely once it is seen to lose track of a grave value.
+  bool is_read_closely() const { return is_read_closely_; }
+  // Whether to spend steps on routes that are seldom taken.
+  bool is_careful() const { return is_read_closely_ || runs_by_itself(phase()); }
   // Each holds until the result is destroyed.
+  [[nodiscard]] Restore<bool> read_closely() { return {is_read_closely_, true}; }
   [[nodiscard]] Restore<Trigger> with_trigger(const Trigger& trigger) { return {trigger_, trigger}; }
   [[nodiscard]] Restore<Certainty> guessing(bool guesses = true) {
     return {trigger_.certainty, guesses ? Certainty::kPossible : trigger_.certainty};
@@ -222,6 +227,7 @@ class Control {
   std::vector<Jump> jumps_;
   Attempt attempt_;
   bool is_presumed_ = false;
+  bool is_read_closely_ = false;
   bool marks_conditions_ = false;
   Taint exited_ = 0;
   Taint tested_ = 0;

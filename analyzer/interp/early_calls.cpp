@@ -55,7 +55,7 @@ Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   const bool waits = std::ranges::any_of(call.call.args, is_pending);
   // A short one may have done nothing for want of what comes later.
   constexpr size_t kFewReads = 16;
-  const bool may_wait = runs_by_itself(control_.phase()) && watch.reads().size() <= kFewReads;
+  const bool may_wait = control_.is_careful() && watch.reads().size() <= kFewReads;
   if (!waits && !may_wait && machine_.outside().effects() == effects) return result;
 
   call.trigger.phase = control_.phase();

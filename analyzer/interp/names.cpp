@@ -31,7 +31,7 @@ void Walker::keep_in(const ir::Node& place, std::span<const Value> values) {
   for (const ir::Node* node = &place; stored != 0; node = &(*node)[0]) {
     const Value held = held_by(*node);
     if (held.is_object() || held.instance() != nullptr) {
-      if (held.as<Scope>() == nullptr) held.object->taint = heap_.taints.merge(held.object->taint, stored);
+      if (held.as<Scope>() == nullptr) heap_.absorb(held.object, stored);
       return;
     }
     if (is_vague(held) && node->op == Op::kName) return store_name(*node, heap_.tainted(held, stored));

@@ -52,7 +52,7 @@ void Members::store_index(const Value& object, const Value& key, const Value& va
       if (choice.is_list()) heap_.shuffle(choice.object);
       heap_.store_unknown(choice.object, heap_.tainted(value, key.taint));
     } else if (choice.is_api() && choice.object != nullptr) {
-      choice.object->taint = heap_.taints.merge(choice.object->taint, heap_.deep_taint(value));
+      heap_.absorb(choice.object, heap_.deep_taint(value));
     }
   }
 }
@@ -97,7 +97,7 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
       if (!value.is_undefined()) store_member(Value::of(to), property.key, heap_.tainted(value, source.taint), site);
     }
     if (source.object->open) heap_.store_unknown(to, source.object->unlisted);
-    to->taint = heap_.taints.merge(to->taint, source.object->taint);
+    heap_.absorb(to, source.object->taint);
   }
 }
 

@@ -175,7 +175,9 @@ class Slice::Reader {
         const Record* record = value.as<Record>();
         if (record != nullptr && record->outside_base.is_api()) slice_.refer(id_, record->outside_base, cost);
         if (record != nullptr && record->unlisted.is_api()) slice_.refer(id_, record->unlisted, cost);
-        if (value.is_object() && value.as<Function>() == nullptr && !value.is_list()) return;
+        // A container's own methods give its entries.
+        const bool is_container = value.is_list() || (value.is_object() && value.object->type == Object::Type::kDict);
+        if (value.is_object() && value.as<Function>() == nullptr && !is_container) return;
         break;
       }
       value = next;
@@ -278,6 +280,8 @@ void Slice::read_pending() {
     if (const auto* type = object.as<Class>()) named = type->bases;
     if (const auto* record = object.as<Record>()) {
       named = {record->outside_base, record->target};
+      if (const Property* call = machine_.members.inherited(&object, machine_.symbol("__call__")))
+        named.push_back(call->value);
       if (record->constructor != nullptr) named.push_back(Value::of(record->constructor));
     }
     for (const Value& value : named) refer(id, value, kNamed);

@@ -211,6 +211,11 @@ void Heap::store_unknown(Object* object, const Value& value) {
   object->unlisted = join(object->unlisted, value);
 }
 
+void Heap::absorb(Object* object, Taint labels) {
+  const Taint before = std::exchange(object->taint, taints.merge(object->taint, labels));
+  if (object->taint != before) note_store(object, kWholeObject, Value::unknown(labels));
+}
+
 void Heap::store_item(Object* list, size_t index, const Value& value) {
   if (index >= list->items.size()) {
     if (index > list->items.size() + 4096) return store_unknown(list, value);

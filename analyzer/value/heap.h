@@ -100,6 +100,8 @@ class Heap {
   void store_unknown(Object* object, const Value& value);
   void store_item(Object* list, size_t index, const Value& value);
   void push(Object* list, const Value& value);
+  // It holds such data somewhere, as a queue or a stream does.
+  void absorb(Object* object, Taint labels);
   // From now on any item of the list may be at any place.
   void shuffle(Object* list) const { list->is_shuffled = list->is_shuffled || !keeps_order_; }
   // For code that is only read and not known to run: a list's changes cannot be undone, so it keeps its order.

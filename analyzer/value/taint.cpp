@@ -148,7 +148,9 @@ Taint Taints::derive_first(Taint taint, Derived which) {
       ids.push_back(intern_mark(std::move(mark)));
     } else if ((which == kPossible && !label.is(label::kProbe)) || (which == kControls && label.controls) ||
                (which == kUndecided && !(marks_[id].decided && label.is(label::kProbe))) ||
-               (which == kData && is_data) || (which == kSources && !label.bookkeeping && !marks_[id].decided)) {
+               (which == kDecisions && marks_[id].decided && label.is(label::kProbe)) ||
+               (which == kProven && marks_[id].certainty == Certainty::kProven) || (which == kData && is_data) ||
+               (which == kSources && !label.bookkeeping && !marks_[id].decided)) {
       ids.push_back(id);
     }
   }

@@ -27,6 +27,9 @@ class Taints {
   // For a value that no test can trace back to an earlier one: leaves out the probes that only chose among its parts.
   Taint undecided(Taint taint) { return derive(taint, kUndecided); }
 
+  // Those probes alone.
+  Taint decisions(Taint taint) { return derive(taint, kDecisions); }
+  Taint proven(Taint taint) { return derive(taint, kProven); }
   // The marks that make a condition a guard.
   Taint controls(Taint taint) { return derive(taint, kControls); }
   // The marks that say what a value holds.
@@ -54,7 +57,18 @@ class Taints {
   std::vector<Mark> marks(Taint taint) const;
 
  private:
-  enum Derived : uint8_t { kControls, kData, kSources, kDecided, kPossible, kBlended, kUndecided, kDerivedCount };
+  enum Derived : uint8_t {
+    kControls,
+    kData,
+    kSources,
+    kDecided,
+    kPossible,
+    kBlended,
+    kUndecided,
+    kProven,
+    kDecisions,
+    kDerivedCount
+  };
   static constexpr Taint kUnset = UINT32_MAX;
   using Ids = std::vector<uint32_t>;
   // What the loops over a set ask of each mark, kept close together.

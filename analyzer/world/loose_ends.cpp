@@ -11,7 +11,7 @@ namespace pkgward {
 namespace {
 
 constexpr auto kGravest =
-    std::to_array<std::string_view>({label::kRemoteLine, label::kEnvironment, "credential.private"});
+    std::to_array<std::string_view>({label::kRemoteLine, label::kEnvironment, "credential.private", "credential.file"});
 
 // What the evaluator has in place of a value that it has lost.
 bool is_blank(const Value& value) {
@@ -28,7 +28,7 @@ bool is_blank(const Value& value) {
 }  // namespace
 
 void LooseEnds::note_made(Taint taint) {
-  if (taint == 0 || !runs_by_itself(control_.phase())) return;
+  if (taint == 0 || control_.phase() == Phase::kUnreached) return;
   for (const std::string_view name : kGravest) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
 }
 
@@ -37,10 +37,19 @@ void LooseEnds::note_answer(Taint answer) {
     made_ = heap_.taints.merge(made_, answer);
 }
 
+// Called code has many unknown values. One that is known to come from somewhere else is not the one that was lost.
+bool LooseEnds::is_explained(const Value& value) {
+  if (!control_.is_read_closely()) return false;
+  Taints& taints = heap_.taints;
+  const Taint labels = heap_.deep_taint(value);
+  return taints.minus(made_, labels) == made_ && (taints.data(labels) != 0 || taints.has(labels, label::kCaller));
+}
+
 bool LooseEnds::is_vague(const Value& value, int depth) {
   constexpr int kDeepest = 3;
   heap_.step();
   return std::ranges::any_of(value.alternatives(), [&](const Value& one) {
+    if (!one.is_object() && is_explained(one)) return false;
     if (!one.is_object()) return is_blank(one) || (one.is_text() && contains(one.text(), hole::kUnknown));
     const Object& object = *one.object;
     if (object.type > Object::Type::kList) return false;
@@ -51,9 +60,13 @@ bool LooseEnds::is_vague(const Value& value, int depth) {
 }
 
 void LooseEnds::note_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site) {
-  if (control_.is_presumed() || heap_.taints.has(control_.route(), label::kPresumed) || sinks.contains(site)) return;
+  const bool is_called = control_.is_read_closely();
+  const bool runs = runs_by_itself(control_.phase()) && !control_.is_presumed() &&
+                    !heap_.taints.has(control_.route(), label::kPresumed);
+  if ((!is_called && !runs) || sinks.contains(site)) return;
   heap_.reserve(sizeof(Fact) * 4);
-  Fact& fact = sinks[site] = {.kind = std::string(kind), .phase = control_.phase(), .site = site};
+  Fact& fact =
+      sinks[site] = {.kind = std::string(kind), .phase = is_called ? Phase::kCall : control_.phase(), .site = site};
   fact.by_command = control_.trigger().by_command;
   fact.path = control_.path();
   fact.roles = {{kind == "untraced.send" ? "destination" : "command", texts_of(heap_, subject, control_.family())},
@@ -63,20 +76,24 @@ void LooseEnds::note_sink(std::map<Site, Fact>& sinks, std::string_view kind, co
 }
 
 void LooseEnds::note_request(const Value& destination, std::span<const Value> parts, Site site) {
-  if (!runs_by_itself(control_.phase())) return;
+  if (made_ == 0 && !control_.is_careful()) return;
+  Taints& taints = heap_.taints;
   bool is_unknown = false;
   for (const Value& part : parts) {
-    traced_ = heap_.taints.merge(traced_, heap_.taints.without(heap_.deep_taint(part), label::kResponse));
+    const Taint sent = taints.without(heap_.deep_taint(part), label::kResponse);
+    // Few rows of the table count a possible label in called code.
+    const bool counts_possible = runs_by_itself(control_.phase()) && !control_.is_read_closely();
+    traced_ = taints.merge(traced_, counts_possible ? sent : taints.proven(sent));
     is_unknown = is_unknown || (part.data != destination.data && is_vague(part, 0));
   }
   if (is_unknown) note_sink(requests_, "untraced.send", destination, site);
 }
 
 void LooseEnds::note_command(const Value& command, Site site) {
-  if (!runs_by_itself(control_.phase())) return;
   note_traced(command.taint, label::kRemoteLine);
   note_traced(command.taint, label::kSocket);
-  if (std::ranges::any_of(command.alternatives(), is_blank)) note_sink(commands_, "untraced.run", command, site);
+  if (control_.is_careful() && std::ranges::any_of(command.alternatives(), is_blank) && !is_explained(command))
+    note_sink(commands_, "untraced.run", command, site);
 }
 
 void LooseEnds::note_code(const Value& code, Site site) {
@@ -89,7 +106,7 @@ void LooseEnds::note_code(const Value& code, Site site) {
     note_sink(evaluations_, "untraced.eval", {}, site);
 }
 
-void LooseEnds::report(Facts& facts) {
+bool LooseEnds::report(Facts& facts) {
   Taints& taints = heap_.taints;
   const Taint loose = taints.minus(std::exchange(made_, 0), std::exchange(traced_, 0));
   for (const auto& [sinks, taint] :
@@ -101,6 +118,7 @@ void LooseEnds::report(Facts& facts) {
       if (taint != 0) facts.facts.push_back(std::move(fact));
     }
   }
+  return taints.without(loose, label::kResponse) != 0;
 }
 
 }  // namespace pkgward

@@ -7,7 +7,7 @@
 
 namespace pkgward {
 
-// The evaluator does not know every way that a value can travel. So code that runs by itself does not pass if it
+// The evaluator does not know every way that a value can travel. So code does not pass if it
 // makes one of the gravest values, which is seen to reach no sink, and also gives a sink something that is not known.
 class LooseEnds {
  public:
@@ -24,10 +24,11 @@ class LooseEnds {
   void note_command(const Value& command, Site site);
   // Undefined for an interpreter that waits for its input.
   void note_code(const Value& code, Site site);
-  // At the end of an entry point.
-  void report(Facts& facts);
+  // At the end of a run. Returns whether a grave value was seen to reach no sink.
+  bool report(Facts& facts);
 
  private:
+  bool is_explained(const Value& value);
   bool is_vague(const Value& value, int depth);
   void note_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site);
 

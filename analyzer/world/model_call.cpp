@@ -115,7 +115,7 @@ std::vector<std::pair<Function*, uint64_t>> functions_given(World& world, const 
     if (Function* function = argument.as<Function>())
       given.emplace_back(function, world.machine.effort().times_called(*function));
   };
-  if (!runs_by_itself(world.control.phase())) return given;
+  if (!world.control.is_careful()) return given;
   std::ranges::for_each(call.args, add);
   for (const auto& [name, argument] : call.keywords) add(argument);
   return given;

@@ -190,10 +190,9 @@ Outcome run_later(World& world, const Call& call) {
     const Call again = inner;
     const bool is_timer = world.control.family() == Family::kJavaScript || call.model->with == "last";
     world.control.isolate([&] { result = world.calls.call_back(function, std::move(inner), delay, is_timer); });
-    if (call.model->with == "repeat" && runs_by_itself(world.control.phase()))
-      world.calls.call_back(function, again, delay, true);
+    if (call.model->with == "repeat" && world.control.is_careful()) world.calls.call_back(function, again, delay, true);
     // A thread also sees what is put on its queue after it has started.
-    if (call.model->with == "spread" && function.is_callable() && runs_by_itself(world.control.phase()))
+    if (call.model->with == "spread" && function.is_callable() && world.control.is_careful())
       world.calls.call_back(function, again, delay, true);
   }
   return result_of(world, call, world.heap.deep_taint(result));

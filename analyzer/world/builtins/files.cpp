@@ -124,7 +124,7 @@ Outcome read_whole(World& world, const Call& call) {
   if (is_text && content.is_bytes()) content = Heap::literal(content.text(), content.taint);
   if (call.model->with == "into" && call.self.is_api()) {
     Object* reader = world.members.state_of(call.self);
-    reader->taint = world.heap.taints.merge(reader->taint, content.taint);
+    world.heap.absorb(reader, content.taint);
   }
   for (const Value& argument : call.args) {
     if (argument.is_callable())
@@ -187,7 +187,7 @@ Outcome write_content(World& world, const Call& call) {
   world.files.write(path, content, call.site);
   // An archive that is being written holds what was added to it.
   if (call.self.is_api() && call.self.object != nullptr) {
-    call.self.object->taint = world.heap.taints.merge(call.self.object->taint, world.heap.deep_taint(content));
+    world.heap.absorb(call.self.object, world.heap.deep_taint(content));
   }
   world.calls.run_callbacks(call, Value::unknown());
   return result_of(world, call, 0);
@@ -219,10 +219,8 @@ Outcome copy_files(World& world, const Call& call) {
   if (call.model->with == "unpack" || call.model->with == "pack") content = Value::unknown(content.taint);
   if (call.model->with == "unpack" && target.is_undefined()) target = Heap::literal(".");
   if (!target.is_undefined() && known_text(target) != "-") world.files.write(target, content, call.site);
-  if (call.self.is_api() && call.self.object != nullptr)
-    call.self.object->taint = heap.taints.merge(call.self.object->taint, content.taint);
-  if (target.is_api() && target.object != nullptr)
-    target.object->taint = heap.taints.merge(target.object->taint, content.taint);
+  if (call.self.is_api() && call.self.object != nullptr) heap.absorb(call.self.object, content.taint);
+  if (target.is_api() && target.object != nullptr) heap.absorb(target.object, content.taint);
   world.calls.run_callbacks(call, Value::unknown());
   if (call.launch != nullptr) return Value::unknown(content.taint);
   const Value result = result_of(world, call, content.taint);

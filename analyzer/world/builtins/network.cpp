@@ -165,7 +165,7 @@ Outcome request(World& world, const Call& call) {
   // A socket that connects, or a request that is sent, holds the answer itself.
   if (call.self.is_api() && call.self.object != nullptr &&
       (is_socket || call.model->returns == world.apis[call.self.size].path)) {
-    call.self.object->taint = world.heap.taints.merge(call.self.object->taint, response);
+    world.heap.absorb(call.self.object, response);
     remember_role(world, call.self, "destination", destination);
     const bool connects = is_socket && std::ranges::count(call.model->roles, "destination", &RoleModel::name) != 0;
     if (connects) tell_listeners(world, call, response);
@@ -198,7 +198,7 @@ Outcome set_option(World& world, const Call& call) {
   if (!call.self.is_api() || call.self.object == nullptr) return std::nullopt;
   if (is_url(call[1])) remember_role(world, call.self, "destination", call[1]);
   if (call[1].instance() != nullptr) remember_role(world, call.self, "path", remembered_role(world, call[1], "path"));
-  call.self.object->taint = world.heap.taints.merge(call.self.object->taint, world.heap.deep_taint(call[1]));
+  world.heap.absorb(call.self.object, world.heap.deep_taint(call[1]));
   return Value();
 }
 

@@ -114,7 +114,7 @@ Outcome get_entry(World& world, const Call& call) {
   const Value absent = call.args.size() > 1 ? call[1] : python ? Value::null() : Value();
   const Symbol key = key_of(world.heap, entry_key(world, call), world.control.family());
   Property* own = key != nullptr ? subject.object->find(key) : nullptr;
-  if (own != nullptr) world.heap.note_read(subject.object, *own);
+  own != nullptr ? world.heap.note_read(subject.object, *own) : world.heap.note_read(*subject.object);
   Value result = absent;
   if (own != nullptr && !own->value.is_undefined()) {
     result = own->value.has(Value::kMaybeAbsent) ? world.heap.join(own->value, absent) : own->value;
