@@ -40,6 +40,8 @@ Selector parse_selector(std::string_view text) {
     if (choice == "*") {
       selector.position = 0;
       selector.and_later = selector.every_keyword = true;
+    } else if (choice == "<") {
+      selector.input = true;
     } else if (choice == "this") {
       selector.receiver = true;
     } else if (!choice.empty() && choice[0] >= '0' && choice[0] <= '9') {
@@ -94,7 +96,8 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
 }
 
 bool is_sink(const ApiModel& model) {
-  return !model.fact.empty() || model.op.starts_with("effect.") || model.op == "command.transfer";
+  return !model.fact.empty() || model.op.starts_with("effect.") || model.op == "command.transfer" ||
+         model.op == "command.fetch";
 }
 
 bool changes_files(const ApiModel& model) {

@@ -21,11 +21,12 @@ constexpr Family family_of(Language language) {
   return language == Language::kPython ? Family::kPython : Family::kShell;
 }
 
-// Picks arguments of a call: "0|url", "1+", "1.body", "this" or "*".
+// Picks arguments of a call: "0|url", "1+", "1.body", "this", "*", or "<" for a command's input.
 struct Selector {
   std::optional<size_t> position;
   bool and_later = false;
   bool receiver = false;
+  bool input = false;
   bool every_keyword = false;
   std::vector<std::string> keywords;
   std::vector<std::string> members;

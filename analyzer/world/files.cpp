@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "analyzer/model/hole.h"
@@ -15,6 +17,10 @@ constexpr std::string_view kListed = "host.listed";
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
   if (path.starts_with("file://")) path.erase(0, 7);
+  static const RE2 windows_home(R"((?i)^[a-z]:/Users/\xEF\xB7.)", RE2::Latin1);
+  if (path.size() > 1 && path[1] == ':') RE2::Replace(&path, windows_home, hole::kHome);
+  // %HOMEDRIVE%%HOMEPATH%
+  if (path.starts_with(hole::kHome) && path.substr(hole::kSize).starts_with(hole::kHome)) path.erase(0, hole::kSize);
   if (path == "~" || path.starts_with("~/")) path.replace(0, 1, hole::kHome);
   const bool has_root = hole::find(path) == 0 && !path.starts_with(hole::kPlatform);
   if (!has_root && !path.starts_with('/') && !(path.size() > 1 && path[1] == ':')) {

@@ -6,7 +6,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
-#include "analyzer/world/builtins/builtins.h"
+#include "analyzer/world/builtins/command_words.h"
 
 namespace pkgward {
 namespace {
@@ -45,6 +45,12 @@ void select(World& world, const Call& call, const Selector& selector, std::vecto
   } else if (!is_named) {
     add(call[*selector.position]);
   }
+}
+
+Value input_of(World& world, const Call& call) {
+  const Value input = call.launch != nullptr ? call.launch->input : Value();
+  const bool is_empty = input.is_text() ? trim(input.text()).empty() : input.taint == 0 && !input.is_choice();
+  return is_empty ? Value() : any_line(world.heap, input);
 }
 
 Object* roles_of(World& world, const Value& instance) {
@@ -134,7 +140,12 @@ std::vector<Value> role_values(World& world, const Call& call, std::string_view 
   std::vector<Value> found;
   const auto role = std::ranges::find(call.model->roles, name, &RoleModel::name);
   if (role != call.model->roles.end()) {
-    for (const Selector& selector : role->selectors) select(world, call, selector, found);
+    for (const Selector& selector : role->selectors) {
+      // The input counts only where no earlier selector has found anything, and then it is all.
+      if (const Value input = selector.input && found.empty() ? input_of(world, call) : Value(); !input.is_undefined())
+        return {input};
+      select(world, call, selector, found);
+    }
   }
   if (Object* inherited = found.empty() ? inherited_roles(world, call) : nullptr) {
     const Property* kept = inherited->find(world.machine.symbol(name));

@@ -25,7 +25,7 @@ bool begins_command(World& world, std::string_view name, std::string_view rest) 
   if (model == nullptr) return false;
   rest = trim(rest.substr(0, kSearchedBytes));
   world.heap.step(rest.size() / 16);
-  if (model->op == "command.transfer") return contains(rest, "://");
+  if (model->op == "command.transfer" || model->op == "command.fetch") return contains(rest, "://");
   if (!model->op.starts_with("command.interpret")) return false;
   const Value script = world.files.absolute(Heap::literal(rest.substr(0, rest.find_first_of(" \"'"))));
   return (rest.starts_with('-') && contains(rest, " ")) || world.files.own_file(script.text()) != nullptr ||

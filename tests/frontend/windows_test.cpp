@@ -22,12 +22,13 @@ TEST(PowerShell, Commands) {
 }
 
 TEST(PowerShell, MethodCalls) {
-  EXPECT_EQ(powershell("iex (New-Object Net.WebClient).DownloadString('u')"),
-            "command('iex' capture(pipeline(command('new-object' 'Net.WebClient') command('.downloadstring' "
-            "'u'))))");
+  EXPECT_EQ(
+      powershell("iex (New-Object Net.WebClient).DownloadString('u')"),
+      "command('iex' capture(pipeline(pipeline(command('echo' '') command('.webclient')) command('.downloadstring' "
+      "'u'))))");
   EXPECT_EQ(powershell("[Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($x))"),
-            "pipeline(command('echo' 'text.encoding') command('.getstring' "
-            "capture(command('.frombase64string' x))))");
+            "pipeline(command('echo' 'UTF8') command('.getstring' "
+            "capture(pipeline(command('echo' '') command('.frombase64string' x)))))");
   EXPECT_EQ(powershell("$a.B('c' + $d, 1)"), "pipeline(command('echo' a) command('.b' concat('c' d) '1'))");
   EXPECT_EQ(powershell("$a.b.c"), "command('echo' a)");
 }
@@ -37,7 +38,8 @@ TEST(PowerShell, Values) {
   EXPECT_EQ(powershell("$a += (b c)"), "assign(a concat(a capture(command('b' 'c'))))");
   EXPECT_EQ(powershell("$a = [char]105 + [char]0x65"), "assign(a 'ie')");
   EXPECT_EQ(powershell("$a = -join ('a','b')"), "assign(a 'ab')");
-  EXPECT_EQ(powershell("$a = @{k = $v; l = 1}"), "assign(a concat('k=' v ' l=1 '))");
+  EXPECT_EQ(powershell("$a = @{k = $v; l = 1}"),
+            "block(assign(a.k v) assign(a.l '1') assign(a concat('k=' a.k ' l=' a.l ' ')))");
   EXPECT_EQ(powershell("$a.b = $c"), "assign(a concat(a concat(' ' c)))");
   EXPECT_EQ(powershell("$a = @'\nb $c\n'@"), "assign(a 'b $c')");
   EXPECT_EQ(powershell("[string]$a = \u201Cb\u201D"), "assign(a 'b')");
@@ -104,8 +106,10 @@ TEST(Cmd, ControlFlow) {
   EXPECT_EQ(cmd("if exist f a & b"), "if(command('test' '-e' 'f') block(command('a') command('b')) _)");
   EXPECT_EQ(cmd("if defined CI exit /b"), "if(not-equal(CI '') command('exit' '/b') _)");
   EXPECT_EQ(cmd(R"(for /f "tokens=*" %%i in ('a ^| b') do c %%i)"),
-            "for-each(%i list(capture(pipeline(command('a') command('b')))) command('c' fields(%i)))");
+            "for-each(%i list(capture(pipeline(command('a') command('b')))) "
+            "block(assign(%j opaque(%i)) command('c' fields(%i))))");
   EXPECT_EQ(cmd("goto x\nexit\n:x\na"),
+            "assign(.:x function(){command('a')}); "
             "if(opaque block(opaque('goto' 'x') command('exit')) _); if(opaque block(command('a')) _)");
 }
 

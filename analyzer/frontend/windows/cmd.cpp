@@ -1,10 +1,12 @@
 // cmd.exe: batch files and command lines.
 
+#include <array>
 #include <cctype>
 #include <utility>
 
 #include "analyzer/frontend/windows/script_reader.h"
 #include "analyzer/frontend/windows/windows.h"
+#include "analyzer/support/restore.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward::frontend {
@@ -17,14 +19,19 @@ class CmdReader final : public ScriptReader {
       : ScriptReader(source, symbols, options) {
     // Any label may be jumped to, so an `exit` before it must not hide what follows.
     Operands sections = {statements()};
+    Operands subroutines;
     while (!at_end()) {
+      const uint32_t begin = at_;
+      const std::string label = lowercase(take_name(":-."));
       skip_line();
       sections.push_back(statements());
+      subroutines.push_back(define(begin, label, sections.back()));
     }
     if (sections.size() > 1) {
       for (Ir& section : sections)
         section = make(Op::kIf, section->offset, {make(Op::kOpaque, section->offset), section, build_.none()});
     }
+    sections.insert(sections.begin(), subroutines.begin(), subroutines.end());
     top_level_ =
         sections.size() == 1 && sections[0]->op == Op::kBlock ? sections[0] : build_.make(Op::kBlock, 0, sections);
   }
@@ -91,7 +98,10 @@ class CmdReader final : public ScriptReader {
       skip_line();
       return make(Op::kBlock, begin);
     }
-    if (accept_keyword("call")) return stage();
+    if (accept_keyword("call")) {
+      const Restore calling(is_calling_, true);
+      return stage();
+    }
     if (accept_keyword("if")) return if_statement(begin);
     if (accept_keyword("for")) return for_statement(begin);
     if (accept_keyword("set")) {
@@ -119,12 +129,26 @@ class CmdReader final : public ScriptReader {
       }
     }
     if (words.empty()) words.push_back(build_.text(begin, ":"));
+    respell(words);
     Ir body = group != nullptr ? group : make(Op::kCommand, begin, words);
-    const bool jumps = words[0]->op == Op::kText &&
-                       (words[0]->text == "goto" || (words[0]->text.size() > 1 && words[0]->text[0] == ':'));
+    const bool jumps =
+        words[0]->op == Op::kText &&
+        (words[0]->text == "goto" || (words[0]->text.size() > 1 && words[0]->text[0] == ':' && !is_calling_));
     if (jumps) body = make(Op::kOpaque, begin, words);
     for (const auto& [redirection, file] : redirections) body = redirect(body, redirection, file);
     return body;
+  }
+
+  // Gives cmd's own commands the names and options that the models know.
+  void respell(Operands& words) {
+    constexpr auto kWithSwitches =
+        std::to_array<std::string_view>({"cd", "del", "erase", "rd", "rmdir", "copy", "xcopy", "move"});
+    if (words[0]->text == "type") words[0] = build_.text(words[0]->offset, "cat");
+    if (std::ranges::count(kWithSwitches, words[0]->text) == 0) return;
+    for (Ir& word : words) {
+      if (word->text.size() == 2 && word->text[0] == '/')
+        word = build_.text(word->offset, lowercase(word->text) == "/s" ? "-r" : "-f");
+    }
   }
 
   Ir if_statement(uint32_t begin) {
@@ -161,7 +185,11 @@ class CmdReader final : public ScriptReader {
   }
 
   Ir for_statement(uint32_t begin) {
-    for (skip_space(); !ends_command() && !next_is_one_of("%<>"); skip_space()) word();
+    skip_space();
+    const bool reads_lines = next_is("/f");
+    const bool searches = next_is("/r");
+    Ir last_option = nullptr;
+    for (; !ends_command() && !next_is_one_of("%<>"); skip_space()) last_option = word();
     advance(next_is("%%") ? 2 : 1);
     const char letter = peek();
     advance();
@@ -174,14 +202,29 @@ class CmdReader final : public ScriptReader {
     for (;;) {
       while (next_is_one_of(" \t\r\n,;&|<>")) advance();
       if (at_end() || accept(")")) break;
-      items.push_back(next_is_one_of("'`") ? quoted_command() : word(true, ",;"));
+      const bool is_command = next_is_one_of("'`");
+      const bool names_file =
+          reads_lines && !is_command && (peek() != '"' || contains(lowercase(last_option->text), "usebackq"));
+      Ir item = is_command ? quoted_command() : word(!searches && !names_file, ",;");
+      if (names_file) item = make(Op::kCapture, begin, {make(Op::kCommand, begin, {build_.text(begin, "cat"), item})});
+      if (searches && item->op == Op::kText && !last_option->text.starts_with('/'))
+        item =
+            make(Op::kCapture, begin, {make(Op::kCommand, begin, {build_.text(begin, "get-childitem"), last_option})});
+      items.push_back(item);
     }
     --open_groups_;
     skip_space();
     if (!accept("do")) note_syntax_error();
-    loop_letters_ += letter;
+    // With `tokens`, the next letters hold the line's later fields.
+    const bool has_fields = reads_lines && contains(lowercase(last_option->text), "tokens") &&
+                            std::isalpha(static_cast<unsigned char>(letter)) != 0;
+    const auto next = static_cast<char>(letter + 1);
+    const Restore letters(loop_letters_, loop_letters_ + letter + (has_fields ? next : letter));
     Ir body = line();
-    loop_letters_.pop_back();
+    if (has_fields) {
+      Ir field = make(Op::kOpaque, begin, {name(begin, std::string{'%', letter})});
+      body = make(Op::kBlock, begin, {make(Op::kAssign, begin, {name(begin, std::string{'%', next}), field}), body});
+    }
     return make(Op::kForEach, begin, {name(begin, std::string{'%', letter}), make(Op::kList, begin, items), body});
   }
 
@@ -314,6 +357,7 @@ class CmdReader final : public ScriptReader {
   }
 
   int open_groups_ = 0;
+  bool is_calling_ = false;
   bool escapes_operators_ = true;  // not so in the command of `for /f`, which is read twice
   std::string loop_letters_;
 };

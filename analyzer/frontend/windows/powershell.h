@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "analyzer/frontend/windows/script_reader.h"
 
 namespace pkgward::frontend::windows {
@@ -26,10 +28,16 @@ class PowerShellReader final : public ScriptReader {
   Ir function(uint32_t begin);
   Ir parameters();
   Ir pipeline();
-  Ir stage(bool is_first);
-  Ir command();
-  void order_named_arguments(Operands& words);
+  Ir stage(bool is_first, Ir* items = nullptr);
+  Ir assignment(Ir place, std::string_view spelled, Ir assigned, char oper);
   bool ends_command() const;
+
+  // powershell_commands.cpp
+  Ir command(Ir* items);
+  Ir each_item(Ir* items, bool filters);
+  void add_argument(Operands& words);
+  void order_named_arguments(Operands& words);
+  Ir method_call(Ir receiver, Ir method, const Operands& arguments);
 
   // powershell_values.cpp
   bool starts_value() const;
@@ -42,7 +50,7 @@ class PowerShellReader final : public ScriptReader {
   Ir list();
   Ir unary();
   Ir postfix(Ir value, bool is_static = false);
-  Ir method_call(Ir receiver, Ir method, const Operands& arguments);
+  Ir field_of(Ir table, std::string_view key);
   Ir primary();
   Ir hash_table();
   std::string type_name();
@@ -56,7 +64,13 @@ class PowerShellReader final : public ScriptReader {
 
   std::vector<Symbol> parameters_;           // of the function that is being read
   TextMap<std::vector<Symbol>> signatures_;  // of those that were read
-  bool in_arguments_ = false;                // where a comma builds no list
+  // Each field of a hash table that a variable holds is also a variable, named `table.key`.
+  struct Table {
+    Ir value = nullptr;
+    std::vector<std::pair<std::string, Ir>> fields;
+  } last_table_;
+  std::unordered_map<Symbol, std::set<std::string>> keys_;
+  bool in_arguments_ = false;  // where a comma builds no list
 };
 
 }  // namespace pkgward::frontend::windows

@@ -1,4 +1,4 @@
-// PowerShell's statements, pipelines and commands.
+// PowerShell's statements and pipelines.
 
 #include <utility>
 
@@ -185,16 +185,7 @@ PowerShellReader::Ir PowerShellReader::function(uint32_t begin) {
   if (peek() == '(') steps.push_back(parameters());
   steps.push_back(braces());
   signatures_[called] = std::exchange(parameters_, std::move(outer));
-
-  auto* defined = build_.create<Defined>();
-  defined->name = build_.intern(called);
-  defined->begin = begin;
-  defined->end = at_;
-  defined->parameters = make(Op::kList, begin);
-  defined->body = make(Op::kBlock, begin, steps);
-  ir::Node* value = build_.make(Op::kFunction, begin);
-  value->function = defined;
-  return make(Op::kAssign, begin, {name(begin, std::string(ir::kMemberPrefix) + called), value});
+  return define(begin, called, make(Op::kBlock, begin, steps));
 }
 
 // Assigns each one from $1, $2 and so on.
@@ -226,105 +217,77 @@ PowerShellReader::Ir PowerShellReader::pipeline() {
   Operands stages = {stage(true)};
   while (!next_is("||") && accept("|")) {
     skip_lines();
-    stages.push_back(stage(false));
+    // A list that is spelled out goes down the pipeline item by item.
+    Ir items = stages.size() == 1 && value_of(stages[0])->op == Op::kList ? value_of(stages[0]) : nullptr;
+    const bool was_list = items != nullptr;
+    Ir next = stage(false, &items);
+    if (was_list && items == nullptr) stages.clear();
+    stages.push_back(next);
   }
   return stages.size() == 1 ? stages[0] : make(Op::kPipeline, stages[0]->offset, stages);
 }
 
-PowerShellReader::Ir PowerShellReader::stage(bool is_first) {
+// `oper` is the sign before the `=`, if there is one.
+PowerShellReader::Ir PowerShellReader::assignment(Ir place, std::string_view spelled, Ir assigned, char oper) {
+  const uint32_t begin = place->offset;
+  if (place->op != Op::kName) {
+    // An entry under a computed key adds to what the variable holds.
+    const bool is_entry = place->op == Op::kOpaque && !place->operands.empty() && (*place)[0].op == Op::kName;
+    if (!is_entry) return make(Op::kOpaque, begin, {place, as_text(assigned)});
+    return make(Op::kAssign, begin, {place->operands[0], make(Op::kOpaque, begin, {place, as_text(assigned)})});
+  }
+  Operands steps;
+  if (assigned == last_table_.value && oper == '=') {
+    Word whole(build_, begin);
+    for (const auto& [key, value] : std::exchange(last_table_, {}).fields) {
+      Ir field = name(begin, *place->name + "." + key);
+      steps.push_back(make(Op::kAssign, begin, {field, value}));
+      keys_[place->name].insert(key);
+      whole.add(build_.text(begin, key + "="));
+      whole.add(field);
+      whole.add(' ');
+    }
+    assigned = finish(whole);
+  }
+  assigned = as_text(assigned);
+  // Setting a property or an item adds to what the variable holds.
+  const bool is_field = contains(*place->name, ".");
+  const bool is_part =
+      !is_field &&
+      trim(spelled.substr(std::min(spelled.size(), spelled.rfind('$')))).find_first_of(".[") != std::string_view::npos;
+  if (is_part) assigned = make(Op::kConcat, begin, {build_.text(begin, " "), assigned});
+  if (oper != '=' || is_part)
+    assigned = make(oper == '+' || is_part ? Op::kConcat : Op::kOpaque, begin, {place, assigned});
+  steps.push_back(make(Op::kAssign, begin, {place, assigned}));
+  if (is_field) {
+    Ir table = name(begin, place->name->substr(0, place->name->find('.')));
+    steps.push_back(make(Op::kAssign, begin, {table, make(Op::kConcat, begin, {table, place})}));
+  }
+  return steps.size() == 1 ? steps[0] : make(Op::kBlock, begin, steps);
+}
+
+// A stage that goes through `items` itself sets that to null.
+PowerShellReader::Ir PowerShellReader::stage(bool is_first, Ir* items) {
   const uint32_t begin = at_;
   Ir body = nullptr;
   if (is_first && starts_value()) {
     Ir value = expression();
     const std::string_view spelled = text_.substr(begin, at_ - begin);
     const bool is_compound = next_is_one_of("+-*/%") && peek(1) == '=';
-    if (is_compound || peek() == '=') {
-      const bool appends = peek() == '+';
+    if (const char oper = peek(); is_compound || oper == '=') {
       advance(is_compound ? 2 : 1);
       skip_lines();
-      Ir assigned = as_text(value_of(statement()));
-      if (value->op != Op::kName) return make(Op::kOpaque, begin, {value, assigned});
-      // Setting a property or an item adds to what the variable holds.
-      const std::string_view place = trim(spelled.substr(std::min(spelled.size(), spelled.rfind('$'))));
-      const bool is_part = place.find_first_of(".[") != std::string_view::npos;
-      if (is_part) assigned = make(Op::kConcat, begin, {build_.text(begin, " "), assigned});
-      if (is_compound || is_part)
-        assigned = make(appends || is_part ? Op::kConcat : Op::kOpaque, begin, {value, assigned});
-      return make(Op::kAssign, begin, {value, assigned});
+      return assignment(value, spelled, value_of(statement()), oper);
     }
     body = output_of(value);
   } else {
-    body = command();
+    body = command(items);
   }
   for (skip_space(); const std::optional<Redirection> found = accept_redirection(); skip_space()) {
     skip_space();
     if (found->oper != Operator::kNone) body = redirect(body, *found, as_text(argument()));
   }
   return body;
-}
-
-PowerShellReader::Ir PowerShellReader::command() {
-  const uint32_t begin = at_;
-  if (peek() == '&' || (peek() == '.' && contains(" \t($'\"{", rest().substr(1, 1)))) advance();
-  skip_space();
-  if (accept("{")) return statements('}');
-  Operands words = {command_name(as_text(argument()))};
-  const std::string_view called = words[0]->text;
-  const bool maps = called == "%" || called == "foreach" || called == "foreach-object";
-  const bool filters = called == "?" || called == "where" || called == "where-object";
-  skip_space();
-  if ((maps || filters) && accept("{")) {
-    Ir item = name(begin, "_");
-    Ir read = make(Op::kAssign, begin,
-                   {item, make(Op::kCapture, begin, {make(Op::kCommand, begin, {build_.text(begin, "cat")})})});
-    Ir body = statements('}');
-    return maps ? make(Op::kBlock, begin, {read, body})
-                : make(Op::kBlock, begin, {read, value_of(body), output_of(item)});
-  }
-  std::vector<std::pair<Redirection, Ir>> redirections;
-  for (; !ends_command(); skip_space()) {
-    if (accept(",")) {
-      skip_lines();
-    } else if (const std::optional<Redirection> found = accept_redirection()) {
-      skip_space();
-      if (found->oper != Operator::kNone) redirections.emplace_back(*found, argument());
-    } else if (Ir value = argument(); value->op == Op::kList) {
-      words.insert(words.end(), value->operands.begin(), value->operands.end());
-    } else {
-      words.push_back(as_text(value));
-    }
-  }
-  order_named_arguments(words);
-  Ir body = make(Op::kCommand, begin, words);
-  for (const auto& [redirection, file] : redirections) body = redirect(body, redirection, file);
-  return body;
-}
-
-// In a call of one of the script's functions, moves the value of each -Name to that parameter's position.
-void PowerShellReader::order_named_arguments(Operands& words) {
-  constexpr size_t kMostParameters = 64;
-  const auto signature = signatures_.find(words[0]->text);
-  if (signature == signatures_.end() || signature->second.size() > kMostParameters) return;
-  const std::vector<Symbol>& names = signature->second;
-  Operands ordered(names.size() + 1);
-  Operands positional = {words[0]};
-  for (size_t i = 1; i < words.size(); ++i) {
-    const bool is_named = words[i]->text.starts_with('-') && i + 1 < words.size();
-    const auto found =
-        is_named ? std::ranges::find(names, build_.intern(lowercase(words[i]->text.substr(1)))) : names.end();
-    if (found == names.end()) {
-      positional.push_back(words[i]);
-    } else {
-      ordered[static_cast<size_t>(found - names.begin()) + 1] =
-          words[i + 1]->text.starts_with('-') ? words[i] : words[++i];
-    }
-  }
-  auto next = positional.begin();
-  for (Ir& word : ordered) {
-    if (word == nullptr) word = next != positional.end() ? *next++ : build_.text(words[0]->offset, "");
-  }
-  ordered.insert(ordered.end(), next, positional.end());
-  words = std::move(ordered);
 }
 
 }  // namespace windows

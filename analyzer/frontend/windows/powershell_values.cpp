@@ -195,7 +195,8 @@ PowerShellReader::Ir PowerShellReader::postfix(Ir value, bool is_static) {
   for (;; is_static = false) {
     if (accept("[")) {
       Ir index = value_of(statements(']'));
-      if (index->op != Op::kText) value = make(Op::kOpaque, value->offset, {as_text(value), as_text(index)});
+      value = index->op == Op::kText ? field_of(value, index->text)
+                                     : make(Op::kOpaque, value->offset, {as_text(value), as_text(index)});
       continue;
     }
     if (value->op == Op::kName && (accept("++") || accept("--"))) {
@@ -208,7 +209,10 @@ PowerShellReader::Ir PowerShellReader::postfix(Ir value, bool is_static) {
     Ir member = is_name_byte(peek()) ? build_.text(begin, take_name()) : as_text(primary());
     accept(".invoke");
     if (!accept("(")) {
-      if (member->op != Op::kText) value = make(Op::kOpaque, begin, {as_text(value), member});
+      // A type's constant reads as its name.
+      value = member->op != Op::kText ? make(Op::kOpaque, begin, {as_text(value), member})
+              : is_static             ? member
+                                      : field_of(value, member->text);
       continue;
     }
     const bool outer = std::exchange(in_arguments_, true);
@@ -220,19 +224,16 @@ PowerShellReader::Ir PowerShellReader::postfix(Ir value, bool is_static) {
     }
     in_arguments_ = outer;
     expect(")");
-    value = method_call(is_static ? nullptr : value, member, arguments);
+    const bool constructs = is_static && lowercase(member->text) == "new";
+    value = method_call(is_static ? nullptr : value, constructs ? value : member, arguments);
   }
 }
 
-PowerShellReader::Ir PowerShellReader::method_call(Ir receiver, Ir method, const Operands& arguments) {
-  Word called(build_, method->offset);
-  called.add('.');
-  called.add(command_name(method));
-  Operands words = {finish(called)};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  Ir call = make(Op::kCommand, method->offset, words);
-  if (receiver != nullptr) call = make(Op::kPipeline, receiver->offset, {output_of(receiver), call});
-  return make(Op::kCapture, call->offset, {call});
+// The table itself stands for a field that it is not known to have.
+PowerShellReader::Ir PowerShellReader::field_of(Ir table, std::string_view key) {
+  const auto known = table->op == Op::kName ? keys_.find(table->name) : keys_.end();
+  if (known == keys_.end() || !known->second.contains(lowercase(key))) return table;
+  return name(table->offset, *table->name + "." + lowercase(key));
 }
 
 PowerShellReader::Ir PowerShellReader::primary() {
@@ -259,21 +260,29 @@ PowerShellReader::Ir PowerShellReader::hash_table() {
   const auto descent = descend();
   if (!descent) return give_up();
   Word whole(build_, at_);
+  std::vector<std::pair<std::string, Ir>> fields;
+  bool has_plain_keys = true;
   const bool outer = std::exchange(in_arguments_, false);
   for (skip_lines(); !at_end() && peek() != '}'; skip_lines()) {
     if (accept(";")) continue;
     const uint32_t begin = at_;
-    whole.add(is_name_byte(peek()) ? build_.text(begin, take_name("-.")) : as_text(primary()));
+    Ir key = is_name_byte(peek()) ? build_.text(begin, take_name("-.")) : as_text(primary());
+    whole.add(key);
     expect("=");
     skip_lines();
     if (at_ == begin) break;
     whole.add('=');
-    whole.add(as_text(value_of(statement())));
+    Ir value = as_text(value_of(statement()));
+    fields.emplace_back(lowercase(key->text), value);
+    has_plain_keys = has_plain_keys && key->op == Op::kText;
+    whole.add(value);
     whole.add(' ');
   }
   in_arguments_ = outer;
   expect("}");
-  return finish(whole);
+  Ir table = finish(whole);
+  last_table_ = {has_plain_keys ? table : nullptr, std::move(fields)};
+  return table;
 }
 
 // Reads [Name] or an attribute, and returns what is inside, in lower case.

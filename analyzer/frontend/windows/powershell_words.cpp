@@ -74,7 +74,9 @@ PowerShellReader::Ir PowerShellReader::variable() {
   if (spelled == "true" || spelled == "false") return build_.number(begin, spelled == "true" ? 1 : 0, Op::kBool);
   if (spelled == "null") return make(Op::kNull, begin);
   if (spelled == "psscriptroot") return build_.text(begin, ".");
-  if (spelled == "home" || spelled == "pwd" || spelled == "profile") return environment_variable(begin, spelled);
+  if (spelled == "home" || spelled == "pwd") return environment_variable(begin, spelled);
+  if (spelled == "profile")
+    return make(Op::kConcat, begin, {name(begin, "HOME"), build_.text(begin, "/Documents/PowerShell/profile.ps1")});
   if (spelled == "psitem") return name(begin, "_");
   return name(begin, spelled == "args" ? "@" : spelled);
 }

@@ -75,6 +75,18 @@ ScriptReader::Ir ScriptReader::environment_variable(uint32_t offset, std::string
   return name(offset, upper);
 }
 
+ScriptReader::Ir ScriptReader::define(uint32_t begin, const std::string& called, Ir body) {
+  auto* defined = build_.create<Defined>();
+  defined->name = build_.intern(called);
+  defined->begin = begin;
+  defined->end = at_;
+  defined->parameters = make(Op::kList, begin);
+  defined->body = body;
+  ir::Node* value = build_.make(Op::kFunction, begin);
+  value->function = defined;
+  return make(Op::kAssign, begin, {name(begin, std::string(ir::kMemberPrefix) + called), value});
+}
+
 ScriptReader::Ir ScriptReader::command_name(Ir word) {
   return word->op == Op::kText ? build_.text(word->offset, lowercase(word->text)) : word;
 }

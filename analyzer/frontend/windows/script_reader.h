@@ -51,6 +51,8 @@ class ScriptReader : public ir::Unit {
   Ir make(Op op, uint32_t offset, const Operands& operands = {}, Operator oper = Operator::kNone);
   Ir name(uint32_t offset, std::string_view variable) { return build_.named(Op::kName, offset, variable); }
   Ir environment_variable(uint32_t offset, std::string_view variable);
+  // A function that ends at the cursor.
+  Ir define(uint32_t begin, const std::string& called, Ir body);
   Ir command_name(Ir word);
   Ir finish(Word& word) { return bounded(word.finish()); }
   // Reads the operator of a redirection, if one is next. A join such as 2>&1 has the operator kNone.

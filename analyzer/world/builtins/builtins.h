@@ -35,6 +35,7 @@ std::span<const NamedBuiltin> runtime_builtins();
 std::span<const NamedBuiltin> command_builtins();
 std::span<const NamedBuiltin> shell_state_builtins();
 std::span<const NamedBuiltin> command_line_builtins();
+std::span<const NamedBuiltin> windows_builtins();
 std::span<const NamedBuiltin> date_builtins();
 std::span<const NamedBuiltin> helper_builtins();
 

@@ -11,8 +11,12 @@ inline std::span<const Value> words_of(const Call& call) { return std::span(call
 inline std::string_view word_text(const Value& word) { return word.is_text() ? word.text() : hole::kUnknown; }
 
 inline Value any_line(Heap& heap, const Value& text) {
-  if (!text.is_text()) return text;
   Value any;
+  if (text.is_choice()) {
+    for (const Value& one : text.alternatives()) any = heap.join(any, any_line(heap, one));
+    return heap.tainted(any, text.taint);
+  }
+  if (!text.is_text()) return text;
   for (const std::string_view line : split(text.text(), '\n')) {
     heap.step();
     if (!line.empty()) any = any.is_undefined() ? Heap::literal(line) : heap.join(any, Heap::literal(line));

@@ -98,7 +98,9 @@ Value files_or_input(World& world, const Call& call, std::span<const Value> path
   return text;
 }
 
-Outcome concatenate_files(World& world, const Call& call) { return files_or_input(world, call, call.args); }
+Outcome concatenate_files(World& world, const Call& call) {
+  return files_or_input(world, call, role_values(world, call, "path"));
+}
 
 Outcome tee_input(World& world, const Call& call) {
   const Value content = role_of(world, call, "content").is_undefined() ? files_or_input(world, call, {})
@@ -136,9 +138,10 @@ Outcome filter_codec(World& world, const Call& call) {
 }
 
 Outcome search_text(World& world, const Call& call) {
-  if (call.args.empty()) return std::nullopt;
-  const Value text = files_or_input(world, call, std::span(call.args).subspan(1));
-  return Value::unknown(world.heap.taints.merge(world.machine.compare(text, call[0], call.site), text.taint));
+  const Value pattern = role_of(world, call, "pattern");
+  if (pattern.is_undefined()) return std::nullopt;
+  const Value text = files_or_input(world, call, role_values(world, call, "path"));
+  return Value::unknown(world.heap.taints.merge(world.machine.compare(text, pattern, call.site), text.taint));
 }
 
 Outcome test_words(World& world, const Call& call) {
