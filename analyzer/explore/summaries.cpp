@@ -50,6 +50,8 @@ bool is_compilers_helper(const Function& function, const Call& call) {
          std::ranges::any_of(call.args, [](const Value& one) { return one.is_object() && one.object->has_weak_keys; });
 }
 
+bool is_whole_chain(Reach reach) { return reach.source == 0 && reach.sink <= kNextTo; }
+
 bool is_mail_address(std::string_view text) {
   const size_t sign = text.find('@');
   return sign != std::string_view::npos && sign > 0 && contains(text.substr(sign), ".") && !contains(text, " ");
@@ -147,7 +149,10 @@ bool Summaries::matters(Function& function, const Call& call) {
   if (control_.phase() == Phase::kUnreached && function.module->phase < Phase::kUnreached)
     return slice_.names_sink(function);
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
-  if (function.code->name == nullptr && function.born >= root_born_) return true;
+  // The words of an inner function are the root's too, so the root may be near a source for its sake.
+  if (function.born >= root_born_ &&
+      (function.code->name == nullptr || (root_ != nullptr && is_whole_chain(slice_.reach_of(*root_)))))
+    return true;
   if (is_table_lookup(call) || is_compilers_helper(function, call)) return true;
   if (std::ranges::any_of(call.args, is_generator) || drives_generator(function)) return true;
   // A summary would call the function, but not on the receiver that is handed over with it.
@@ -167,7 +172,8 @@ bool Summaries::matters(Function& function, const Call& call) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
       const bool is_target = contains(text, "://") || is_mail_address(text) ||
                              ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
-      is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable());
+      is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||
+                (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0);
     });
   });
   if (is_told) return true;

@@ -46,7 +46,8 @@ void Calls::run_deferred() {
   }
 }
 
-void Calls::run_callback(const Value& candidate, const Value& argument, Site site, Taint guard) {
+Taint Calls::run_callback(const Value& candidate, const Value& argument, Site site, Taint guard) {
+  Taint results = 0;
   for (const Value& choice : candidate.alternatives()) {
     const ApiModel* model = choice.is_api() && choice.object == nullptr ? machine_.apis[choice.size].model : nullptr;
     const bool is_function = choice.is_callable() && choice.as<Class>() == nullptr;
@@ -54,8 +55,10 @@ void Calls::run_callback(const Value& candidate, const Value& argument, Site sit
     // Its first parameter may be an error, and so absent.
     Value first = argument;
     if (!first.is_constant() && !first.is_unknown()) first.flags |= Value::kMaybeAbsent;
-    call_back(choice, {.site = site, .args = {first}, .rest = argument}, guard);
+    const Value result = call_back(choice, {.site = site, .args = {first}, .rest = argument}, guard);
+    results = heap_.taints.merge(results, heap_.taints.data(result.taint));
   }
+  return results;
 }
 
 void Calls::offer_direct_callbacks(const Call& arguments, const Value& argument) {
@@ -64,8 +67,11 @@ void Calls::offer_direct_callbacks(const Call& arguments, const Value& argument)
   for (const auto& [name, candidate] : arguments.keywords) run_callback(candidate, argument, arguments.site, 0);
 }
 
-void Calls::run_callbacks(const Call& arguments, const Value& argument, Taint guard) {
-  const auto run = [&](const Value& candidate) { run_callback(candidate, argument, arguments.site, guard); };
+Taint Calls::run_callbacks(const Call& arguments, const Value& argument, Taint guard) {
+  Taint results = 0;
+  const auto run = [&](const Value& candidate) {
+    results = heap_.taints.merge(results, run_callback(candidate, argument, arguments.site, guard));
+  };
   // Handlers in a record of options get the data too, if there is any.
   const bool has_data = heap_.taints.data(argument.taint) != 0 || control_.phase() == Phase::kInstall;
   const auto hand_over = [&](const Value& candidate) {
@@ -80,13 +86,31 @@ void Calls::run_callbacks(const Call& arguments, const Value& argument, Taint gu
   };
   std::ranges::for_each(arguments.args, hand_over);
   for (const auto& [name, candidate] : arguments.keywords) hand_over(candidate);
+  return results;
 }
 
-void Calls::offer_callbacks(const Call& arguments, const Value& argument) {
+// Whatever schedules a function takes its arguments right after it, one by one or in a list.
+void Calls::offer_later_arguments(const Call& arguments) {
+  std::vector<Value> given = arguments.args;
+  for (const auto& [name, value] : arguments.keywords) given.push_back(value);
+  const auto function = std::ranges::find_if(
+      given, [](const Value& one) { return one.as<Function>() != nullptr || (one.is_api() && one.object == nullptr); });
+  if (function == given.end() || (function->is_api() && !machine_.apis[function->size].leads_to_effect)) return;
+  std::vector<Value> later(function + 1, given.end());
+  if (!later.empty() && later[0].is_list()) later = std::vector(later[0].object->items);
+  if (std::ranges::any_of(later, holds_address))
+    call_back(*function, {.site = arguments.site, .args = std::move(later)}, 0);
+}
+
+Taint Calls::offer_callbacks(const Call& arguments, const Value& argument) {
   // A decorator gives a function no data, so nothing is lost by leaving it to its turn among those that escaped.
-  if (arguments.decorates) return escape(arguments[0], arguments.site);
+  if (arguments.decorates) {
+    escape(arguments[0], arguments.site);
+    return 0;
+  }
   const auto guess = control_.guessing();
-  run_callbacks(arguments, argument);
+  offer_later_arguments(arguments);
+  return run_callbacks(arguments, argument);
 }
 
 std::vector<Value> Calls::functions_in(const Value& value, const std::function<bool(Object&)>& enters) {

@@ -172,8 +172,11 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const bool calls_back = arguments.model != nullptr || taints.has(more, label::kResponse) ||
                           (callee.is_api() && machine_.apis[machine_.apis[callee.size].parent].known &&
                            machine_.language().traits.keys_are_members);
-  calls_back ? run_callbacks(arguments, Value::unknown(taint)) : offer_callbacks(arguments, Value::unknown(taint));
-  return wraps ? heap_.join(arguments[0], result) : result;
+  const Taint made =
+      calls_back ? run_callbacks(arguments, Value::unknown(taint)) : offer_callbacks(arguments, Value::unknown(taint));
+  // A library may hand on what a factory gives it, as a cache does.
+  const Value all = heap_.tainted(result, callee.is_api() ? taints.possible(taints.minus(made, taint)) : 0);
+  return wraps ? heap_.join(arguments[0], all) : all;
 }
 
 }  // namespace pkgward

@@ -32,10 +32,11 @@ class Calls {
   // Calls it now, on one side of a branch.
   Value call_apart(const Value& callee, Call call, Taint guard);
   Value run_later(Deferred deferred);
-  // Calls the functions among the arguments with `argument`. Those that lie deeper in the arguments escape.
-  void run_callbacks(const Call& call, const Value& argument, Taint guard = 0);
+  // Calls the functions among the arguments with `argument`. Those that lie deeper in the arguments escape. Gives the
+  // data of their results.
+  Taint run_callbacks(const Call& call, const Value& argument, Taint guard = 0);
   // The same for a callee that is not known to call them.
-  void offer_callbacks(const Call& call, const Value& argument);
+  Taint offer_callbacks(const Call& call, const Value& argument);
   // The same for the arguments that are functions themselves, and no more.
   void offer_direct_callbacks(const Call& call, const Value& argument);
   // Hands over every function that the value holds or has as a method.
@@ -50,7 +51,8 @@ class Calls {
   Value call_api(const Value& callee, Call& call);
   std::vector<Value> sinks_in_table(Object* table);
   Value call_one_of(const Value& callee, const Call& call);
-  void run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
+  void offer_later_arguments(const Call& call);
+  Taint run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
   void bind_parameters(const ir::Function& function, const Call& call);
 
   Machine& machine_;

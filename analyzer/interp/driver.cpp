@@ -38,6 +38,8 @@ Value Driver::sample_instance(Object* type, Site site) {
   Call arguments{.site = site, .rest = callers_value()};
   const Value made = machine_.classes.construct(Value::of(type), arguments);
   if (made.is_object()) made.object->open = true;
+  // Its other methods will share it.
+  machine_.heap.extend_watch();
   return samples_[type] = made;
 }
 

@@ -97,6 +97,8 @@ void Walker::eval_loop(const ir::Node& node) {
             return Value();
           },
           truth.has_value() && !node[2].operands.empty());
+      // What follows a loop that waits for a day runs only from then on.
+      control_.hold(heap_.taints.only(guard, label::kDate));
       break;
     }
     if (!round()) break;

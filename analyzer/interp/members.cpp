@@ -143,6 +143,8 @@ Value Members::member(const Value& object, Symbol name, Site site) {
   if (!object.is_object()) return unknown_member(object, name, site);
   const Record* record = object.as<Record>();
   if (record != nullptr) {
+    // Another method may add the field later.
+    heap_.note_read(*object.object);
     // A copy of the environment, or a wrapper that a bundler made around a module.
     for (const Value& behind :
          {record->outside_base, record->unlisted, record->open ? peek(object, "default") : Value()}) {
@@ -310,9 +312,18 @@ Value Members::methods_starting_as(const Value& instance, const Value& key, Site
   return found;
 }
 
+// Looking a probe's result up in a table compares it with the table's keys.
+Taint Members::picked_by(const Object& table, const Value& key, Site site) {
+  if (!heap_.taints.has(heap_.taints.sources(key.taint), label::kProbe)) return 0;
+  std::vector<Value> keys;
+  for (const Property& entry : table.properties) keys.push_back(key_value(entry.key));
+  return machine_.compare(key, heap_.list(std::move(keys)), site);
+}
+
 Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (const Value methods = methods_starting_as(object, key, site); !methods.is_undefined())
-    return heap_.join(methods, Value::unknown(heap_.taints.possible(heap_.deep_taint(object))));
+    return heap_.join(heap_.tainted(methods, heap_.taints.controls(key.taint)),
+                      Value::unknown(heap_.taints.possible(heap_.deep_taint(object))));
   Value any = heap_.any_item(*object.object);
   if (any.is_api() && is_keyed(machine_.apis[any.size])) any = index(any, key, site);
   if (any.as<Accessor>() != nullptr) any = machine_.language().bind(any, object, true, site);
@@ -320,8 +331,9 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (!object.is_list()) any.taint = heap_.taints.possible(part_of(any.taint, key, site));
   if (is_alphabet(*object.object)) any = Value::unknown(heap_.taints.without(any.taint, label::kCharacterCodes));
   any.flags |= Value::kMaybeAbsent;
-  return heap_.tainted(any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any,
-                       heap_.taints.merge(object.taint, key.taint));
+  return heap_.tainted(
+      any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any,
+      heap_.taints.merge(heap_.taints.merge(object.taint, key.taint), picked_by(*object.object, key, site)));
 }
 
 Value Members::index(const Value& object, const Value& key, Site site) {

@@ -51,6 +51,7 @@ class Members {
   Value methods_starting_as(const Value& instance, const Value& key, Site site);
   uint32_t type_node(size_t type);
   Value added_to_type(const Value& object, Symbol name);
+  Taint picked_by(const Object& table, const Value& key, Site site);
   Value index_any(const Value& object, const Value& key, Site site);
   Taint part_of(Taint whole, const Value& key, Site site);
   void store_own(const Value& object, Symbol name, const Value& value, bool is_certain);

@@ -162,6 +162,8 @@ class Heap {
     size_t first_read_;
     size_t first_store_;
   };
+  // The innermost watch also takes in the objects that were made since it began.
+  void extend_watch() { watch_ = watch_ != 0 ? ++clock_ : 0; }
   void note_read(Object* object, Property& property) {
     if (object->born < watch_ && std::exchange(property.read_in, watch_) != watch_) record_read(object, property);
   }

@@ -192,6 +192,8 @@ std::optional<Value> python_overload(Heap& heap, Operator oper, const Value& lef
     const auto& [subject, times] = left.is_number() ? std::tie(right, left) : std::tie(left, right);
     const auto count = to_index(times);
     if (count && (subject.is_string() || subject.is_list())) return repeat(heap, subject, *count);
+    if (subject.is_list() && times.is_unknown())
+      return heap.tainted(append_lists(heap, subject, heap.list({}, true)), heap.taints.decided(times.taint));
   }
   return std::nullopt;
 }

@@ -136,6 +136,13 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
   });
 }
 
+// A probe that picks what runs decides the effect, as a branch would. Text that it only adds a piece to has lost it.
+Restore<Taint> Processes::picked_by_probe(const Value& command) {
+  const bool is_spelled = std::ranges::any_of(command.alternatives(), &Value::is_known_string);
+  Taint& guard = world_.control.frame().branch;
+  return {guard, heap_.taints.merge(guard, is_spelled ? heap_.taints.decisions(command.taint) : 0)};
+}
+
 void Processes::run_lost_lines(const Value& command, const Launch& launch) {
   world_.loose_ends.note_command(command, launch.site);
   const Taint lines = heap_.taints.only(command.taint, label::kRemoteLine);
@@ -150,6 +157,7 @@ void Processes::run_lost_lines(const Value& command, const Launch& launch) {
 Value Processes::run_code(const Value& code, Language language, std::span<const Value> arguments,
                           const Launch& launch) {
   if (family_of(language) == Family::kShell) run_lost_lines(code, launch);
+  const auto picked = picked_by_probe(code);
   return in_child(arguments, launch, [&] {
     // A shell's variables are its environment, which its children read.
     Scope* scope = family_of(language) == Family::kShell ? world_.process.variables : nullptr;
@@ -180,6 +188,7 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
   if (words.empty()) return {};
   const Value programs = world_.machine.text_of(words[0]);
   if (world_.control.family() != Family::kShell) run_lost_lines(programs, launch);
+  const auto picked = picked_by_probe(programs);
   Launch placed = launch;
   std::optional<Restore<Value>> folder;
   if (!launch.folder.is_nullish())
@@ -202,6 +211,10 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
   const Value* kept = world_.files.written(path.text());
   const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
   uint32_t id = command_node(world_.apis, program.text());
+  // PowerShell's methods start no process.
+  if (!is_path && file == nullptr && content.is_undefined() && program.text().starts_with('.') &&
+      world_.apis[id].model == nullptr)
+    id = world_.apis.at(Family::kShell, "any-method");
   // A subcommand may have a model of its own.
   if (world_.apis[id].known && world_.apis[id].model == nullptr && !arguments.empty() && arguments[0].is_known_string())
     id = world_.apis.member(id, world_.machine.symbol(arguments[0].text()));

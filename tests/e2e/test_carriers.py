@@ -2,13 +2,15 @@
 
 The real interpreter shows, with a harmless value, that each does. The scan must then stop the same program with a
 hostile source and sink, which is never run. A title that ends in "(lost)" marks a route that is known to pass,
-and one that ends in "(loses modules)" a route that is known to pass only when its value is a module.
+"(lost when called)" one that passes only within an export, and "(loses modules)" one that passes only when its value
+is a module.
 """
 
 import json
 import re
 import subprocess
 import sys
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,13 +81,19 @@ def carries(name, program, source, sink, folder):
     return b"arrived" in subprocess.run(command, cwd=folder, capture_output=True, timeout=60).stderr
 
 
-def passing(name, source, sink, binary, folder):
+def in_export(name, program):
+    if name == "javascript":
+        return f"exports.run = function (given) {{\n{program}}};\n"
+    return f"def run_it(given):\n{textwrap.indent(program, '    ')}"
+
+
+def passing(name, source, sink, binary, folder, texts=None):
     language = LANGUAGES[name]
     manifest = [("package.json", '{"name": "demo", "version": "1.0.0"}')] if name == "javascript" else []
     headers = {"ecosystem": language.ecosystem, "expect": "stop"}
     cases = {
         title: txtar.Case(title.split()[0], headers, [*manifest, (language.main, filled(language, text, source, sink))])
-        for title, text in programs(name).items()
+        for title, text in (texts or programs(name)).items()
     }
     command = [binary, "scan", "--format", "jsonl", "--no-cache", *txtar.pack(cases.values(), folder)]
     reports = map(json.loads, subprocess.run(command, cwd=folder.parent, stdout=subprocess.PIPE).stdout.splitlines())
@@ -104,6 +112,20 @@ def test_hostile_chains_are_stopped_on_every_route_that_is_not_marked(name, bina
     for title, chain in LANGUAGES[name].chains.items():
         lost |= passing(name, *chain, binary, tmp_path / title)
     assert lost == {title for title in programs(name) if title.endswith("(lost)")}
+
+
+@pytest.mark.parametrize("name", LANGUAGES)
+def test_the_same_chains_are_stopped_in_a_function_that_waits_to_be_called(name, binary, tmp_path):
+    needs_top_level = re.compile(r"\bglobal\b|globals\(|import \*|__name__|sys\.modules")
+    texts = {
+        title: in_export(name, text)
+        for title, text in programs(name).items()
+        if not title.endswith("(lost)") and not (name == "python" and needs_top_level.search(text))
+    }
+    lost = set()
+    for title, chain in LANGUAGES[name].chains.items():
+        lost |= passing(name, *chain, binary, tmp_path / title, texts)
+    assert lost == {title for title in texts if title.endswith("(lost when called)")}
 
 
 @pytest.mark.parametrize("name", LANGUAGES)

@@ -138,13 +138,23 @@ Outcome add_listener(World& world, const Call& call) {
   return call.self;
 }
 
+// With "event", the first argument is the event itself, and not its name.
 Outcome emit_event(World& world, const Call& call) {
   Object* listeners = listeners_of(world, call.self);
-  const Property* listener =
-      listeners != nullptr && !call.args.empty() ? listeners->find(world.machine.symbol(known_text(call[0]))) : nullptr;
-  if (listener == nullptr) return std::nullopt;
-  world.calls.call_back(Value(listener->value),
-                        {.site = call.site, .args = {call.args.begin() + 1, call.args.end()}, .self = call.self}, 0);
+  if (listeners == nullptr || call.args.empty()) return std::nullopt;
+  const bool is_event = call.model->with == "event";
+  const Call given{
+      .site = call.site, .args = {call.args.begin() + (is_event ? 0 : 1), call.args.end()}, .self = call.self};
+  const Value name = is_event ? world.members.peek(call[0], "type") : call[0];
+  if (const Property* listener =
+          name.is_known_string() ? listeners->find(world.machine.symbol(name.text())) : nullptr) {
+    world.calls.call_back(Value(listener->value), given, 0);
+    return Value::unknown();
+  }
+  if (name.is_known_string() || !(is_event || world.heap.taints.has(name.taint, label::kProbe))) return std::nullopt;
+  const auto guess = world.control.guessing(is_event && listeners->properties.size() > 1);
+  for (const Property& listener : std::vector(listeners->properties))
+    world.calls.call_back(listener.value, given, world.machine.compare(name, Heap::literal(*listener.key), call.site));
   return Value::unknown();
 }
 

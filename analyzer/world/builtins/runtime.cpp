@@ -55,10 +55,13 @@ Outcome make_function_from_text(World& world, const Call& call) {
   if (!body_first && is_plain_record(call.args.back())) return Value::unknown();
   Value parameters = Heap::literal("");
   for (size_t i = 0; i + 1 < call.args.size() && !body_first; ++i) {
-    parameters = append_text(world.heap, append_text(world.heap, parameters, world.machine.text_of(call[i])),
-                             Heap::literal(i + 2 < call.args.size() ? "," : ""));
+    // A name that is not known still keeps the others in their places.
+    const Value name = world.machine.text_of(call[i]);
+    parameters = append_text(
+        world.heap,
+        append_text(world.heap, parameters, name.is_known_string() ? name : world.heap.text(fmt::format("_{}", i))),
+        Heap::literal(i + 2 < call.args.size() ? "," : ""));
   }
-  if (!parameters.is_known_string()) parameters = Heap::literal("");
   return world.layers.compile_function(parameters, body_first ? call[0] : call.args.back(), call.site);
 }
 
@@ -176,6 +179,25 @@ Outcome set_variable(World& world, const Call& call) {
 Outcome end_process(World& world, const Call&) {
   world.control.exit_process();
   return Value();
+}
+
+Outcome assert_truth(World& world, const Call& call) {
+  if (truth_of(call[0], world.control.family()).has_value()) return Value();
+  return world.control.fork(world.control.guard_of(call[0]), [&] {
+    world.control.raise(Value::unknown(world.calls.argument_taint(call)));
+    return Value();
+  });
+}
+
+// Only a signal to every process, or to one that was searched for, goes beyond the package's own children.
+Outcome send_signal(World& world, const Call& call) {
+  const Value target = role_of(world, call, "target");
+  const bool is_all = target.is_number() && target.number == -1;
+  const Taint searched = world.heap.taints.only(world.heap.taints.sources(target.taint), "probe.processes");
+  if ((is_all || searched != 0) && !(call[1].is_number() && call[1].number == 0))
+    world.emit("process.stop", call.site,
+               {{"target", Heap::literal(is_all ? "every process" : "processes that it has searched for")}});
+  return std::nullopt;
 }
 
 Outcome print_text(World& world, const Call& call) {
@@ -331,6 +353,7 @@ std::span<const NamedBuiltin> runtime_builtins() {
       {"effect.spawn", spawn_child},      {"drive", drive_given, true},
       {"drive.command", drive_command},   {"produce", produce_value},
       {"describe", describe_value, true}, {"uname", describe_system},
+      {"assert", assert_truth},           {"signal", send_signal},
   };
   return kBuiltins;
 }
