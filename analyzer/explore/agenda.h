@@ -25,6 +25,7 @@ class Agenda {
     Taint route = 0;
     Hop entry;
     Process process;
+    Object* receiver = nullptr;  // of a variant
     Tier tier = Tier::kInert;
     bool is_done = false;
   };

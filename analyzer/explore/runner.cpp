@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/explore/gaps.h"
+#include "analyzer/explore/variants.h"
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
@@ -182,7 +183,7 @@ void Runner::run_root(Agenda::Root root) {
   control_.take_tested();
   const Heap::Watch watch(heap_);
   std::string_view limit;
-  const auto drive = [&] { world_.machine.driver.drive(Value::of(&function), site_of(function)); };
+  const auto drive = [&] { world_.machine.driver.drive_function(function, site_of(function), root.receiver); };
   for (uint64_t refinements = 0; limit.empty(); ++refinements) {
     limit = start(root, steps, drive);
     if (!limit.empty() || !summaries_.insist_on(world_.recorder.take_demands())) break;
@@ -201,7 +202,7 @@ void Runner::run_root(Agenda::Root root) {
       used = heap_.taints.merge(used, heap_.taints.only(store.value.taint, label::kResponse));
     world_.recorder.note_used_answers(known_facts, used);
   }
-  shared_.note_run(function, reads, stores, world_.recorder.effects() != effects);
+  if (!summaries_.is_in_variant()) shared_.note_run(function, reads, stores, world_.recorder.effects() != effects);
   // An escaped function is only guessed to run on import, so its limit is reported at `call`, which stops no package.
   if (!limit.empty()) report(limit, phase == Phase::kInstall ? phase : std::max(phase, Phase::kCall), root.entry);
 }
@@ -257,6 +258,22 @@ void Runner::run_tiers(Phase phase) {
   }
 }
 
+void Runner::run_variants() {
+  const std::vector<Variant> variants = find_variants(world_.machine, slice_);
+  const uint64_t began_at = heap_.steps() + summaries_.parsed_bytes();
+  for (size_t i = 0; i < variants.size(); ++i) {
+    Function& function = *variants[i].function;
+    const bool is_spent =
+        !thorough_ && heap_.steps() + summaries_.parsed_bytes() - began_at >= heap_.precision.variant_steps;
+    if (is_spent || steps_left_[1] == 0)
+      return report("variants", Phase::kCall, {site_of(function), "a caller uses " + name_of(function)},
+                    std::to_string(variants.size() - i));
+    if (is_test(function)) continue;
+    const auto afresh = summaries_.in_variant(i + 1);
+    run_root({.function = &function, .trigger = {Phase::kCall}, .receiver = variants[i].receiver});
+  }
+}
+
 void Runner::run_the_rest(Phase phase) {
   if (!thorough_) summaries_.use_slice();
   if (phase == Phase::kUnreached) defined_.insert(defined_.end(), tests_.begin(), tests_.end());
@@ -268,6 +285,7 @@ void Runner::run_the_rest(Phase phase) {
     stale = shared_.take_stale();
   }
   if (!stale.empty()) report("shared-state", phase, {site_of(*stale[0]), "a caller uses " + name_of(*stale[0])});
+  if (phase == Phase::kCall) run_variants();
   for (const Tier tier : {Tier::kNear, Tier::kDistant, Tier::kComputedName}) {
     const Agenda::Root* first = agenda_.first_waiting(tier);
     if (first == nullptr || (phase == Phase::kUnreached && tier != Tier::kNear)) continue;

@@ -37,6 +37,7 @@ class Runner final : public Effort {
 
   Value call(Function& function, Call& call) override { return summaries_.call(function, call); }
   bool names_sink(Function& function) override { return slice_.names_sink(function); }
+  bool is_next_to_chain(Function& function) override { return slice_.reach_of(function).is_next_to_chain(); }
   uint64_t times_called(const Function& function) override {
     const Summaries::Calls& calls = summaries_.calls_of(function);
     return calls.count + calls.summarised;
@@ -55,6 +56,7 @@ class Runner final : public Effort {
   void run_skipped_branches(Phase phase);
   void run_root(Agenda::Root root);
   void run_tiers(Phase phase);
+  void run_variants();
   bool is_test(const Function& function) const;
   void enlist_defined(Phase phase);
 

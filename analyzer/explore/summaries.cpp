@@ -10,7 +10,6 @@ namespace pkgward {
 namespace {
 
 constexpr uint32_t kLevelsInHelper = 2;
-constexpr uint16_t kNextTo = 2;  // references
 constexpr size_t kSearchedBytes = 256;
 constexpr uint32_t kLongestHelper = 700;  // bytes
 // A function is always run while this many calls of it cost less than a summary saves.
@@ -49,8 +48,6 @@ bool is_compilers_helper(const Function& function, const Call& call) {
   return (first != nullptr && first->prototype == nullptr && first->properties.empty()) ||
          std::ranges::any_of(call.args, [](const Value& one) { return one.is_object() && one.object->has_weak_keys; });
 }
-
-bool is_whole_chain(Reach reach) { return reach.source == 0 && reach.sink <= kNextTo; }
 
 bool is_mail_address(std::string_view text) {
   const size_t sign = text.find('@');
@@ -141,6 +138,18 @@ Taint Summaries::argument_labels(const Call& call) {
   return *argument_labels_;
 }
 
+bool Summaries::is_made_here(const Value& instance) const {
+  const Record* record = instance.as<Record>();
+  return record != nullptr && record->prototype != nullptr && record->born >= root_born_ && !record->open;
+}
+
+bool Summaries::has_method_with_sink(const Record& instance) {
+  heap_.step(instance.prototype->properties.size() / 8);
+  return std::ranges::any_of(instance.prototype->properties, [&](const Property& member) {
+    return member.value.as<Function>() != nullptr && slice_.names_sink(*member.value.as<Function>());
+  });
+}
+
 // A function that is left out here and reaches a sink is still run by itself. If its result comes to matter, the
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {
@@ -151,7 +160,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   // The words of an inner function are the root's too, so the root may be near a source for its sake.
   if (function.born >= root_born_ &&
-      (function.code->name == nullptr || (root_ != nullptr && is_whole_chain(slice_.reach_of(*root_)))))
+      (function.code->name == nullptr || (root_ != nullptr && slice_.reach_of(*root_).is_next_to_chain())))
     return true;
   if (is_table_lookup(call) || is_compilers_helper(function, call)) return true;
   if (std::ranges::any_of(call.args, is_generator) || drives_generator(function)) return true;
@@ -162,10 +171,17 @@ bool Summaries::matters(Function& function, const Call& call) {
     return true;
   const Reach reach = slice_.reach_of(function);
   // A function this near to a sink or a source may return a network client or a secret.
-  if (reach.sink <= kNextTo || reach.source <= kNextTo || insisted_.contains(beginning_of(function))) return true;
+  if (reach.sink <= Reach::kNextTo || reach.source <= Reach::kNextTo || insisted_.contains(beginning_of(function)))
+    return true;
   const bool is_near_sink = reach.sink < Reach::kGuess;
   const bool may_reach_sink = reach.sink < 2 * Reach::kGuess;
   const bool constructs = call.self.is_object() && call.self.object->properties.empty();
+  // An instance that this run has made brings methods and fields that the callee's words do not show.
+  const auto has_sink = [&](const Value& value) {
+    return is_made_here(value) && has_method_with_sink(*value.as<Record>());
+  };
+  if (may_reach_sink && is_made_here(call.self) && !constructs) return true;
+  if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {
     for_each_part(argument, [&](const Value& part) {
@@ -185,7 +201,8 @@ bool Summaries::matters(Function& function, const Call& call) {
   return is_near_sink
              ? is_guarded || taints.sources(given) != 0 || taints.has(given, label::kApproximated)
              : taints.has(taints.sources(given), label::kProbe) || (may_reach_sink && taints.data(given) != 0) ||
-                   (is_guarded && may_reach_sink && function.owner != nullptr && reach.sink < Reach::kGuess + kNextTo);
+                   (is_guarded && may_reach_sink && function.owner != nullptr &&
+                    reach.sink < Reach::kGuess + Reach::kNextTo);
 }
 
 // Guesses must not use up the steps of the code that does run on import. One that is left out escapes instead.
@@ -264,7 +281,7 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
   // What a function with effects does also depends on its receiver, and on the call that it is a part of.
   if (profile_of(function).has_effects)
     signature.texts =
-        mix_hash(mix_hash(given, captured_by(function)),
+        mix_hash(mix_hash(mix_hash(given, variant_), captured_by(function)),
                  4 * refinement_ + (control_.is_read_closely() ? 2 : 0) + (call.self.is_object() ? 1 : 0));
   signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);

@@ -22,6 +22,9 @@ class Summaries {
   // `root` is the function that is run as a caller would, or null for an entry point. Code that is not known to run by
   // itself has `steps`: its summaries begin sooner, and after so many only functions that name a sink are run.
   void begin(Function* root, std::optional<uint64_t> steps);
+  // What leads to an effect runs again for each variant, whose state no signature shows.
+  [[nodiscard]] Restore<uint64_t> in_variant(uint64_t number) { return {variant_, number}; }
+  bool is_in_variant() const { return variant_ != 0; }
   bool was_hurried() const { return was_hurried_; }
   // Of the functions that have run.
   uint64_t parsed_bytes() const { return parsed_bytes_; }
@@ -65,6 +68,8 @@ class Summaries {
   Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
+  bool is_made_here(const Value& instance) const;
+  bool has_method_with_sink(const Record& instance);
   bool matters(Function& function, const Call& call);
   bool is_dear_guess(const Function& function, const Call& call);
   bool recurs_without_end(const Call& call, const Profile& profile);
@@ -88,6 +93,7 @@ class Summaries {
   bool uses_slice_ = false;
   Function* root_ = nullptr;
   uint64_t refinement_ = 0;  // tells the reruns of one root apart, in which what leads to its effects runs again
+  uint64_t variant_ = 0;
   uint32_t root_born_ = 0;
   uint32_t helper_levels_ = 0;            // how many levels of inner functions are run whatever they have cost
   std::optional<Taint> argument_labels_;  // of the call that is being decided

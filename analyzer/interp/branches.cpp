@@ -139,10 +139,21 @@ Value Walker::eval_switch(const ir::Node& node) {
     run_from(possible[0], true);
   } else {
     const bool is_command_line = heap_.taints.has(subject.taint, label::kCommandLine);
-    for (const size_t first : possible) {
+    // The cases of a short switch with a default exclude each other. In a loop, each seeing the last saves rounds.
+    constexpr size_t kMostExclusiveCases = 12;
+    const bool is_exclusive = !possible.empty() && count <= kMostExclusiveCases &&
+                              node[possible.back()][0].op == Op::kNone && !control_.frame().looping_since;
+    const auto run_case = [&](size_t first) {
       const auto named = control_.under_command(is_command_line && node[first][0].op == Op::kText);
-      control_.fork(guard, [&] { return run_from(first, false); });
-    }
+      return run_from(first, is_exclusive);
+    };
+    const std::function<Value(size_t)> run_one_of = [&](size_t from) {
+      if (from + 1 == possible.size()) return run_case(possible[from]);
+      return control_.fork(
+          guard, [&] { return run_case(possible[from]); }, [&] { return run_one_of(from + 1); });
+    };
+    if (is_exclusive) return run_one_of(0);
+    for (const size_t first : possible) control_.fork(guard, [&] { return run_case(first); });
   }
   return {};
 }

@@ -37,7 +37,10 @@ Value Driver::sample_instance(Object* type, Site site) {
   samples_[type] = Value::of(stand_in);
   Call arguments{.site = site, .rest = callers_value()};
   const Value made = machine_.classes.construct(Value::of(type), arguments);
-  if (made.is_object()) made.object->open = true;
+  if (made.is_object()) {
+    made.object->open = true;
+    sampled_.insert(made.object);
+  }
   // Its other methods will share it.
   machine_.heap.extend_watch();
   return samples_[type] = made;
@@ -61,7 +64,7 @@ Taint Driver::wrapped_parameter_labels(Function& wrapper, Site site) {
   return labels;
 }
 
-void Driver::drive_function(Function& function, Site site) {
+void Driver::drive_function(Function& function, Site site, Object* receiver) {
   if (has_replaced_itself(function)) return;
   Control& control = machine_.control;
   const Control::Entered entered(control, function.module, function.scope, site);
@@ -71,7 +74,10 @@ void Driver::drive_function(Function& function, Site site) {
   if (Object* owner = function.owner) {
     const Record* prototype = owner->as<Record>();
     Object* type = prototype != nullptr ? prototype->constructor : static_cast<Object*>(owner->as<Class>());
-    arguments.self = type != nullptr ? sample_instance(type, site) : Value::of(owner);
+    if (receiver != nullptr && receiver->as<Class>() != nullptr) type = std::exchange(receiver, nullptr);
+    arguments.self = receiver != nullptr ? Value::of(receiver)
+                     : type != nullptr   ? sample_instance(type, site)
+                                         : Value::of(owner);
     if (takes_receiver && type != nullptr && function.binding != Function::Binding::kStatic)
       arguments.args.push_back(function.binding == Function::Binding::kClass ? Value::of(type) : arguments.self);
   }

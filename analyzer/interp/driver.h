@@ -15,7 +15,10 @@ class Driver {
 
   // A function, or a class's methods on an instance of it.
   void drive(const Value& target, Site site);
-  // The same for a dotted name in a module, or with "*" for all that it defines.
+  // A method runs on `receiver`, or on a sample of that class. If it is null, on a sample of its own class.
+  void drive_function(Function& function, Site site, Object* receiver = nullptr);
+  bool is_sample(const Object& instance) const { return sampled_.contains(&instance); }
+  // What a dotted name in a module leads to, or with "*" for all that it defines.
   void drive_named(const Value& module, std::string_view name, Site site);
   Value callers_value();
 
@@ -23,7 +26,6 @@ class Driver {
   Value take_result() { return std::exchange(result_, {}); }
 
  private:
-  void drive_function(Function& function, Site site);
   void drive_class(Class& type, Site site);
   Value sample_instance(Object* type, Site site);
   Taint wrapped_parameter_labels(Function& wrapper, Site site);
@@ -31,6 +33,7 @@ class Driver {
   Machine& machine_;
   Value result_;
   std::unordered_map<Object*, Value> samples_;
+  FlatSet<const Object*> sampled_;
 };
 
 }  // namespace pkgward

@@ -13,6 +13,8 @@ class Effort {
   virtual Value call(Function& function, Call& call) = 0;
   // Whether its own text names a way to an effect.
   virtual bool names_sink(Function& function) = 0;
+  // Whether it is within two references of both a sink and a source.
+  virtual bool is_next_to_chain(Function& function) = 0;
   virtual uint64_t times_called(const Function& function) = 0;
 
   virtual void note_defined(Function& function) = 0;

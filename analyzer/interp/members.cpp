@@ -331,9 +331,13 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (!object.is_list()) any.taint = heap_.taints.possible(part_of(any.taint, key, site));
   if (is_alphabet(*object.object)) any = Value::unknown(heap_.taints.without(any.taint, label::kCharacterCodes));
   any.flags |= Value::kMaybeAbsent;
+  // A variable that picks among a record's entries is no part of them, unless the record is a cipher's table.
+  Taint picking = key.taint;
+  if (const Taint variables = heap_.taints.only(picking, label::kHostVariable); variables != 0 && !object.is_list())
+    picking = heap_.taints.merge(heap_.taints.without(picking, label::kHostVariable), heap_.taints.possible(variables));
   return heap_.tainted(
       any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any,
-      heap_.taints.merge(heap_.taints.merge(object.taint, key.taint), picked_by(*object.object, key, site)));
+      heap_.taints.merge(heap_.taints.merge(object.taint, picking), picked_by(*object.object, key, site)));
 }
 
 Value Members::index(const Value& object, const Value& key, Site site) {

@@ -279,6 +279,8 @@ const std::string& Analyzer::cache_key() const { return state_->cache_key; }
 
 void prepare_for_confinement() { frontend::python::load_charsets(); }
 
+bool lacked_preparation() { return frontend::python::missed_charset(); }
+
 std::string_view version() { return kBuildIdentity.version; }
 
 }  // namespace pkgward

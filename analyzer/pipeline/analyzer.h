@@ -61,8 +61,10 @@ class Analyzer {
   std::unique_ptr<State> state_;
 };
 
-// Loads what the analysis of Python source would read from disk. Call it before a process gives up its files.
+// Loads what the analysis of Python source would read from disk. Few packages need it, so a process that gives up its
+// files may skip it, and leave the rest to another if it turns out to lack it.
 void prepare_for_confinement();
+bool lacked_preparation();
 
 std::string_view version();
 

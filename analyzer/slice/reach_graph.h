@@ -10,10 +10,13 @@ struct Reach {
   // A reference that names one value costs 1. One that may mean any of several, such as a method's name, costs this.
   static constexpr uint16_t kGuess = 32;
   static constexpr uint16_t kNear = 8;
+  static constexpr uint16_t kNextTo = 2;
   static constexpr uint16_t kNever = UINT16_MAX;
 
   uint16_t sink = kNever;
   uint16_t source = kNever;
+
+  bool is_next_to_chain() const { return sink <= kNextTo && source <= kNextTo; }
 };
 
 // Keeps each node's reach up to date as nodes and references are added.

@@ -294,7 +294,10 @@ void Slice::read_pending() {
       const bool is_code = property.value.is_callable() || property.value.as<Accessor>() != nullptr;
       refer(id, property.value, is_code && !is_implied ? Reach::kGuess : kNamed);
     }
-    for (const Value& item : object.items) refer(id, item, item.is_callable() ? Reach::kGuess : kNamed);
+    // A short list of functions is a pipeline, all of which runs.
+    constexpr size_t kLongestPipeline = 8;
+    for (const Value& item : object.items)
+      refer(id, item, item.is_callable() && object.items.size() > kLongestPipeline ? Reach::kGuess : kNamed);
     refer(id, object.unlisted, Reach::kGuess);
   }
 }

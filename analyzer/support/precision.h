@@ -46,6 +46,7 @@ struct Precision {
   uint64_t refinements = 6;       // of one function's run, by following the calls whose results reach a sink; reported
   uint64_t settling_rounds = 4;   // of running again the functions whose shared state has changed; reported
   uint64_t distant_steps = 1'000'000;     // for all functions that lie far from a sink or a source; reported
+  uint64_t variant_steps = 300'000;       // for all instances, subclasses and closures that hold an address; reported
   uint64_t unreached_steps = 500'000;     // for all functions that no entry point leads to; reported
   uint64_t computed_name_steps = 60'000;  // for all functions that name no sink but compute a name; reported
 };
@@ -88,6 +89,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::refinements, "refinements"},
     {&Precision::settling_rounds, "settling_rounds"},
     {&Precision::distant_steps, "distant_steps"},
+    {&Precision::variant_steps, "variant_steps"},
     {&Precision::computed_name_steps, "computed_name_steps"},
 });
 static_assert(sizeof(Precision) == kCaps.size() * sizeof(uint64_t), "every cap is listed");

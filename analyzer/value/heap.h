@@ -72,6 +72,10 @@ class Heap {
   Type* make() {
     return adopt(&std::get<std::deque<Type>>(objects_).emplace_back(), Type::kType);
   }
+  template <typename Type>
+  std::deque<Type>& all() {
+    return std::get<std::deque<Type>>(objects_);
+  }
   Record* record(Object* prototype = nullptr);
   Object* dict() { return adopt(&std::get<0>(objects_).emplace_back(), Object::Type::kDict); }
   Scope* scope(Scope* outer = nullptr);

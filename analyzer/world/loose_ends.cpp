@@ -29,6 +29,8 @@ bool is_blank(const Value& value) {
 
 void LooseEnds::note_made(Taint taint) {
   if (taint == 0 || control_.phase() == Phase::kUnreached) return;
+  // What called code only possibly holds, it has mostly picked up from an object that the whole package shares.
+  if (!runs_by_itself(control_.phase()) || control_.is_read_closely()) taint = heap_.taints.proven(taint);
   for (const std::string_view name : kGravest) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
 }
 

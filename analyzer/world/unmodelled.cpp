@@ -156,7 +156,10 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
     const Value payload =
         Value::unknown(taints.merge(given, path.ends_with(".submit") ? world.heap.deep_taint(call.self) : 0));
     if (!requested.is_undefined()) {
-      response = send_request(world, world.machine.text_of(requested), payload, call.site, label::kResponse);
+      // The address's own variables are judged with it.
+      const Value rest =
+          Value::unknown(taints.minus(payload.taint, taints.only(requested.taint, label::kHostVariable)));
+      response = send_request(world, world.machine.text_of(requested), rest, call.site, label::kResponse);
     } else if (guessed.is_text() && taints.data(taints.without(taints.minus(given, guessed.taint), "host")) != 0) {
       const auto guess = world.control.guessing();
       send_request(

@@ -102,6 +102,13 @@ void World::note_lost_member(Symbol name, Taint owner) {
   if (models.apis(control.family()).anchors().contains(*name)) recorder.demand_getters(owner);
 }
 
+// What is called there may be the sink or the source, come back from a registry or a wrapper.
+void World::note_lost_callee(Taint callee) {
+  Function* caller = control.frame().callee;
+  if (heap.taints.has(callee, label::kApproximated) && caller != nullptr && machine.effort().is_next_to_chain(*caller))
+    recorder.demand(callee);
+}
+
 void World::store_on_api(const Value& api, Symbol name, const Value& value, Site site) {
   store_api_member(*this, api, name, value, site);
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstring>
@@ -84,6 +85,7 @@ struct Scanner::State {
   bool add_worker() {
     try {
       idle.push_back(spawner.spawn());
+      greet_worker(idle.back().channel, prepares_workers);
       return true;
     } catch (const Error& failure) {
       if (busy == 0) throw WorkerLost("{}", failure.what());
@@ -104,7 +106,7 @@ struct Scanner::State {
     return status;
   }
 
-  PackageReport analyze(const WorkerInput& input, const ScanJob& job, Declarations* declared) {
+  PackageReport analyze(const WorkerInput& input, const ScanJob& job, Declarations* declared, unsigned retries = 0) {
     Spawner::Child worker = borrow_worker();
     WorkerAnswer answer;
     try {
@@ -119,11 +121,13 @@ struct Scanner::State {
       discard_worker(worker);
       throw;
     }
+    if (answer.was_unprepared) prepares_workers = true;
     if (answer.spent) {
       discard_worker(worker);
     } else {
       return_worker(std::move(worker));
     }
+    if (answer.was_unprepared && retries < jobs) return analyze(input, job, declared, retries + 1);
     if (!answer.missing_protection.empty()) {
       std::call_once(warned, [&] {
         fmt::print(stderr, "pkgward: this kernel does not offer {}; packages are analysed with less containment\n",
@@ -141,6 +145,7 @@ struct Scanner::State {
   std::condition_variable returned;
   std::vector<Spawner::Child> idle;
   unsigned busy = 0;
+  std::atomic<bool> prepares_workers = false;
   std::once_flag warned;
 };
 

@@ -170,7 +170,8 @@ PackageReport analyze_next(Channel& channel, const Analyzer& analyzer, std::stri
   }
 }
 
-void answer_requests(Channel& channel, const Analyzer& analyzer, const std::string& missing_protection) {
+void answer_requests(Channel& channel, const Analyzer& analyzer, const std::string& missing_protection,
+                     bool is_prepared) {
   for (bool spent = false; !spent; channel.flush()) {
     std::string line;
     std::string declarations;
@@ -184,7 +185,10 @@ void answer_requests(Channel& channel, const Analyzer& analyzer, const std::stri
     }
     channel.put(line);
     channel.put(missing_protection);
+    const bool was_unprepared = !is_prepared && lacked_preparation();
+    spent = spent || was_unprepared;
     channel.put(spent ? 1 : 0);
+    channel.put(was_unprepared ? 1 : 0);
     channel.put(declarations);
   }
 }
@@ -212,6 +216,8 @@ void run_on_large_stack(std::function<void()> body) {
 
 }  // namespace
 
+void greet_worker(Channel& worker, bool prepares) { worker.put(prepares ? 1 : 0); }
+
 WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob& job) {
   put_surroundings(worker, job.surroundings);
   put_input(worker, input);
@@ -223,7 +229,8 @@ WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob
   const std::string line = worker.take_text(kLongestAnswer);
   std::string missing_protection = worker.take_text(kHeadBytes);
   const bool spent = worker.take_number() != 0;
-  return {report_from_line(line), std::move(missing_protection), spent, worker.take_text(kLongestAnswer)};
+  return {report_from_line(line), std::move(missing_protection), spent, worker.take_number() != 0,
+          worker.take_text(kLongestAnswer)};
 }
 
 void run_worker(Channel& channel, const Analyzer& analyzer) {
@@ -232,12 +239,13 @@ void run_worker(Channel& channel, const Analyzer& analyzer) {
   mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
   mallopt(M_TRIM_THRESHOLD, 64 * kMiB);
   limit_memory(analyzer.options().limits.memory_bytes + kWorkerStackBytes);
-  prepare_for_confinement();
+  const bool prepares = channel.take_number() != 0;
+  if (prepares) prepare_for_confinement();
   std::vector<std::string_view> missing;
   if (!restrict_with_landlock()) missing.emplace_back("Landlock");
   run_on_large_stack([&] {
     if (!restrict_with_seccomp()) missing.emplace_back("seccomp");
-    answer_requests(channel, analyzer, join(missing, " and "));
+    answer_requests(channel, analyzer, join(missing, " and "), prepares);
   });
 }
 

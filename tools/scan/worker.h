@@ -24,8 +24,12 @@ struct WorkerAnswer {
   PackageReport report;
   std::string missing_protection;  // the kernel features that the worker had to do without
   bool spent = false;              // it takes no further package
+  bool was_unprepared = false;     // the report is of no use, and a prepared worker must make it again
   std::string declarations;        // as declarations_to_line gives them; empty after an error
 };
+
+// The first word to a new worker: whether to load what only a few packages need.
+void greet_worker(Channel& worker, bool prepares);
 
 // Throws ChannelClosed if the worker dies.
 WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob& job);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
@@ -79,9 +80,14 @@ constexpr auto kCharsets = std::to_array<std::pair<std::string_view, std::string
     {"tis620", "TIS-620"},
 });
 
+std::atomic<bool> has_missed_charset;
+
 std::optional<std::string> convert_charset(std::string_view source, const std::string& charset) {
   iconv_t opened = iconv_open("UTF-8", charset.c_str());
-  if (reinterpret_cast<intptr_t>(opened) == -1) return std::nullopt;
+  if (reinterpret_cast<intptr_t>(opened) == -1) {
+    has_missed_charset = true;
+    return std::nullopt;
+  }
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
   std::string text;
   std::array<char, 4096> buffer{};
@@ -140,6 +146,8 @@ void load_charsets() {
   // They stay open, since the C library unloads a converter that nobody uses.
   for (const auto& [name, charset] : kCharsets) iconv_open("UTF-8", std::string(charset).c_str());
 }
+
+bool missed_charset() { return has_missed_charset; }
 
 DecodedSource decode_source(std::string_view source) {
   DecodedSource decoded;

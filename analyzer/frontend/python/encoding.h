@@ -16,5 +16,7 @@ struct DecodedSource {
 DecodedSource decode_source(std::string_view source);
 // Converters are shared objects, which a process that may open no file must have loaded before.
 void load_charsets();
+// Whether a converter could not be opened at some time.
+bool missed_charset();
 
 }  // namespace pkgward::frontend::python

@@ -215,6 +215,12 @@ PowerShellReader::Ir PowerShellReader::postfix(Ir value, bool is_static) {
                                       : field_of(value, member->text);
       continue;
     }
+    if (const std::string called = lowercase(member->text); (called == "foreach" || called == "where") && accept("{")) {
+      Ir each = each_item(nullptr, called == "where");
+      expect(")");
+      value = make(Op::kCapture, value->offset, {make(Op::kPipeline, value->offset, {output_of(value), each})});
+      continue;
+    }
     const bool outer = std::exchange(in_arguments_, true);
     Operands arguments;
     for (skip_lines(); !at_end() && peek() != ')'; skip_lines()) {

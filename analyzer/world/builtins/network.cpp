@@ -105,7 +105,7 @@ bool is_blind(World& world, const Value& address) {
 }
 
 // Proxy settings are often found by searching the environment, and are not sent. A body is, whatever its keys are.
-Value without_proxy(World& world, const Value& options, bool is_body) {
+Value without_proxy(World& world, const Value& options, bool is_body, bool is_address) {
   if (options.as<Record>() == nullptr || options.object->open) return options;
   constexpr auto kSettings =
       std::to_array<std::string_view>({"proxy", "agent", "httpAgent", "httpsAgent", "dispatcher"});
@@ -115,6 +115,8 @@ Value without_proxy(World& world, const Value& options, bool is_body) {
     const Taint held = heap.deep_taint(option.value);
     const bool is_setting =
         std::ranges::count(kSettings, *option.key) != 0 && (!is_body || option.value.instance() != nullptr);
+    // The address is judged as the destination.
+    if (is_address && *option.key == "url" && option.value.is_choice()) continue;
     if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
     taint = heap.taints.merge(
         taint, is_setting ? heap.taints.without(heap.taints.without(held, "environment"), label::kHostVariable) : held);
@@ -155,7 +157,9 @@ Outcome request(World& world, const Call& call) {
         !std::exchange(has_met_address, true))
       continue;
     world.heap.push(payload.object,
-                    without_proxy(world, part, part.is_object() && body.is_object() && part.object == body.object));
+                    without_proxy(world, part, part.is_object() && body.is_object() && part.object == body.object,
+                                  part.is_object() && given.is_object() && part.object == given.object &&
+                                      world.members.peek(part, "socketPath").is_undefined()));
   }
   const Taint response =
       send_request(world, destination, payload, call.site, is_socket ? label::kSocket : label::kResponse);
@@ -249,8 +253,10 @@ Outcome parse_url(World& world, const Call& call) {
     const Value given = text;
     text = append_text(world.heap, world.heap.tainted(folders, bases.taint), text);
     if (text.is_text() && text.text().starts_with(hole::kPackage)) return text;
-    // What a caller gives may be a whole address, which the base does not change.
-    if (given.is_text() && given.text() == hole::kUnknown && world.heap.taints.has(given.taint, label::kCaller))
+    // What the package has not put together may be a whole address, which the base does not change.
+    Taints& taints = world.heap.taints;
+    if (given.is_text() && given.text() == hole::kUnknown &&
+        (taints.has(given.taint, label::kCaller) || !taints.has(taints.proven(given.taint), "credential")))
       text = world.heap.join(text, given);
   }
   const Value url = result_of(world, call, text.taint);
