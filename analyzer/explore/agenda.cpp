@@ -42,10 +42,10 @@ void Agenda::rank(uint32_t index) {
   const Reach reach = slice_.reach_of(*root.function);
   const bool is_near = reach.sink == 0 || (reach.source == 0 && reach.sink <= Reach::kNear) ||
                        (runs_by_itself(root.trigger.phase) && reach.sink <= Reach::kNear);
-  root.tier = is_near                                            ? Tier::kNear
-              : reach.sink != Reach::kNever || reach.source == 0 ? Tier::kDistant
-              : slice_.computes_name(*root.function)             ? Tier::kComputedName
-                                                                 : Tier::kInert;
+  root.tier = is_near                                                         ? Tier::kNear
+              : reach.sink != Reach::kNever || reach.source <= Reach::kNextTo ? Tier::kDistant
+              : slice_.computes_name(*root.function)                          ? Tier::kComputedName
+                                                                              : Tier::kInert;
   queue_.emplace(root.tier, root.trigger.phase, reach.sink + std::min<uint32_t>(reach.source, kWithoutSource), index);
 }
 

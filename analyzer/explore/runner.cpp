@@ -69,14 +69,14 @@ void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken) {
   if (!taken.operands.empty()) branch_taken_[&taken] = true;
   if (not_taken.operands.empty() || !branch_taken_.try_emplace(&not_taken, false).second) return;
   frame.scope->capture();
-  skipped_.push_back({&not_taken, frame.module, frame.scope});
+  skipped_.push_back({&not_taken, frame.module, frame.scope, frame.self});
 }
 
 // The evaluator does not know everything that can throw, so such a handler is read once afterwards.
 void Runner::note_unneeded_handler(const ir::Node& handler) {
   if (handler.operands.empty() || !branch_taken_.try_emplace(&handler, false).second) return;
   control_.scope()->capture();
-  unneeded_handlers_.push_back({&handler, control_.module(), control_.scope()});
+  unneeded_handlers_.push_back({&handler, control_.module(), control_.scope(), control_.frame().self});
 }
 
 std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t> steps,
@@ -148,7 +148,8 @@ void Runner::run_entry(const EntryPoint& entry, Certainty certainty, bool is_com
 // What it stores is dropped, since it is not known to run.
 void Runner::run_skipped(const Skipped& branch) {
   if (std::exchange(branch_taken_[branch.branch], true)) return;
-  const Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.branch->offset});
+  Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.branch->offset});
+  entered.frame.self = branch.self;
   const auto ordered = heap_.keep_order();
   const Heap::Branch outer = heap_.begin_branch(0);
   world_.machine.walker.eval(*branch.branch);

@@ -33,6 +33,7 @@ class Runner final : public Effort {
     const ir::Node* branch;
     Module* module;
     Scope* scope;
+    Value self;
   };
 
   Value call(Function& function, Call& call) override { return summaries_.call(function, call); }

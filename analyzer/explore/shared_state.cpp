@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "analyzer/explore/variants.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
@@ -34,11 +35,11 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const uint64_t whole = place_of(store.object, Heap::kWholeObject);
     if (!readers_.contains(place) && !readers_.contains(whole)) continue;
     const Value& value = store.value;
-    const bool is_address = value.is_text() && contains(value.text().substr(0, kSearchedBytes), "://");
+    const bool is_target = is_fixed_target(value);
     const uint64_t held =
         heap_.taints.kinds(heap_.taints.merge(heap_.taints.data(heap_.deep_taint(value)),
                                               heap_.taints.only(heap_.taints.sources(value.taint), label::kProbe))) +
-        (is_address ? TextHash()(value.text().substr(0, kSearchedBytes)) : 0);
+        (is_target ? TextHash()(value.text().substr(0, kSearchedBytes)) : 0);
     if (held == 0 || !known_.insert(mix_hash(place, held)).second) continue;
     note_news(place);
     note_news(whole);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
@@ -146,7 +147,8 @@ bool Summaries::is_made_here(const Value& instance) const {
 bool Summaries::has_method_with_sink(const Record& instance) {
   heap_.step(instance.prototype->properties.size() / 8);
   return std::ranges::any_of(instance.prototype->properties, [&](const Property& member) {
-    return member.value.as<Function>() != nullptr && slice_.names_sink(*member.value.as<Function>());
+    return member.value.as<Function>() != nullptr &&
+           slice_.reach_of(*member.value.as<Function>()).sink <= Reach::kNextTo;
   });
 }
 
@@ -180,13 +182,14 @@ bool Summaries::matters(Function& function, const Call& call) {
   const auto has_sink = [&](const Value& value) {
     return is_made_here(value) && has_method_with_sink(*value.as<Record>());
   };
-  if (may_reach_sink && is_made_here(call.self) && !constructs) return true;
+  if (may_reach_sink && is_made_here(call.self) && !call.self.object->properties.empty()) return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {
     for_each_part(argument, [&](const Value& part) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
       const bool is_target = contains(text, "://") || is_mail_address(text) ||
+                             (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
                              ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||
                 (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0);
@@ -345,7 +348,7 @@ Value Summaries::call(Function& function, Call& call) {
     // Its effects are found later from an empty stack.
     if (profile.active == 0 && !std::exchange(profile.is_postponed, true)) {
       control_.root().deferred.push_back({Value::of(&function), call, control_.guards(), control_.trigger()});
-    } else if (slice_.names_sink(function) ||
+    } else if (slice_.names_sink(function) || (profile.active == 0 && std::ranges::any_of(call.args, holds_address)) ||
                (profile.calls.count < kOftenRun && slice_.reach_of(function).sink != Reach::kNever)) {
       world_.emit("code.unread", call.site, {{"reason", Heap::literal("call-depth")}});
     }

@@ -1,76 +1,119 @@
 #include "analyzer/explore/variants.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
 
-// A hash of the addresses in an object, and in the records and lists that it holds. Zero if it has none.
-uint64_t addresses_in(const Object& object, int depth = 2) {
-  constexpr size_t kMostEntries = 32;
-  constexpr size_t kHashedBytes = 256;
-  uint64_t hash = 0;
-  const auto add = [&](const Value& held, bool names_host) {
-    for (const Value& one : held.alternatives()) {
-      if (holds_address(one) || (names_host && one.is_known_string() && contains(one.text(), ".")))
-        hash += TextHash()(one.text().substr(0, kHashedBytes));
-      if (depth > 0 && one.is_object() && one.object->type <= Object::Type::kList &&
-          one.object->properties.size() + one.object->items.size() <= kMostEntries)
-        hash += addresses_in(*one.object, depth - 1);
-    }
-  };
-  for (const Property& entry : object.properties) add(entry.value, contains(*entry.key, "host"));
-  for (const Value& item : object.items) add(item, false);
-  return hash;
-}
-
-// As a subclass supplies one to its base: in a field, or by a short method.
-bool supplies_address(const Class& type) {
-  constexpr uint32_t kLongestGetter = 300;
-  const auto gives_address = [](const Property& member) {
-    const Accessor* accessor = member.value.as<Accessor>();
-    const Function* method = (accessor != nullptr ? accessor->getter : member.value).as<Function>();
-    if (method == nullptr || method->code->end - method->code->begin > kLongestGetter) return false;
-    return contains(method->module->unit->text().substr(method->code->begin, method->code->end - method->code->begin),
-                    "://");
-  };
-  return std::ranges::any_of(type.bases, &Value::is_callable) &&
-         (addresses_in(type) != 0 || std::ranges::any_of(type.properties, gives_address));
-}
+constexpr size_t kTellingBytes = 256;
 
 class Finder {
  public:
-  Finder(Machine& machine, Slice& slice) : machine_(machine), slice_(slice) {}
+  Finder(Machine& machine, Slice& slice) : machine_(machine), heap_(machine.heap), slice_(slice) {}
 
   std::vector<Variant> find() {
-    Heap& heap = machine_.heap;
-    // By index, since the slice may add to the heap.
-    for (size_t i = 0; i < heap.all<Record>().size(); ++i) {
-      Record& instance = heap.all<Record>()[i];
-      if (instance.prototype != nullptr && is_new(instance.prototype, addresses_in(instance)))
-        add_methods(instance, *instance.prototype);
-    }
-    for (size_t i = 0; i < heap.all<Class>().size(); ++i) {
-      if (Class& type = heap.all<Class>()[i]; supplies_address(type)) add_methods(type, type);
-    }
-    for (size_t i = 0; i < heap.all<Function>().size(); ++i) {
-      Function& closure = heap.all<Function>()[i];
-      const bool has_twin = !codes_.insert(closure.code).second;
-      if (has_twin && closure.scope->module == nullptr && slice_.names_sink(closure) &&
-          is_new(closure.code, addresses_in(*closure.scope, 1)))
-        found_.push_back({&closure});
-    }
-    std::ranges::stable_sort(found_, {},
-                             [&](const Variant& variant) { return slice_.reach_of(*variant.function).sink; });
+    visit_all<Record>([&](Record& instance) { add_instance(instance); });
+    visit_all<Function>([&](Function& closure) { add_closure(closure); });
+    visit_all<Bound>([&](Bound& bound) { add_bound(bound); });
+    sort_from(0);
+    // Last, since a subclass only may supply what its base needs.
+    const size_t fixed = found_.size();
+    visit_all<Class>([&](Class& type) {
+      if (completes_base(type)) add_methods(type, type);
+    });
+    sort_from(fixed);
     return std::move(found_);
   }
 
  private:
-  bool is_new(const void* kind, uint64_t addresses) {
-    return addresses != 0 && seen_.insert(mix_hash(addresses, std::bit_cast<uint64_t>(kind))).second;
+  // By index, since the slice may add to the heap.
+  template <typename Type, typename Visit>
+  void visit_all(Visit visit) {
+    for (size_t i = 0; i < heap_.all<Type>().size(); ++i) visit(heap_.all<Type>()[i]);
+  }
+
+  void sort_from(size_t first) {
+    std::ranges::stable_sort(std::span(found_).subspan(first), {},
+                             [&](const Variant& variant) { return slice_.reach_of(*variant.function).sink; });
+  }
+
+  // A hash of the targets and the gravest data in a value, and in the small records and lists that it leads to. Zero if
+  // it has none.
+  uint64_t fixed_in(const Value& value, int depth) {
+    constexpr size_t kMostEntries = 32;
+    Taints& taints = heap_.taints;
+    const Taint grave =
+        taints.merge(taints.only(value.taint, "credential"), taints.only(value.taint, label::kEnvironment));
+    uint64_t hash = taints.kinds(taints.proven(grave));
+    for (const Value& one : value.alternatives()) {
+      if (is_fixed_target(one)) hash += TextHash()(one.text().substr(0, kTellingBytes));
+      if (depth > 0 && one.is_object() && one.object->type <= Object::Type::kList &&
+          one.object->properties.size() + one.object->items.size() <= kMostEntries)
+        hash += fixed_in(*one.object, depth - 1);
+    }
+    return hash;
+  }
+
+  uint64_t fixed_in(const Object& object, int depth) {
+    uint64_t hash = fixed_in(object.unlisted, 0);
+    for (const Property& entry : object.properties) hash += fixed_in(entry.value, depth);
+    for (const Value& item : object.items) hash += fixed_in(item, depth);
+    return hash;
+  }
+
+  bool is_near_sink(Function& function) { return slice_.reach_of(function).sink <= Reach::kNear; }
+
+  bool is_new(const void* kind, uint64_t fixed) {
+    return fixed != 0 && seen_.insert(mix_hash(fixed, std::bit_cast<uint64_t>(kind))).second;
+  }
+
+  void add_instance(Record& instance) {
+    if (instance.prototype != nullptr && is_new(instance.prototype, fixed_in(instance, 2)))
+      add_methods(instance, *instance.prototype);
+    // Methods that were copied to it.
+    for (size_t i = 0; i < instance.properties.size() && instance.constructor == nullptr; ++i) {
+      Function* method = instance.properties[i].value.as<Function>();
+      if (method != nullptr && method->owner != nullptr && method->owner != &instance && !method->code->arrow &&
+          instance.properties.size() <= kMostFields && is_new(method, fixed_in(instance, 0)) && is_near_sink(*method))
+        found_.push_back({method, &instance});
+    }
+  }
+
+  void add_closure(Function& closure) {
+    const bool has_twin = !codes_.insert(closure.code).second;
+    if (has_twin && closure.scope->module == nullptr && closure.scope->properties.size() <= kMostFields &&
+        is_new(closure.code, fixed_in(*closure.scope, 1)) && is_near_sink(closure))
+      found_.push_back({&closure});
+  }
+
+  void add_bound(Bound& bound) {
+    Function* target = bound.target.as<Function>();
+    if (target == nullptr) return;
+    uint64_t fixed = 0;
+    for (const Value& argument : bound.arguments) fixed += argument.is_object() ? 0 : fixed_in(argument, 0);
+    for (const auto& [name, argument] : bound.keywords) fixed += fixed_in(argument, 1);
+    if (is_new(target->code, fixed) && slice_.reach_of(*target).sink < 2 * Reach::kGuess)
+      found_.push_back({target, &bound});
+  }
+
+  // By a field, by a short method that has a source, or by another base.
+  bool completes_base(const Class& type) {
+    constexpr uint32_t kLongestGetter = 300;
+    const auto has_source = [&](const Property& member) {
+      const Accessor* accessor = member.value.as<Accessor>();
+      Function* method = (accessor != nullptr ? accessor->getter : member.value).as<Function>();
+      return method != nullptr && method->code->end - method->code->begin <= kLongestGetter &&
+             slice_.reach_of(*method).source == 0;
+    };
+    const auto bases = std::ranges::count_if(type.bases, &Value::is_callable);
+    return bases > 1 || (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(type.properties, has_source)));
   }
 
   // Those that may lead to a sink, the inherited ones too.
@@ -84,7 +127,7 @@ class Finder {
     };
     for (const Value& member : machine_.calls.functions_in(Value::of(&prototype), is_type)) {
       Function* method = member.as<Function>();
-      if (method == nullptr || method->owner == nullptr || method->binding != Function::Binding::kInstance) continue;
+      if (method == nullptr || method->owner == nullptr || method->binding == Function::Binding::kStatic) continue;
       const Symbol name = method->code->name;
       if (name != nullptr && (*name == "constructor" || *name == "__init__" || *name == ir::kFieldsMember)) continue;
       const Property* chosen = name != nullptr ? machine_.members.inherited(&prototype, name) : nullptr;
@@ -99,11 +142,15 @@ class Finder {
       // The agenda has run a sample's own methods, but not those that it inherits.
       const bool has_run =
           method->owner == &prototype && (&receiver == &prototype || machine_.driver.is_sample(receiver));
-      if (!has_run) found_.push_back({method, &receiver});
+      const bool fits = method->binding == Function::Binding::kInstance || &receiver == &prototype;
+      if (fits && !has_run) found_.push_back({method, &receiver});
     }
   }
 
+  static constexpr size_t kMostFields = 32;
+
   Machine& machine_;
+  Heap& heap_;
   Slice& slice_;
   std::vector<Variant> found_;
   FlatSet<uint64_t> seen_;
@@ -112,6 +159,16 @@ class Finder {
 };
 
 }  // namespace
+
+bool is_fixed_target(const Value& value) {
+  static const RE2 host_or_command(R"(([a-z0-9-]+\.)+([a-z]{3,7}|io|co|me|ru|cn|sh|[0-9]+)|[a-z]+ \S.*/.*)",
+                                   RE2::Latin1);
+  if (!value.is_text()) return false;
+  const std::string_view text = value.text().substr(0, kTellingBytes);
+  if (holds_address(value) || (text.starts_with(hole::kHome) && text.size() > hole::kSize)) return true;
+  return text.find_first_of("./") != std::string_view::npos &&
+         RE2::FullMatch({text.data(), text.size()}, host_or_command);
+}
 
 std::vector<Variant> find_variants(Machine& machine, Slice& slice) { return Finder(machine, slice).find(); }
 

@@ -5,13 +5,17 @@
 namespace pkgward {
 
 // The agenda runs a method on one sample of its own class, and one closure of each function. The package may have made
-// others that hold an address: an instance, a subclass or a closure. Each of those is a variant, to be run as well.
+// others that hold what it fixes, such as an address: an instance, a subclass, a closure or a bound function. Each of
+// those is a variant, to be run as well.
 struct Variant {
   Function* function = nullptr;
-  Object* receiver = nullptr;  // an instance or a class; null for a closure
+  Object* receiver = nullptr;  // an instance, a class or a bound function; null for a closure
 };
 
 // Of all that the heap holds, the nearest to a sink first.
 std::vector<Variant> find_variants(Machine& machine, Slice& slice);
+
+// Whether a text is an address, a host, a path in the home folder or a command with a path.
+bool is_fixed_target(const Value& value);
 
 }  // namespace pkgward

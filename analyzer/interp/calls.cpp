@@ -141,7 +141,8 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const Taint given = argument_taint(arguments);
   if (!callee.is_api() && arguments.model == nullptr && taints.data(given) != 0)
     machine_.outside().guess_at_call(arguments);
-  if (callee.is_unknown() && arguments.method == nullptr) machine_.outside().note_lost_callee(callee.taint);
+  if (callee.is_unknown() && taints.has(callee.taint, label::kApproximated))
+    machine_.outside().note_lost_callee(callee.taint, arguments, given);
   // A library's result most likely holds its arguments. For any other unknown function that is only possible.
   const bool is_library = callee.is_api() || arguments.model != nullptr;
   const Taint returned = is_library ? given : taints.possible(given);

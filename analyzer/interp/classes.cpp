@@ -188,6 +188,12 @@ Value Classes::initialize(Class& first, const Value& self, const Call& arguments
       heap_.store(self.object, field.key, field.value);
   }
   for (const auto& [name, value] : own.keywords) heap_.store(self.object, name, value);
+  // A base class's fields would come first.
+  const Value order = type == &first ? machine_.members.peek(Value::of(type), ir::kFieldOrder) : Value();
+  for (size_t i = 0; order.is_list() && i < std::min(order.object->items.size(), own.args.size()); ++i) {
+    if (const Value field = order.object->items[i]; field.is_known_string())
+      heap_.store(self.object, machine_.symbol(field.text()), own.args[i]);
+  }
   if (!own.args.empty() || !own.rest.is_undefined())
     heap_.store_unknown(self.object, heap_.tainted(heap_.any_item(*heap_.list(own.args, true).object), own.rest.taint));
   if (base.is_api() && machine_.apis[base.size].model != nullptr) {

@@ -71,7 +71,9 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
   const bool takes_receiver = machine_.language().traits.receiver_is_argument;
   Call arguments{.site = site, .self = callers_value(), .rest = callers_value()};
   if (takes_receiver) arguments.rest = machine_.heap.tainted(arguments.rest, wrapped_parameter_labels(function, site));
-  if (Object* owner = function.owner) {
+  const bool is_bound = receiver != nullptr && receiver->as<Bound>() != nullptr;
+  const Value callee = Value::of(is_bound ? receiver : &function);
+  if (Object* owner = is_bound ? nullptr : function.owner) {
     const Record* prototype = owner->as<Record>();
     Object* type = prototype != nullptr ? prototype->constructor : static_cast<Object*>(owner->as<Class>());
     if (receiver != nullptr && receiver->as<Class>() != nullptr) type = std::exchange(receiver, nullptr);
@@ -88,7 +90,7 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
       arguments.args.push_back(
           machine_.heap.tainted(callers_value(), control.mark(labels, site, "argument of " + *name)));
   }
-  const Value result = machine_.calls.call_apart(Value::of(&function), std::move(arguments), 0);
+  const Value result = machine_.calls.call_apart(callee, std::move(arguments), 0);
   machine_.calls.run_deferred();
   result_ = result;
 }

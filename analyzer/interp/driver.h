@@ -16,6 +16,7 @@ class Driver {
   // A function, or a class's methods on an instance of it.
   void drive(const Value& target, Site site);
   // A method runs on `receiver`, or on a sample of that class. If it is null, on a sample of its own class.
+  // A bound function as the receiver is called itself.
   void drive_function(Function& function, Site site, Object* receiver = nullptr);
   bool is_sample(const Object& instance) const { return sampled_.contains(&instance); }
   // What a dotted name in a module leads to, or with "*" for all that it defines.

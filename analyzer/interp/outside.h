@@ -32,7 +32,7 @@ class Outside {
   // The member `name` is read from a value that a summary gave.
   virtual void note_lost_member(Symbol name, Taint owner) = 0;
   // Such a value is called.
-  virtual void note_lost_callee(Taint callee) = 0;
+  virtual void note_lost_callee(Taint callee, const Call& call, Taint given) = 0;
   virtual Value read_variable(std::string_view name, Site site) = 0;
   virtual Value variable_names(Site site) = 0;
 

@@ -136,6 +136,8 @@ constexpr std::string_view kMemberPrefix = ".";
 // Where a shell redirects output to any descriptor above the standard three.
 constexpr std::string_view kExtraDescriptor = "/dev/fd/N";
 constexpr std::string_view kFieldsMember = ".<fields>";
+// The names of a Python class's annotated fields, in their order.
+constexpr std::string_view kFieldOrder = "__match_args__";
 // What a generator returned, on the list of what it yielded.
 constexpr std::string_view kReturnedMember = ".<returned>";
 // ES module exports are assigned to members of this variable, as CommonJS ones are to `module.exports`. The evaluator

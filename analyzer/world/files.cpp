@@ -42,6 +42,12 @@ bool names_descriptor(std::string_view path) {
   return (path.starts_with("/proc/") || path.starts_with("/dev/")) && folder_of(path).ends_with("/fd");
 }
 
+bool is_fixed_download(World& world, const Value& content) {
+  return std::ranges::any_of(
+      world.heap.taints.marks(world.heap.taints.only(content.taint, label::kResponse)),
+      [&](const Mark& mark) { return world.models.vocabulary().pattern("fixed")->matches(mark.detail); });
+}
+
 }  // namespace
 
 Files::Files(World& world) : world_(world), heap_(world.heap) {}
@@ -188,12 +194,15 @@ void Files::write(const Value& path, const Value& content, Site site) {
   for (const Value& choice : paths.alternatives()) {
     if (choice.text().starts_with("/dev/")) continue;
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
-    if (!is_new) entry->second = heap_.join(entry->second, text);
+    // A function that saves a download and uses it is not given what another one saved there.
+    const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
+    if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);
     if (is_new && choice.text().starts_with(hole::kUnknown)) nameless_.emplace_back(choice.text());
   }
 }
 
 void Files::forget_nameless() {
+  written_in_run_.clear();
   for (const std::string& path : std::exchange(nameless_, {})) written_.erase(path);
 }
 

@@ -40,6 +40,7 @@ class Files {
   Heap& heap_;
   TextMap<Value> written_;
   TextMap<Value> links_;
+  TextSet written_in_run_;
   std::vector<std::string> nameless_;
 };
 

@@ -87,8 +87,14 @@ std::optional<Value> call_on_owner(World& world, const Value& callee, const Call
 
 }  // namespace
 
-// Only the plainest signs count, and only in code that runs by itself: a caller's function may well print advice.
+// Only the plainest signs count. In called code a line counts for nothing, since it may well be printed as advice.
 void guess_at_lost_api(World& world, const Call& call) {
+  constexpr auto kSending = std::to_array<std::string_view>({"post", "put", "patch", "send", "request", "fetch"});
+  if (world.control.is_read_closely() && call.method != nullptr && is_url(call[0]) &&
+      std::ranges::count(kSending, *call.method) != 0) {
+    const Value given = Value::unknown(world.heap.taints.possible(world.calls.argument_taint(call)));
+    world.loose_ends.note_request(call[0], std::span(&given, 1), call.site);
+  }
   if (!runs_by_itself(world.control.phase())) return;
   Taints& taints = world.heap.taints;
   const auto guess = world.control.guessing();

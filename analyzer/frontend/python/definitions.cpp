@@ -137,8 +137,26 @@ Lowering::Ir Lowering::class_value(Syntax node, Symbol name) {
     }
   }
   Scope members{.is_class = true};
-  steps.push_back(named(Op::kClass, node, name, {make(Op::kList, node, bases), scope_body(*body, members)}));
+  Ir statements = scope_body(*body, members);
+  if (Ir order = field_order(*body))
+    statements = make(Op::kBlock, node, {build_.named(Op::kDeclare, at(node), ir::kFieldOrder), order, statements});
+  steps.push_back(named(Op::kClass, node, name, {make(Op::kList, node, bases), statements}));
   return sequence(node, steps);
+}
+
+// Lists the annotated names, as a data class does for its constructor. Null if there are none.
+Lowering::Ir Lowering::field_order(Syntax body) {
+  Operands names;
+  for (Syntax statement : body.named_children()) {
+    const SyntaxNode* field = kind(statement) == Kind::kExpressionStatement ? statement.first_named() : &statement;
+    const bool is_annotated =
+        field != nullptr && kind(*field) == Kind::kAssignment && field->child(grammar_.type) != nullptr;
+    if (const SyntaxNode* left = is_annotated ? field->child(grammar_.left) : nullptr;
+        left != nullptr && !contains(source(*field->child(grammar_.type)), "ClassVar"))
+      names.push_back(build_.text(at(*left), source(*left)));
+  }
+  if (names.empty()) return nullptr;
+  return make(Op::kAssign, body, {build_.named(Op::kName, at(body), ir::kFieldOrder), make(Op::kList, body, names)});
 }
 
 // Read from the text, because a function's body may not be parsed yet. Null if there is none, or no use for one.

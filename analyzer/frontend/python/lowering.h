@@ -97,6 +97,7 @@ class Lowering final : public ir::Unit {
   Ir function(Syntax node, Symbol name);
   Ir parameter(Syntax node, Operands& prelude);
   Ir class_value(Syntax node, Symbol name);
+  Ir field_order(Syntax body);
   Ir docstring(Syntax block);
   void keep_effects(const SyntaxNode* node, Operands& steps);
 

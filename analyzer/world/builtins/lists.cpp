@@ -91,6 +91,8 @@ Outcome add_items(World& world, const Call& call) {
   return list->open ? Value::unknown() : Value::of(static_cast<double>(list->items.size()));
 }
 
+Outcome make_queue(World& world, const Call& /*call*/) { return world.heap.list({}, true); }
+
 Outcome take_item(World& world, const Call& call) {
   if (!call.self.is_list()) return std::nullopt;
   std::vector<Value>& items = call.self.object->items;
@@ -324,10 +326,11 @@ Outcome pick_item(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> list_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"list.copy", copy_list},      {"list.new", new_array, true}, {"list.range", count_range},
-      {"list.add", add_items, true}, {"list.take", take_item},      {"list.reorder", reorder_items},
-      {"concat", concatenate, true}, {"list.visit", visit_items},   {"list.reduce", reduce_items},
-      {"list.zip", pair_items},      {"list.pick", pick_item},      {"list.iterate", make_iterator},
+      {"list.copy", copy_list},        {"list.new", new_array, true}, {"list.range", count_range},
+      {"list.add", add_items, true},   {"list.take", take_item},      {"list.queue", make_queue},
+      {"list.reorder", reorder_items}, {"concat", concatenate, true}, {"list.visit", visit_items},
+      {"list.reduce", reduce_items},   {"list.zip", pair_items},      {"list.pick", pick_item},
+      {"list.iterate", make_iterator},
   };
   return kBuiltins;
 }
