@@ -63,9 +63,11 @@ void Classifier::add_addresses(const Fact& fact, const Class& effect, const Cond
   const bool is_download = role != fact.roles.data() || role->name != "destination";
   std::vector<const std::string*> addresses;
   bool is_answered = false;  // the address came over the network
+  bool is_dictated = false;  // and not from a client of the package's own server, who is a caller of sorts
   for (const Mark& mark : role->marks) {
     if (!mark.label->is(label::kResponse)) continue;
     is_answered = !is_download;
+    is_dictated = is_dictated || (is_answered && !mark.detail.empty());
     if (is_download) addresses.push_back(&mark.detail);
   }
   for (const std::string& text : is_download ? std::span<const std::string>() : std::span(role->texts))
@@ -73,7 +75,7 @@ void Classifier::add_addresses(const Fact& fact, const Class& effect, const Cond
   std::vector<std::string_view> choosers;
   choosers.reserve(addresses.size());
   for (const std::string* address : addresses) choosers.push_back(chooser_of(*address, is_download, manifest));
-  const bool may_be_directed = std::ranges::count(choosers, "caller") != 0 && !is_answered;
+  const bool may_be_directed = std::ranges::count(choosers, "caller") != 0 && !is_dictated;
   for (size_t i = 0; i < addresses.size(); ++i) {
     Conduct& conduct = conducts.emplace_back(base);
     if (!is_download) conduct.subject = addresses[i];

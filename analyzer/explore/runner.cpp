@@ -271,7 +271,10 @@ void Runner::run_variants() {
                     std::to_string(variants.size() - i));
     if (is_test(function)) continue;
     const auto afresh = summaries_.in_variant(i + 1);
-    run_root({.function = &function, .trigger = {Phase::kCall}, .receiver = variants[i].receiver});
+    run_root({.function = &function,
+              .trigger = {Phase::kCall},
+              .route = control_.mark(label::kVariant, {}),
+              .receiver = variants[i].receiver});
   }
 }
 

@@ -26,7 +26,7 @@ class Finder {
     // Last, since a subclass only may supply what its base needs.
     const size_t fixed = found_.size();
     visit_all<Class>([&](Class& type) {
-      if (completes_base(type)) add_methods(type, type);
+      if (completes_base(type)) add_methods(type, type, false);
     });
     sort_from(fixed);
     return std::move(found_);
@@ -68,6 +68,31 @@ class Finder {
     return hash;
   }
 
+  // A hash of the functions and instances in an object, if one of them has a sink and one a source.
+  uint64_t parts_in(const Object& object) {
+    const auto is_part = [](const Property& entry) {
+      const Record* instance = entry.value.as<Record>();
+      return entry.value.as<Function>() != nullptr || (instance != nullptr && instance->prototype != nullptr);
+    };
+    if (object.properties.size() > kMostFields || std::ranges::count_if(object.properties, is_part) < 2) return 0;
+    uint64_t hash = 0;
+    Reach nearest;
+    const auto add = [&](const Property& entry) {
+      Function* function = entry.value.as<Function>();
+      if (function == nullptr) return;
+      const Reach reach = slice_.reach_of(*function);
+      nearest = {std::min(nearest.sink, reach.sink), std::min(nearest.source, reach.source)};
+      hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
+    };
+    for (const Property& entry : std::vector(object.properties)) {
+      add(entry);
+      const Record* part = entry.value.as<Record>();
+      if (part != nullptr && part->prototype != nullptr && part->prototype->properties.size() <= kMostMethodsOfPart)
+        std::ranges::for_each(std::vector(part->prototype->properties), add);
+    }
+    return nearest.sink == 0 && nearest.source == 0 ? hash : 0;
+  }
+
   bool is_near_sink(Function& function) { return slice_.reach_of(function).sink <= Reach::kNear; }
 
   bool is_new(const void* kind, uint64_t fixed) {
@@ -75,8 +100,11 @@ class Finder {
   }
 
   void add_instance(Record& instance) {
-    if (instance.prototype != nullptr && is_new(instance.prototype, fixed_in(instance, 2)))
-      add_methods(instance, *instance.prototype);
+    if (instance.prototype != nullptr) {
+      const uint64_t parts = parts_in(instance);
+      if (is_new(instance.prototype, parts + fixed_in(instance, 2)))
+        add_methods(instance, *instance.prototype, parts != 0);
+    }
     // Methods that were copied to it.
     for (size_t i = 0; i < instance.properties.size() && instance.constructor == nullptr; ++i) {
       Function* method = instance.properties[i].value.as<Function>();
@@ -89,7 +117,10 @@ class Finder {
   void add_closure(Function& closure) {
     const bool has_twin = !codes_.insert(closure.code).second;
     if (has_twin && closure.scope->module == nullptr && closure.scope->properties.size() <= kMostFields &&
-        is_new(closure.code, fixed_in(*closure.scope, 1)) && is_near_sink(closure))
+        is_new(closure.code,
+               fixed_in(*closure.scope, 1) +
+                   (closure.scope->properties.size() <= kMostVariablesOfMaker ? parts_in(*closure.scope) : 0)) &&
+        is_near_sink(closure))
       found_.push_back({&closure});
   }
 
@@ -116,7 +147,7 @@ class Finder {
     return bases > 1 || (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(type.properties, has_source)));
   }
 
-  // Those that may lead to a sink, the inherited ones too.
+  // The inherited ones too.
   const std::vector<Function*>& methods_of(Object& prototype) {
     const auto [entry, is_first] = methods_.try_emplace(&prototype);
     if (!is_first) return entry->second;
@@ -132,22 +163,26 @@ class Finder {
       if (name != nullptr && (*name == "constructor" || *name == "__init__" || *name == ir::kFieldsMember)) continue;
       const Property* chosen = name != nullptr ? machine_.members.inherited(&prototype, name) : nullptr;
       if (chosen != nullptr && chosen->value.as<Function>() != method) continue;
-      if (slice_.reach_of(*method).sink < 2 * Reach::kGuess) entry->second.push_back(method);
+      entry->second.push_back(method);
     }
     return entry->second;
   }
 
-  void add_methods(Object& receiver, Object& prototype) {
+  // The words of a method do not show the sink of a part that it was given.
+  void add_methods(Object& receiver, Object& prototype, bool has_parts) {
     for (Function* method : methods_of(prototype)) {
       // The agenda has run a sample's own methods, but not those that it inherits.
       const bool has_run =
           method->owner == &prototype && (&receiver == &prototype || machine_.driver.is_sample(receiver));
       const bool fits = method->binding == Function::Binding::kInstance || &receiver == &prototype;
-      if (fits && !has_run) found_.push_back({method, &receiver});
+      if (fits && !has_run && (has_parts || slice_.reach_of(*method).sink < 2 * Reach::kGuess))
+        found_.push_back({method, &receiver});
     }
   }
 
   static constexpr size_t kMostFields = 32;
+  static constexpr size_t kMostMethodsOfPart = 8;
+  static constexpr size_t kMostVariablesOfMaker = 4;
 
   Machine& machine_;
   Heap& heap_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/labels.h"
 
 namespace pkgward {
 
@@ -56,7 +57,8 @@ Taint Calls::run_callback(const Value& candidate, const Value& argument, Site si
     Value first = argument;
     if (!first.is_constant() && !first.is_unknown()) first.flags |= Value::kMaybeAbsent;
     const Value result = call_back(choice, {.site = site, .args = {first}, .rest = argument}, guard);
-    results = heap_.taints.merge(results, heap_.taints.data(result.taint));
+    for (const std::string_view grave : {std::string_view("credential"), label::kEnvironment, label::kResponse})
+      results = heap_.taints.merge(results, heap_.taints.only(result.taint, grave));
   }
   return results;
 }

@@ -33,7 +33,7 @@ class Calls {
   Value call_apart(const Value& callee, Call call, Taint guard);
   Value run_later(Deferred deferred);
   // Calls the functions among the arguments with `argument`. Those that lie deeper in the arguments escape. Gives the
-  // data of their results.
+  // secrets and downloads in their results.
   Taint run_callbacks(const Call& call, const Value& argument, Taint guard = 0);
   // The same for a callee that is not known to call them.
   Taint offer_callbacks(const Call& call, const Value& argument);

@@ -89,6 +89,19 @@ bool Files::names_input(std::string_view path) {
   return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
 }
 
+// With no content, it is a read.
+void Files::share(std::string_view path, const Value& content) {
+  if (world_.control.phase() != Phase::kCall || contains(path, hole::kUnknown) || own_file(path) != nullptr) return;
+  if (shared_ == nullptr) {
+    shared_ = heap_.dict();
+    shared_->born = 0;
+  }
+  const Symbol key = world_.machine.symbol(path);
+  if (!content.is_undefined() || shared_->find(key) == nullptr)
+    heap_.store(shared_, key, Value::unknown(content.taint));
+  if (content.is_undefined()) heap_.note_read(shared_, *shared_->find(key));
+}
+
 Value Files::read(const Value& path, Site site) {
   // Only a command takes a dash for its input. Elsewhere it names a file.
   if (path.is_text() && path.text() != "-" && names_input(path.text()) && !world_.process.input.is_undefined())
@@ -97,6 +110,7 @@ Value Files::read(const Value& path, Site site) {
   Value content;
   for (const Value& choice : paths.alternatives()) {
     const File* file = own_file(choice.text());
+    share(choice.text(), {});
     Value one = Value::unknown(file == nullptr ? world_.name_labels(Channel::kPath, choice.text(), site) : 0);
     // A wildcard may stand for nothing.
     if (file == nullptr && one.taint == 0 && contains(basename_of(choice.text()), hole::kUnknown)) {
@@ -194,6 +208,7 @@ void Files::write(const Value& path, const Value& content, Site site) {
   for (const Value& choice : paths.alternatives()) {
     if (choice.text().starts_with("/dev/")) continue;
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
+    share(choice.text(), text);
     // A function that saves a download and uses it is not given what another one saved there.
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
     if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);

@@ -36,10 +36,13 @@ class Files {
   Value list(const Value& path, Site site, bool whole_paths);
 
  private:
+  void share(std::string_view path, const Value& content);
+
   World& world_;
   Heap& heap_;
   TextMap<Value> written_;
   TextMap<Value> links_;
+  Object* shared_ = nullptr;  // by path, so that a function which reads a file runs again when another has written it
   TextSet written_in_run_;
   std::vector<std::string> nameless_;
 };
