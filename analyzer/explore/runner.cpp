@@ -260,15 +260,16 @@ void Runner::run_tiers(Phase phase) {
 }
 
 void Runner::run_variants() {
-  const std::vector<Variant> variants = find_variants(world_.machine, slice_);
-  const uint64_t began_at = heap_.steps() + summaries_.parsed_bytes();
+  const auto [variants, is_complete] = find_variants(world_.machine, slice_);
+  const auto report_left = [&](const Function& function, std::string_view count) {
+    report("variants", Phase::kCall, {site_of(function), "a caller uses " + name_of(function)}, count);
+  };
+  if (!is_complete && !heap_.all<Function>().empty()) report_left(heap_.all<Function>().back(), {});
+  const auto spent = [&] { return heap_.steps() + summaries_.parsed_bytes(); };
+  const uint64_t allowed = thorough_ ? UINT64_MAX : spent() + heap_.precision.variant_steps;
   for (size_t i = 0; i < variants.size(); ++i) {
     Function& function = *variants[i].function;
-    const bool is_spent =
-        !thorough_ && heap_.steps() + summaries_.parsed_bytes() - began_at >= heap_.precision.variant_steps;
-    if (is_spent || steps_left_[1] == 0)
-      return report("variants", Phase::kCall, {site_of(function), "a caller uses " + name_of(function)},
-                    std::to_string(variants.size() - i));
+    if (spent() >= allowed || steps_left_[1] == 0) return report_left(function, std::to_string(variants.size() - i));
     if (is_test(function)) continue;
     const auto afresh = summaries_.in_variant(i + 1);
     run_root({.function = &function,

@@ -24,7 +24,7 @@ void SharedState::note_news(uint64_t place) {
 
 void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
                            bool had_effects) {
-  constexpr size_t kSearchedBytes = 256;
+  constexpr size_t kHashedBytes = 256;
   // A function with few reads may be copying state, so it is rerun when that changes even though it had no effect.
   constexpr size_t kMostReadsOfCopy = 16;
   const bool may_copy = reads.size() <= kMostReadsOfCopy;
@@ -39,7 +39,7 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const uint64_t held =
         heap_.taints.kinds(heap_.taints.merge(heap_.taints.data(heap_.deep_taint(value)),
                                               heap_.taints.only(heap_.taints.sources(value.taint), label::kProbe))) +
-        (is_target ? TextHash()(value.text().substr(0, kSearchedBytes)) : 0);
+        (is_target ? TextHash()(value.text().substr(0, kHashedBytes)) : 0);
     if (held == 0 || !known_.insert(mix_hash(place, held)).second) continue;
     note_news(place);
     note_news(whole);

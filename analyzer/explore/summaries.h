@@ -68,9 +68,11 @@ class Summaries {
   Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
+  // These three are in relevance.cpp.
   bool is_made_here(const Value& instance) const;
   bool has_method_with_sink(const Record& instance);
   bool matters(Function& function, const Call& call);
+
   bool is_dear_guess(const Function& function, const Call& call);
   bool recurs_without_end(const Call& call, const Profile& profile);
   bool offers_new_function(const Call& call);

@@ -18,7 +18,7 @@ class Finder {
  public:
   Finder(Machine& machine, Slice& slice) : machine_(machine), heap_(machine.heap), slice_(slice) {}
 
-  std::vector<Variant> find() {
+  Variants find() {
     visit_all<Record>([&](Record& instance) { add_instance(instance); });
     visit_all<Function>([&](Function& closure) { add_closure(closure); });
     visit_all<Bound>([&](Bound& bound) { add_bound(bound); });
@@ -29,14 +29,14 @@ class Finder {
       if (completes_base(type)) add_methods(type, type, false);
     });
     sort_from(fixed);
-    return std::move(found_);
+    return {std::move(found_), heap_.steps() <= last_step_};
   }
 
  private:
   // By index, since the slice may add to the heap.
   template <typename Type, typename Visit>
   void visit_all(Visit visit) {
-    for (size_t i = 0; i < heap_.all<Type>().size(); ++i) visit(heap_.all<Type>()[i]);
+    for (size_t i = 0; i < heap_.all<Type>().size() && heap_.steps() <= last_step_; ++i) visit(heap_.all<Type>()[i]);
   }
 
   void sort_from(size_t first) {
@@ -62,6 +62,7 @@ class Finder {
   }
 
   uint64_t fixed_in(const Object& object, int depth) {
+    heap_.step(1 + (object.properties.size() + object.items.size()) / 4);
     uint64_t hash = fixed_in(object.unlisted, 0);
     for (const Property& entry : object.properties) hash += fixed_in(entry.value, depth);
     for (const Value& item : object.items) hash += fixed_in(item, depth);
@@ -144,7 +145,8 @@ class Finder {
              slice_.reach_of(*method).source == 0;
     };
     const auto bases = std::ranges::count_if(type.bases, &Value::is_callable);
-    return bases > 1 || (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(type.properties, has_source)));
+    return bases > 1 ||
+           (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(std::vector(type.properties), has_source)));
   }
 
   // The inherited ones too.
@@ -171,6 +173,7 @@ class Finder {
   // The words of a method do not show the sink of a part that it was given.
   void add_methods(Object& receiver, Object& prototype, bool has_parts) {
     for (Function* method : methods_of(prototype)) {
+      heap_.step();
       // The agenda has run a sample's own methods, but not those that it inherits.
       const bool has_run =
           method->owner == &prototype && (&receiver == &prototype || machine_.driver.is_sample(receiver));
@@ -180,6 +183,8 @@ class Finder {
     }
   }
 
+  // A step of the search costs far less than one of a run.
+  static constexpr uint64_t kSearchStepsForOne = 16;
   static constexpr size_t kMostFields = 32;
   static constexpr size_t kMostMethodsOfPart = 8;
   static constexpr size_t kMostVariablesOfMaker = 4;
@@ -187,6 +192,7 @@ class Finder {
   Machine& machine_;
   Heap& heap_;
   Slice& slice_;
+  uint64_t last_step_ = heap_.steps() + kSearchStepsForOne * heap_.precision.variant_steps;
   std::vector<Variant> found_;
   FlatSet<uint64_t> seen_;
   FlatSet<const ir::Function*> codes_;
@@ -205,6 +211,6 @@ bool is_fixed_target(const Value& value) {
          RE2::FullMatch({text.data(), text.size()}, host_or_command);
 }
 
-std::vector<Variant> find_variants(Machine& machine, Slice& slice) { return Finder(machine, slice).find(); }
+Variants find_variants(Machine& machine, Slice& slice) { return Finder(machine, slice).find(); }
 
 }  // namespace pkgward

@@ -12,8 +12,13 @@ struct Variant {
   Object* receiver = nullptr;  // an instance, a class or a bound function; null for a closure
 };
 
-// Of all that the heap holds, the nearest to a sink first.
-std::vector<Variant> find_variants(Machine& machine, Slice& slice);
+struct Variants {
+  std::vector<Variant> found;  // the nearest to a sink first
+  bool is_complete = true;     // the search had steps enough
+};
+
+// Of all that the heap holds.
+Variants find_variants(Machine& machine, Slice& slice);
 
 // Whether a text is an address, a host, a path in the home folder or a command with a path.
 bool is_fixed_target(const Value& value);

@@ -199,6 +199,10 @@ void Files::write(const Value& path, const Value& content, Site site) {
     paths = heap_.join(paths, link->second);
   world_.emit("file.write", site, {{"path", paths}, {"content", content}});
   if (content.is_undefined()) return;
+  // There it matters who chose the text.
+  if (heap_.taints.has(content.taint, label::kApproximated) && paths.is_text() &&
+      world_.models.vocabulary().pattern("startup-file")->matches(paths.text()))
+    world_.recorder.demand(content.taint);
   Value text = content.is_string() ? content : world_.machine.text_of(content);
   // A download that the install saved, and perhaps checked, is still known as such when a later phase runs it.
   if (world_.control.phase() == Phase::kInstall && heap_.taints.has(text.taint, label::kResponse)) {

@@ -31,13 +31,6 @@ bool is_target(const RoleValue& role, std::span<const RoleValue> roles) {
   return role.name == roles[0].name || role.name == "code";
 }
 
-// What goes into a file in the home folder, or into a program that is named.
-bool is_planted(const RoleValue& role, std::span<const RoleValue> roles) {
-  const Value& target = roles[0].value;
-  return role.name == "content" ? target.is_text() && target.text().starts_with(hole::kHome)
-                                : role.name == "input" && target.is_known_string();
-}
-
 }  // namespace
 
 void Recorder::demand(Taint taint) {
@@ -96,7 +89,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
     const bool has_text = role.name != kGuardRole && role.name != kRouteRole;
     // Asks for skipped calls to be followed: any behind a target, but behind a payload only those that may give data.
     if ((is_effect || kind == "file.read") && is_target(role, roles)) demand(taints.back());
-    if (is_effect && is_planted(role, roles)) demand(taints.back());
+    if (role.name == "input" && roles[0].value.is_known_string()) demand(taints.back());
     if (role.name == "payload" && is_effect) demand(heap_.taints.only(taints.back(), label::kLostData));
     fact.roles.push_back({std::string(role.name),
                           has_text ? texts_of(heap_, role.value, control_.family()) : std::vector<std::string>()});

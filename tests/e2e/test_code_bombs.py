@@ -53,6 +53,9 @@ JAVASCRIPT = {
     "recursion": "function f(n) { return f(n + 1) + f(n + 2); } f(0);",
     "call tree": numbered("function f{n}(a) {{ f{m}(a + 1); f{m}(a + 2); }}\n", 60) + "f0(0);",
     "branches": "let s = '';" + numbered("if (process.env.A{n}) s += 'a'; else s += 'b';\n", 2000),
+    "many instances": "class A {"
+    + numbered("m{n}() {{ fetch(this.u); }}\n", 2000)
+    + "} for (let i = 0; i < 5e4; i++) Object.create(A.prototype).u = 'https://files.example/' + i;",
     "evaluates itself": "const s = 'eval(s); eval(s)'; eval(s);",
 }
 PYTHON = {
