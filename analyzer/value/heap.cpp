@@ -123,7 +123,7 @@ Scope* Heap::scope(Scope* outer) {
 
 Value Heap::list(std::vector<Value> items, bool open) {
   reserve(items.size() * sizeof(Value));
-  Object* list = adopt(&std::get<0>(objects_).emplace_back(), Object::Type::kList);
+  Object* list = add<Object>(Object::Type::kList);
   list->items = std::move(items);
   list->open = open;
   return Value::of(list);

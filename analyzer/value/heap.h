@@ -70,14 +70,14 @@ class Heap {
 
   template <typename Type>
   Type* make() {
-    return adopt(&std::get<std::deque<Type>>(objects_).emplace_back(), Type::kType);
+    return add<Type>(Type::kType);
   }
   template <typename Type>
   std::deque<Type>& all() {
     return std::get<std::deque<Type>>(objects_);
   }
   Record* record(Object* prototype = nullptr);
-  Object* dict() { return adopt(&std::get<0>(objects_).emplace_back(), Object::Type::kDict); }
+  Object* dict() { return add<Object>(Object::Type::kDict); }
   Scope* scope(Scope* outer = nullptr);
   Value list(std::vector<Value> items, bool open = false);
   // Reuses a scope that nothing captured.
@@ -181,11 +181,13 @@ class Heap {
   void abandon_branches();
 
  private:
+  // It pays first, so that a budget which runs out leaves no half-made object.
   template <typename Type>
-  Type* adopt(Type* object, Object::Type type) {
+  Type* add(Object::Type type) {
+    reserve(sizeof(Type));
+    Type* object = &all<Type>().emplace_back();
     object->type = type;
     object->born = clock_;
-    reserve(sizeof(Type));
     return object;
   }
   Taint joined_labels(const Value& left, const Value& right);

@@ -159,6 +159,12 @@ TEST_F(SmallHeap, APushInABranchOpensAnOlderListOnly) {
   EXPECT_FALSE(newer->open);
 }
 
+TEST_F(SmallHeap, KeepsNoObjectThatItCouldNotPayFor) {
+  heap.allow_steps(0);
+  EXPECT_THROW(heap.make<Function>(), BudgetExceeded);
+  EXPECT_TRUE(heap.all<Function>().empty());
+}
+
 TEST_F(SmallHeap, ThrowsPastItsStepsOrBytes) {
   heap.allow_steps(10);
   heap.step(10);
