@@ -88,7 +88,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   for_each_argument(call, [&](const Value& argument) {
     for_each_part(argument, [&](const Value& part) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
-      const bool is_target = contains(text, "://") || is_mail_address(text) ||
+      const bool is_target = holds_address(part) || is_mail_address(text) ||
                              (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
                              ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||

@@ -47,8 +47,8 @@ class Processes {
   void print(const Value& text);
 
  private:
-  // An unknown command may be any line that it was derived from.
   [[nodiscard]] Restore<Taint> picked_by_probe(const Value& command);
+  // An unknown command may be any line that it was derived from.
   void run_lost_lines(const Value& command, const Launch& launch);
   Value run_program(const Value& program, const std::vector<Value>& words, const Launch& launch);
   Value in_child(std::span<const Value> arguments, const Launch& launch, const std::function<void()>& body);

@@ -234,6 +234,7 @@ PowerShellReader::Ir PowerShellReader::assignment(Ir place, std::string_view spe
     // An entry under a computed key adds to what the variable holds.
     const bool is_entry = place->op == Op::kOpaque && !place->operands.empty() && (*place)[0].op == Op::kName;
     if (!is_entry) return make(Op::kOpaque, begin, {place, as_text(assigned)});
+    keys_.erase((*place)[0].name);
     return make(Op::kAssign, begin, {place->operands[0], make(Op::kOpaque, begin, {place, as_text(assigned)})});
   }
   Operands steps;
@@ -255,6 +256,8 @@ PowerShellReader::Ir PowerShellReader::assignment(Ir place, std::string_view spe
   const bool is_part =
       !is_field &&
       trim(spelled.substr(std::min(spelled.size(), spelled.rfind('$')))).find_first_of(".[") != std::string_view::npos;
+  // Once the variable holds something else, its old fields say nothing.
+  if (steps.empty() && !is_part) keys_.erase(place->name);
   if (is_part) assigned = make(Op::kConcat, begin, {build_.text(begin, " "), assigned});
   if (oper != '=' || is_part)
     assigned = make(oper == '+' || is_part ? Op::kConcat : Op::kOpaque, begin, {place, assigned});

@@ -106,20 +106,18 @@ bool is_blind(World& world, const Value& address) {
 
 // Proxy settings are often found by searching the environment, and are not sent. A body is, whatever its keys are.
 Value without_proxy(World& world, const Value& options, bool is_body, bool is_address) {
-  if (options.as<Record>() == nullptr) return options;
+  if (options.as<Record>() == nullptr || options.object->open) return options;
   constexpr auto kSettings =
       std::to_array<std::string_view>({"proxy", "agent", "httpAgent", "httpsAgent", "dispatcher"});
-  constexpr auto kUnsent = std::to_array<std::string_view>({"signal", "timeout", "passphrase", "pfx"});
   Heap& heap = world.heap;
-  Taint taint = heap.taints.merge(heap.taints.merge(options.taint, options.object->taint),
-                                  heap.deep_taint(options.object->unlisted));
+  Taint taint = heap.taints.merge(options.taint, options.object->taint);
   for (const Property& option : options.object->properties) {
     const Taint held = heap.deep_taint(option.value);
     const bool is_setting =
         std::ranges::count(kSettings, *option.key) != 0 && (!is_body || option.value.instance() != nullptr);
     // The address is judged as the destination.
     if (is_address && *option.key == "url" && option.value.is_choice()) continue;
-    if (!is_body && std::ranges::count(kUnsent, *option.key) != 0) continue;
+    if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
     taint = heap.taints.merge(
         taint, is_setting ? heap.taints.without(heap.taints.without(held, "environment"), label::kHostVariable) : held);
   }
@@ -255,10 +253,8 @@ Outcome parse_url(World& world, const Call& call) {
     const Value given = text;
     text = append_text(world.heap, world.heap.tainted(folders, bases.taint), text);
     if (text.is_text() && text.text().starts_with(hole::kPackage)) return text;
-    // What the package has not put together may be a whole address, which the base does not change.
-    Taints& taints = world.heap.taints;
-    if (given.is_text() && given.text() == hole::kUnknown &&
-        (taints.has(given.taint, label::kCaller) || !taints.has(taints.proven(given.taint), "credential")))
+    // What a caller gives may be a whole address, which the base does not change.
+    if (given.is_text() && given.text() == hole::kUnknown && world.heap.taints.has(given.taint, label::kCaller))
       text = world.heap.join(text, given);
   }
   const Value url = result_of(world, call, text.taint);
