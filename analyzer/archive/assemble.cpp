@@ -10,7 +10,7 @@
 namespace pkgward {
 namespace {
 
-// What lies outside the subfolder stays within reach of the package's code, above its root.
+// The path relative to `subfolder`. Files outside it get a "../" path, since the package's code can still load them.
 std::string seen_from(const std::string& subfolder, const std::string& path) {
   if (subfolder.empty() || path.empty()) return path;
   return std::filesystem::path(path).lexically_relative(subfolder);
@@ -29,7 +29,7 @@ Manifests manifests_in(const ArchiveEntries& entries, Stripping stripping, const
   return manifests;
 }
 
-// One installer's way through the archive.
+// How one installer unpacks the archive: which listing it reads, and what it strips from the names.
 struct Unpacking {
   PackageForm form;
   size_t listing;
@@ -41,7 +41,8 @@ std::vector<Unpacking> unpackings_of(const Listings& listings, const ReadHints& 
   Manifests manifests = manifests_in(for_pip, Stripping::kSharedRoot, hints.subfolder);
   manifests.dist_info = listings.pip_unzips && manifests_in(for_pip, Stripping::kNothing).dist_info;
   const Manifests npm = manifests_in(listings.all[listings.npm], Stripping::kFirstPart, hints.subfolder);
-  // npm installs no zip and no archive without a top folder, but people pack a package's folder so to have it scanned.
+  // npm installs neither a zip nor an archive without a top folder. Both are still read as npm packages, since people
+  // pack a folder that way to have it scanned.
   const bool zip_only = listings.pip_unzips && listings.npm == listings.pip;
   const bool for_npm = npm.package_json && !zip_only;
   manifests.package_json = for_npm || (manifests.package_json && !manifests.any_python() && !hints.ecosystem);

@@ -11,7 +11,8 @@ void Oddities::note(std::string_view kind, std::string_view subject, std::string
   constexpr size_t kLongestText = 1024;
   const ptrdiff_t earlier = std::ranges::count(noted_, kind, &Observation::kind);
   if (earlier > kMostOfAKind) return;
-  // Rules excuse some subjects. The overflow remark has no subject, so harmless ones cannot crowd out a real one.
+  // Past the cap, one last remark has the subject "further entries". No rule excuses that subject, so a flood of
+  // harmless entries cannot hide a real one.
   const bool last = earlier == kMostOfAKind;
   const std::string name = last ? "further entries" : shortened(subject, kLongestText);
   Observation seen{std::string(kind), {last ? "" : name}, name, shortened(detail, kLongestText)};

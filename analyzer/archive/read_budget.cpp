@@ -10,7 +10,7 @@ namespace {
 
 // Any file may be loaded as code or read as a payload, so binaries up to this size are held too.
 constexpr uint64_t kModestBinaryBytes = 4 * kMiB;
-// Small packages may compress as well as they like.
+// The limit on the compression ratio applies only above this unpacked size.
 constexpr uint64_t kExpansionFreeBytes = 256 * kMiB;
 
 std::string limit_text(const Limits& limits, uint64_t Limits::*limit) {

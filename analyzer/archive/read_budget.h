@@ -10,7 +10,7 @@ namespace pkgward {
 
 class LimitError : public Error {
  public:
-  // `what` continues "past the limit of N ...": "entries".
+  // `what` completes the message "past the limit of N ...", as "entries" does.
   LimitError(const Limits& limits, uint64_t Limits::*limit, std::string_view what);
 };
 
@@ -30,7 +30,7 @@ class ReadBudget {
 
   const Limits& limits() const { return limits_; }
   void check_entries(uint64_t count) const;
-  // Takes the totals so far.
+  // Both arguments are running totals, not increments.
   void check_unpacked(uint64_t unpacked, uint64_t packed) const;
   bool holds(std::string_view path, uint64_t size, std::string_view head) const;
   // Decides from a file's first bytes how many of its bytes to hold, and counts those and its name.

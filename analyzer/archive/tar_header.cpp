@@ -148,7 +148,8 @@ PaxRecords parse_pax(std::string_view body, TarDialect dialect) {
     const size_t line_bytes = std::min(body.find('\n'), body.size()) + 1;
     const std::string_view digits = body.substr(0, body.substr(0, line_bytes).find(' '));
     const TarNumber stated = leading_number(digits, 10);
-    // Python goes by each record's stated length. node-tar splits at line ends, and drops what then has another.
+    // Python goes by each record's stated length. node-tar splits at line ends, and drops a record whose stated length
+    // differs from its line's.
     const size_t length = dialect == TarDialect::kNpm ? line_bytes : stated.value;
     if (stated.plain && stated.value == length && length > digits.size() + 2 && length <= body.size() + 1) {
       take_pax_record(body.substr(digits.size() + 1, length - digits.size() - 2), dialect, records);

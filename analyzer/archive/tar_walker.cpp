@@ -61,7 +61,7 @@ void TarWalker::feed(std::string_view bytes) {
     metadata_type_ != 0 ? take_metadata(whole) : take_block(whole);
     gathered_.clear();
   }
-  // Python ends sooner than npm, so one of the two is enough to watch the rest.
+  // Python stops at the first zero block and npm at the second, so only the npm walker checks for trailing data.
   if (dialect_ == TarDialect::kNpm && !all_zeros(bytes)) note(kHiddenData, "data follows the end-of-archive mark");
 }
 

@@ -103,7 +103,7 @@ class ZipUnpacker {
   std::string buffer_;
 };
 
-// What a reader gets that goes from one local header to the next, as far as it gets.
+// The entries that a streaming reader sees by following local headers, up to the first damage.
 ArchiveEntries stream_zip(const ByteSource& source, ReadBudget& budget) {
   ArchiveEntries entries;
   try {

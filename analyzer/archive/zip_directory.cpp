@@ -142,7 +142,7 @@ void check_local_header(ZipMember& member, const ByteSource& source, Oddities& o
   }
 }
 
-// A reader that streams meets whatever lies between the listed members, so nothing may.
+// Notes gaps between the listed members, where a streaming reader could find more entries. Throws Error for an overlap.
 void check_zip_coverage(std::vector<ZipMember>& members, const ZipExtent& extent, const ByteSource& source,
                         Oddities& oddities) {
   std::vector<ZipMember*> in_file_order;

@@ -13,7 +13,7 @@ class Draft {
  public:
   Draft(const Package& package, const Surroundings& surroundings) : package(package), surroundings(surroundings) {}
 
-  // Each keeps the first of its repeats.
+  // Both ignore duplicates.
   void enter(EntryPoint entry);
   void observe(std::string kind, Location where, std::string subject, std::string detail = {},
                Phase phase = Phase::kInstall);

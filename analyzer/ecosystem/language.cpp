@@ -79,7 +79,7 @@ std::optional<Language> language_of(const File& file) {
   const std::string name = lowercase(basename_of(file.path));
   const std::optional<Language> by_extension = spelled(kExtensions, extension_of(name));
   if (const std::optional<Language> by_shebang = language_by_shebang(file.content)) {
-    // One runtime serves both, so only the extension tells them apart.
+    // A `node` shebang fits both JavaScript and TypeScript, so the extension decides.
     return by_shebang == Language::kJavaScript && by_extension == Language::kTypeScript ? by_extension : by_shebang;
   }
   if (name.ends_with(".d.ts") || name.ends_with(".d.cts") || name.ends_with(".d.mts")) return std::nullopt;

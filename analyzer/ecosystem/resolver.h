@@ -36,7 +36,8 @@ class Resolver {
 
   // Whether users can reach a file that no entry point leads to, as with every module that a Python package installs.
   bool importable(const File& file) const;
-  // Whether it is a module that users import, and no program. With no `exports`, any script in an npm package may be.
+  // How certain it is that users import the file; nothing for a program or a file that is not importable. An npm file
+  // is only kPossible, since without `exports` any script in the package is importable.
   std::optional<Certainty> published(const File& file) const;
 
  private:

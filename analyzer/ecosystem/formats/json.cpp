@@ -7,7 +7,7 @@
 namespace pkgward {
 namespace {
 
-// Tells how far the parser has read, which its events do not.
+// Counts the bytes that the parser has read, since its events carry no position.
 struct CountingCursor {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;

@@ -97,7 +97,8 @@ void read_shrinkwrap(Draft& draft) {
   collect_downloads(lock.root["packages"], downloads);
   collect_downloads(lock.root["dependencies"], downloads);
 
-  // No registry is known by name, so an entry stands out by disagreeing with the package's own, or else with the rest.
+  // There is no list of trusted registries. An entry is reported if its registry is neither the package's own nor the
+  // commonest in this file.
   const File packument{.content = draft.surroundings.registry_manifest,
                        .size = draft.surroundings.registry_manifest.size()};
   const Document published = read_document(&packument, Format::kJson);

@@ -123,7 +123,8 @@ std::string read_npm_package(Draft& draft) {
   read_shrinkwrap(draft);
   read_module_entries(draft, modules, packed);
   read_bin_entries(draft, modules, packed);
-  // The gate names here what the client itself loads from a package that configures it.
+  // The gate adds "pkgward:loaded" to the registry's manifest. It lists the files that the package manager loads as
+  // plug-ins, such as a pnpmfile.
   for (const Setting* path : published.root["pkgward:loaded"].texts()) {
     if (draft.package.find(path->text) == nullptr) continue;
     draft.enter({.phase = Phase::kInstall,

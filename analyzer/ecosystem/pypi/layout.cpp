@@ -183,7 +183,7 @@ const File* PythonLayout::find_module(std::string_view dotted) const {
   return nullptr;
 }
 
-// What a build installs is decided by code, so for an sdist this errs on the side of yes.
+// Whether the file gets installed. An sdist's build code decides that, so a doubtful file of one counts as installed.
 bool PythonLayout::installs(std::string_view root, std::string_view relative) const {
   const std::string_view top = first_part(relative);
   const bool is_module = top == relative;

@@ -33,7 +33,8 @@ void read_python_overwrites(Draft& draft, const PythonLayout& layout) {
     const std::string_view name = top == relative ? top.substr(0, top.find('.')) : top;
     const bool is_code = file.path.ends_with(".py") || file.path.ends_with(".pyc") || is_python_extension(file.path);
     if (!is_code || !is_python_identifier(name) || canonical_name(name) == own) continue;
-    // Packages share a namespace by each having a folder in it. Only a file directly inside is the owner's alone.
+    // Namespace packages share a top folder through their subfolders, so only a file directly in it can replace one of
+    // another project's.
     const bool replaces_file = folder_of(relative) == top && neighbours.contains(canonical_name(name));
     // Projects split into "x" and "x-core" or "x-slim" on purpose.
     const bool is_kin = contains(own, canonical_name(name));
