@@ -27,7 +27,7 @@ constexpr auto kOperatorNames = std::to_array<std::string_view>({"none",        
                                                                  "feed-text"});
 static_assert(kOperatorNames.size() == static_cast<size_t>(Operator::kFeedText) + 1);
 
-// By bit.
+// Indexed by the bit number of each Flag.
 constexpr auto kFlagNames = std::to_array<std::string_view>(
     {"escaped", "declaring", "getter", "keywords", "keyed", "setter", "top-level", "body-first", "as-file", "float"});
 

@@ -173,7 +173,7 @@ struct Function {
   bool is_async = false;
   bool is_compiled_generator = false;  // it returns what a helper makes of its steps
   bool binds_name = false;             // a named function expression, which sees itself under `name`
-  // If it is the steps of a compiled generator: the variable that holds the generator that was made of them again.
+  // Set if this is the state machine of a compiled generator: the variable that holds the generator rebuilt from it.
   Symbol recovered = nullptr;
   // A kList of targets, each name with kDeclaring. Python's keyword-only parameters follow a kSpread(target?).
   const Node* parameters = nullptr;

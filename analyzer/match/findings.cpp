@@ -22,7 +22,7 @@ std::string shown(std::string_view text) { return hole::spell(shortened(trim(tex
 std::string role_text(const Fact& fact, std::string_view name) {
   const Role* role = fact.role(name);
   if (role == nullptr || role->texts.empty()) return "{?}";
-  // The alternative that says most is the one with the most known text before its first gap.
+  // Shows the alternative with the longest known prefix.
   return shown(*std::ranges::max_element(
       role->texts, {}, [](const std::string& text) { return std::min(hole::find(text), text.size()); }));
 }
@@ -140,7 +140,7 @@ class FindingBuilder {
       const bool is_guard = guards(fact_, mark);
       const StepRole role =
           is_guard ? StepRole::kGuard : (mark->label->is("concealed") ? StepRole::kDecode : StepRole::kSource);
-      // A mark that stands for many places has none of its own.
+      // A mark that was merged from many places has no site, and so gets no step.
       if (mark->site == Site() || seen.size() == kMostMarksInTrace || !seen.emplace(mark->site, role).second) continue;
       TraceStep step = locator_.step(mark->site, role, mark_note(*mark, is_guard));
       step.label = mark->label->name;

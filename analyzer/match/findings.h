@@ -5,7 +5,7 @@
 
 namespace pkgward {
 
-// Words each hit and gives it its trace. Of a rule that fires very often, only the gravest hits are kept.
+// Turns each hit into a finding with a message and a trace. Of a rule with very many hits, only the gravest are kept.
 std::vector<Finding> build_findings(std::vector<Hit> hits, const Vocabulary& vocabulary, Locator& locator);
 
 }  // namespace pkgward

@@ -33,7 +33,8 @@ std::string fingerprint_of(const Finding& finding, const Fact& fact, Phase phase
       .substr(0, kFingerprintDigits);
 }
 
-// The evidence, with the marks below `prefix` of every role but the guard, or with none of them.
+// The hit's evidence without its marks below `prefix`. With `adds`, all such marks of the fact's roles, except the
+// guard's, are put in their place.
 std::vector<const Mark*> varied(const Hit& hit, std::string_view prefix, bool adds) {
   std::vector<const Mark*> marks = hit.evidence.marks;
   std::erase_if(marks, [&](const Mark* mark) { return mark->label->is(prefix); });

@@ -25,7 +25,8 @@ bool is_graver(const Hit& a, const Hit& b) {
          std::tuple(b.verdict, b.severity, a.certainty(), a.fact->phase);
 }
 
-// Far down a chain of calls, a value that has picked up guessed labels has most likely picked up the others as loosely.
+// Whether the fact ends a long chain of calls and has a guessed mark. Its other marks are then unreliable too, so it
+// must not block.
 bool is_blurred(const Fact& fact) {
   constexpr size_t kLongChain = 7;
   const auto is_guessed = [](const Mark& mark) { return mark.certainty == Certainty::kPossible; };

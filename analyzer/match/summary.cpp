@@ -26,7 +26,7 @@ std::span<const std::string> texts_of(const Fact& fact, std::string_view name) {
   return role != nullptr ? std::span(role->texts) : std::span<const std::string>();
 }
 
-// A script may always use its own folder, and a name that is wholly unknown asks for nothing in particular.
+// Skips the package's own folder, which needs no grant, and wholly unknown names, which cannot be granted.
 void add_needs(std::vector<std::string>& needs, std::span<const std::string> texts) {
   for (const std::string& text : texts) {
     const bool own = text.starts_with(hole::kPackage) && !contains(text, "/..");

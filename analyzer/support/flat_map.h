@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-// The tables use the low bits of a hash, which pointers and packed pairs leave alike.
+// robin_map uses a hash's low bits, which vary little among pointers and packed pairs, so the bits are mixed first.
 struct ScalarHash {
   size_t operator()(uint64_t number) const { return mix_hash(number >> 32, number); }
   size_t operator()(const void* pointer) const { return (*this)(reinterpret_cast<uintptr_t>(pointer)); }

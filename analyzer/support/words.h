@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-// Words with a few bits each, quick to say no. It borrows them.
+// Maps words to flag bits, with a bit filter in front that rejects most absent words. The words must outlive it.
 class WordTable {
  public:
   void add(std::string_view word, uint16_t bits) {

@@ -70,7 +70,7 @@ struct Entry {
   bool secondary = false;  // a module that users import, but not by the package's bare name
 };
 
-// Something that the code does, whether or not a rule minds it. One for each kind, phase and subject.
+// Something that the code does, whether or not a rule reports it. One for each kind, phase and subject.
 struct Behaviour {
   std::string kind;  // a fact's kind: "network.send", "process.run", "file.read", "file.write", "env.read", ...
   Phase phase = Phase::kCall;
