@@ -57,7 +57,7 @@ std::string behaviour_key(const Behaviour& behaviour, const PackageReport& repor
   return behaviour.kind + " " + unversioned(behaviour.subject, report);
 }
 
-// Its own files are followed, so what they do counts and their names do not.
+// Loading or reading one of the package's own files is no change in itself, since that file is analysed too.
 bool only_uses_own_file(const Behaviour& behaviour) {
   return (behaviour.kind == "module.load" || behaviour.kind == "file.read") && is_own_path(behaviour.subject);
 }
@@ -81,7 +81,8 @@ std::string digested_labels(std::vector<std::string> labels) {
   return join(std::set(labels.begin(), labels.end()), " ");
 }
 
-// A range may move. A dependency is new when its URL or the package behind its alias changes, or it leaves an extra.
+// A changed version range is no change. A dependency is new when its URL or the package behind its alias changes, or
+// when it moves into or out of an extra.
 std::string dependency_key(const std::string& dependency) {
   const size_t space = std::min(dependency.find(' '), dependency.size());
   const std::string_view requirement = std::string_view(dependency).substr(space);
@@ -133,7 +134,7 @@ class Comparison {
     add_behaviours();
     add_dependencies();
     std::ranges::stable_sort(changes_, {}, [](const Change& change) {
-      // Findings that fail no gate only put into words what the other changes say.
+      // Findings with the verdict `allow` come last, since they only restate other changes.
       const bool mild = change.kind == ChangeKind::kFinding && change.verdict == Verdict::kAllow;
       return std::tuple(mild, change.kind, change.kind == ChangeKind::kFinding ? Phase::kInstall : change.phase);
     });
@@ -242,7 +243,7 @@ class Comparison {
   }
 
   void add_dependencies() {
-    // PyPI takes these three for one character.
+    // PyPI treats "-", "_" and "." in a name as equal.
     const auto key_of = [&](std::string dependency) {
       const auto name_end = std::ranges::find(dependency, ' ');
       if (now_.ecosystem != Ecosystem::kNpm)

@@ -36,7 +36,8 @@ std::vector<Change> diff_reports(const PackageReport& old, const PackageReport& 
 // Whether `old` has the same finding, at least as grave and as early.
 bool has_finding_like(const PackageReport& old, const Finding& finding, const PackageReport& now);
 
-// Stands for what a package does and what fails in it, by the same measure. Empty if that is not all known.
+// A digest of the package's behaviour and failing findings that, like diff_reports, ignores version numbers and moved
+// code. Empty if the analysis is incomplete.
 std::string behaviour_digest(const PackageReport& report);
 
 }  // namespace pkgward

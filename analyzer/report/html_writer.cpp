@@ -70,7 +70,7 @@ std::string source_for_page(std::string_view text) {
 std::vector<std::string> hosts_in_chains(const PackageReport& report, std::vector<std::string> hosts) {
   std::string words;
   for (const Finding& finding : report.findings) {
-    // Unrelated thieves read the same secrets, some of which lie at an address.
+    // Credential sources such as a cloud metadata address are common to unrelated packages, so they link no campaign.
     if (finding.verdict < Verdict::kReview || finding.category == "credential") continue;
     words += finding.message + '\n';
     for (const TraceStep& step : finding.trace) {

@@ -130,7 +130,7 @@ std::string fixed_host(std::string_view destination) {
   while (host.ends_with(hole::kUnknown)) host.resize(host.size() - hole::kSize);
   if (const size_t gap = host.rfind(hole::kPrefix); gap != std::string::npos) {
     const size_t dot = host.find('.', gap);
-    // An unknown piece may hold a whole address, and then what follows it is a file's name.
+    // The unknown piece could be a whole URL, so a tail that looks like a file extension is not taken for a domain.
     if (dot == std::string::npos || dot == host.rfind('.') || host.compare(dot, 5, ".tar.") == 0) return "";
     host = "*" + host.substr(dot);
   }

@@ -149,7 +149,7 @@ std::string findings_text(const PackageReport& report, const Palette& paint, Det
   ShownSource shown;
   const auto is_shown = [&](const TraceStep& step) { return shown.contains({place_of(step), step.excerpt}); };
   for (const Finding& finding : report.findings) {
-    // The parts of one chain are findings too.
+    // Each part of a chain is also a finding. One whose steps are all shown already gets no trace of its own.
     const bool repeats = !finding.trace.empty() && std::ranges::all_of(finding.trace, is_shown);
     if (is_notable(finding) && !repeats && (whole || chains < kChainsOnScreen)) {
       ++chains;
@@ -181,7 +181,7 @@ std::string needs_text(const Needs& needs, const Palette& paint) {
 
 std::string package_text(const PackageReport& report, const Palette& paint) {
   PackageReport shown = tidied(report);
-  // Of an update, the changes say what matters among the findings that ask for nothing.
+  // For an update, the list of changes replaces the minor findings that pass.
   if (!report.origin.replaces.empty()) {
     std::erase_if(shown.findings, [](const Finding& finding) {
       return finding.verdict == Verdict::kAllow && !is_notable(finding) && finding.rule != "manifest.expired-waiver";
@@ -189,7 +189,7 @@ std::string package_text(const PackageReport& report, const Palette& paint) {
   }
   std::string text =
       heading_text(report, paint) + changes_text(report.origin, paint) + findings_text(shown, paint, Detail::kScreen);
-  // Needs draft a grant, and a blocked package gets none.
+  // Needs are shown to help write a grant, and a blocked package cannot have one.
   if (report.verdict != Verdict::kBlock) text += needs_text(report.needs, paint);
   if (!report.approve.empty()) {
     text += fmt::format("\n  {}\n    {}\n", paint(Tone::kBold, "If you have read it and trust it"),

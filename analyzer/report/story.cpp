@@ -75,7 +75,8 @@ class Chapter {
       add_once(checks_, step.note);
       only_waits_ = only_waits_ && step.label == "probe.delay";
     }
-    // The parts of a chain are findings too, and the gravest has told them.
+    // Each part of a chain is also a finding. Findings come gravest first, so skip one whose sink was already
+    // described.
     const auto site = [](const TraceStep& step) { return place_of(step) + step.excerpt; };
     const TraceStep& sink = finding.trace.back();
     if (!told_.insert(site(sink)).second) return;
@@ -194,7 +195,7 @@ std::vector<std::string> story_of(const PackageReport& report) {
     const size_t before = paragraphs.size();
     for (const auto& [key, chapter] : chapters) {
       if (key.first != phase) continue;
-      // These entry points say themselves when they run.
+      // The notes of these entry points already say when they run.
       const bool timed = key.second.starts_with("every start") || key.second.starts_with("a caller");
       const std::string opening = timed ? key.second : fmt::format("{}, {}", when(phase), key.second);
       paragraphs.push_back(capitalised(opening) + "." + chapter.text());

@@ -4,9 +4,8 @@
 
 namespace pkgward {
 
-// The report as people are shown it, without what only repeats an entry point: a hook's command line is no layer, and
-// starting the file that it names is no step. The remaining layers are numbered anew. Findings that pass are ordered by
-// severity alone.
+// Prepares a report for display. Drops the layers that are only a hook's command line, and the call steps inside them,
+// then renumbers the other layers. Findings that pass are ordered by severity alone.
 PackageReport tidied(PackageReport report);
 
 }  // namespace pkgward

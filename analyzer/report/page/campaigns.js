@@ -40,7 +40,7 @@ function findCampaigns(packages) {
     }
     // The files of one release are no campaign.
     if (new Set([...members].map((member) => member.title)).size < 2) continue;
-    // What it shares also names it in the URL.
+    // `shared` identifies the campaign in the URL, so equal labels are numbered.
     const twins = campaigns.filter((other) => other.label === shared[0]).length;
     const campaign = { members: [...members], label: shared[0], shared: twins > 0 ? `${shared[0]} (${twins + 1})` : shared[0] };
     for (const member of members) member.campaign = campaign;

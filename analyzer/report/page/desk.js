@@ -161,7 +161,7 @@ class Desk {
       await this.change(pkg.sha256, "PUT", { action, reason: reason.value, ...(expires.value && { expires: expires.value }) });
       byId("detail").focus();
     });
-    // The Enter key decides nothing.
+    // Enter must not submit the form: a decision takes a press of its button.
     const form = element("form", { onsubmit: (event) => event.preventDefault() },
       field("Reason", reason), field("Last day (optional)", expires),
       !pkg.error && button("approve", decide("approve"), "Approve"), button("deny", decide("deny"), "Deny"));

@@ -145,10 +145,10 @@ byId("theme").onclick = switchTheme;
 byId("skip").onclick = () => byId("detail").focus();
 byId("queue").onclick = (event) => event.target.closest(".row") && byId("detail").focus();
 window.onhashchange = () => followLink();
-// A browser may have put its own memory of the controls back.
+// The browser may have restored stale values into the controls.
 window.onpageshow = () => queue.drawControls();
 
-// Paper has no way to open anything.
+// Expand every section and list every package for printing.
 window.onbeforeprint = () => {
   const closed = [...document.querySelectorAll("details:not([open])")];
   for (const view of closed) {

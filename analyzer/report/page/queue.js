@@ -15,7 +15,7 @@ const ORDERS = new Map([
 // A host is found whether it is typed defanged or not.
 const searchable = (text) => text.toLowerCase().replaceAll("[.]", ".").replaceAll("hxxp", "http");
 
-// The folder that the packages lay in says nothing about them.
+// The scanned folder's path is left out, or a search for it would match every package.
 function searchTextOf(pkg) {
   pkg.searchText ??= searchable([
     pkg.name ? pkg.title : "",
@@ -99,7 +99,7 @@ class Queue {
       tests[facet] = (pkg) => chosen.length === 0 || valuesOf(pkg).some((value) => chosen.includes(value));
     }
     const found = this.packages.filter((pkg) => words.every((word) => searchTextOf(pkg).includes(word)));
-    // A control counts what the others let through, and so what choosing it would show.
+    // Each control's counts apply every filter but its own, so they tell what choosing a value would show.
     const passing = (except) => found.filter((pkg) => Object.keys(tests).every((name) => name === except || tests[name](pkg)));
     for (const facet of Object.keys(FACETS)) this.drawChart(facet, passing(facet));
     this.drawCampaigns(passing("campaign"));
@@ -112,7 +112,7 @@ class Queue {
     const part = isFiltered ? `${this.matches.length.toLocaleString("en")} of ` : "";
     byId("count").textContent = this.fetchMore ? `${part}the first ${loaded} of ${whole}` : part + whole;
     byId("reset").hidden = !isFiltered;
-    // Under the same filter, the rows stay as far as the list begins as it did.
+    // Keep the leading rows that are unchanged. `rows` is 0 after a change of filter, which redraws all.
     const changed = this.rows.findIndex((row, index) => rows === 0 || row.pkg !== this.matches[index]);
     for (const row of changed < 0 ? [] : this.rows.splice(changed)) row.remove();
     this.drawUpTo(Math.max(rows, ROWS_AT_ONCE));
