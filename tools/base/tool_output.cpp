@@ -50,7 +50,7 @@ class RunningTool {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    // Its complaints may quote a configured URL with the password.
+    // Its error output is discarded, since it may quote a configured URL with its password.
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addchdir_np(&actions, setting.folder.c_str());
     posix_spawnattr_t attributes;

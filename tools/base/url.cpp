@@ -30,7 +30,8 @@ Url::Url(std::string_view text) {
   }
   scheme = lowercase(text.substr(0, colon));
   text.remove_prefix(colon + 3);
-  // Clients disagree on whether a backslash ends the host. Requests are rebuilt from these parts, so ours decides.
+  // Clients disagree on whether a backslash ends the host. Requests are rebuilt from these parts, so the host that is
+  // checked is always the one that is contacted.
   path = cut_tail(text, "/\\");
   if (path.starts_with('\\')) path[0] = '/';
   if (const size_t at = text.rfind('@'); at != std::string_view::npos) {

@@ -18,7 +18,7 @@ constexpr std::string_view kWorkFolderPrefix = "pkgward-work-";
 
 bool claim(const Descriptor& made) {
   struct stat status {};
-  // Where the file system has no locks, a sweep gets none either.
+  // A failure is ignored: where the file system has no locks, a sweep cannot lock the file either, and leaves it.
   TEMP_FAILURE_RETRY(flock(made.get(), LOCK_EX));
   return fstat(made.get(), &status) == 0 && status.st_nlink > 0;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Temporary files that a killed process does not leave for good: each is locked while it is in use.
+// Temporary files are locked while in use, so that a later run can remove those that a killed process left.
 
 #include <filesystem>
 #include <string>

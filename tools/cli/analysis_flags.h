@@ -15,7 +15,7 @@ uint64_t parse_limit(std::string_view flag, std::string_view text, bool in_bytes
 // The flags that every scanning command shares. Keep the object in the action's closure.
 class AnalysisFlags {
  public:
-  // Call it before add_to, which then offers no --thorough.
+  // Forces thorough analysis. Call it before add_to, which then leaves out the --thorough flag.
   void always_thorough() { thorough_ = true; }
   void add_to(Command& command);
   // Only --rules, for a command that reads no package.

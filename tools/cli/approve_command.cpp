@@ -27,7 +27,7 @@ struct ApproveFlags {
   std::vector<std::string> locks;
 };
 
-// The lock file decides which bytes a name stands for. Only a package that none has is asked of the registry.
+// Looks the name up in the lock files first, so that the locked bytes are approved. Falls back on the registry.
 std::vector<GatedArtifact> artifacts_to_approve(Gate& gate, const ApproveFlags& flags) {
   std::error_code missing;
   const bool is_path = flags.locks.empty() && std::filesystem::exists(flags.package, missing);

@@ -15,8 +15,8 @@ class GateFlags {
   void add_to(Command& command);
   // Progress goes to `bar`, which must outlive the gate, and warnings to standard error.
   GateOptions options(ProgressBar& bar) const;
-  // With --fail-on applied. Throws Error for a faulty file. A package's own pkgward.toml never counts, so say
-  // if the current folder belongs to one.
+  // With --fail-on applied. Throws Error for a faulty file. Pass `inside_package` if the current folder belongs to a
+  // scanned package: its pkgward.toml is then ignored, unless --policy names it.
   Policy policy(bool inside_package = false) const;
   // The policy in this file, or the defaults if it is empty; with --fail-on applied.
   Policy policy_in(const std::string& file) const;

@@ -54,7 +54,7 @@ struct ScanSection {
   std::vector<Lockfile> bases;
 };
 
-// Each lock file of the repository goes under its nearest policy.
+// Groups the repository's lock files by their nearest policy file.
 std::deque<ScanSection> repository_sections(const GateFlags& flags, std::vector<std::string>& targets) {
   const Repository repository;
   const Policy named = flags.names_policy() ? flags.policy() : Policy();

@@ -99,7 +99,7 @@ int run_serve(const MirrorFlags& flags) {
 int run_preview(const MirrorFlags& flags) {
   ScanHosts hosts(flags.analysis.jobs());
   const MirrorOptions options = flags.options();
-  // A mistyped path would give a new store, and so a clean preview.
+  // A mistyped path would create an empty store, and the preview would wrongly report no refusals.
   if (Url(options.store).scheme.empty() && !std::filesystem::exists(options.store)) {
     throw Error("the store {} does not exist", options.store);
   }

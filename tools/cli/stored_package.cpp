@@ -10,7 +10,7 @@ namespace pkgward {
 std::string default_mirror_store() { return user_folder("XDG_STATE_HOME", ".local/state") / "mirror.sqlite"; }
 
 std::vector<std::string> stores_to_read(const std::string& named) {
-  // Opening a mistyped path would give a new store, in which nothing is found.
+  // Opening a mistyped path would create an empty store, and every search would find nothing.
   const auto is_missing = [](const std::string& store) {
     return !contains(store, "://") && !std::filesystem::exists(store);
   };
