@@ -37,11 +37,12 @@ bool is_system_file(const std::string& path, const Scene& scene) {
          std::ranges::any_of(scene.toolchains, [&](const std::string& folder) { return is_below(path, folder); });
 }
 
-// What guest/load.py last said of the code that is running. The package could forge it, so it only chooses a heading.
+// Whose code is running, as guest/load.py last reported. The package can forge it, so it is used only to attribute
+// effects.
 enum class Caller : uint8_t { kUnknown, kPackage, kOther };
 
 struct TracedProcess {
-  const Step* step = nullptr;  // null for those that only set the scene
+  const Step* step = nullptr;  // null for the session script and its helpers
   bool is_tool = false;
   bool is_backend = false;
   Caller caller = Caller::kUnknown;
@@ -98,7 +99,8 @@ class ActivityReader {
     if (call.kind == kFork) process_of(call.number);
     if (call.kind == kEnter && !call.failed) process.folder = path.substr(0, PATH_MAX);
     if (call.kind == kExecute) return take_start(process, call, path);
-    // Once package code has run, the programs that set the scene may be its own.
+    // Calls before the first step are only set-up. Later ones all count, since package code may have replaced the
+    // session's helper programs.
     if (next_step_ == 0) return;
     if (call.kind == kRead) take_read(process, call, path);
     if ((call.kind == kWrite || call.kind == kDelete) && !is_below(path, "/dev"))
@@ -122,7 +124,7 @@ class ActivityReader {
     // A search of PATH fails many times before it finds the program.
     process.failed_start = call.failed ? &call : nullptr;
     if (call.failed) return;
-    // The stand-in that steers a program's clock starts the real one.
+    // A wrapper in guest/bin executes the real `date` or `sleep`. The two count as one start.
     const bool is_second_start = std::exchange(wrapped_[call.process], is_wrapper(path));
     if (!is_second_start) add_start(process, call);
     process = {.step = process.step,
@@ -183,7 +185,7 @@ class ActivityReader {
       process.names_callers = true;
       return;
     }
-    // What a native module does as it starts passes no hook, so it is the doing of the one that was loaded last.
+    // A native module's initialiser triggers no Python audit hook, so its calls are attributed to the last .so loaded.
     if (process.names_callers && process.caller != Caller::kPackage && path.ends_with(".so") && !call.failed &&
         is_below(path, scene_.libraries))
       process.caller = is_own(path) ? Caller::kUnknown : Caller::kOther;
@@ -192,7 +194,7 @@ class ActivityReader {
       return;
     }
     if (path == "/etc/nsswitch.conf") process.asks_name_service = true;
-    // An interpreter sizes the machine up before it loads any code.
+    // Interpreters read these files at start-up, before they load any package code.
     const bool is_start_up = !process.has_loaded_code && (path == "/proc/self/cgroup" || path == "/proc/cpuinfo");
     if (is_start_up || path == "/etc/nsswitch.conf" ||
         (process.asks_name_service && RE2::FullMatch(path, name_service)) || is_system_file(path, scene_) ||

@@ -67,7 +67,8 @@ void mark_predicted(const PackageReport& report, std::vector<Effect>& effects) {
   }
 }
 
-// Nothing tells whose code in Node made a call. It is a dependency's if only that one's report names it.
+// Node's system calls cannot be traced to a module. An effect is attributed to a dependency if that dependency's static
+// report predicts it and the package's own does not.
 void credit_dependencies(Gate& gate, const Stage& stage, const PackageReport& own, std::vector<Run>& runs) {
   std::vector<Effect*> open;
   for (Run& run : runs) {
@@ -78,7 +79,7 @@ void credit_dependencies(Gate& gate, const Stage& stage, const PackageReport& ow
   if (open.empty() || own.dependencies.empty() || own.ecosystem != Ecosystem::kNpm) return;
   gate.check(expand_target(stage.libraries()), [&](const PackageReport& report) {
     for (const Behaviour& behaviour : report.behaviours) {
-      // Its {package} is not this one's.
+      // In a dependency's report, {package} is the dependency's folder, so such subjects cannot be compared.
       if (report.name == own.name || behaviour.phase == Phase::kUnreached || is_vague(behaviour.subject) ||
           contains(behaviour.subject, "{package}"))
         continue;
@@ -120,7 +121,8 @@ std::vector<Behaviour> unseen_behaviours(const PackageReport& report, const std:
   return unseen;
 }
 
-// Settings and files are what honest code branches on. The rest tell who is watching, and when.
+// Whether the steering changes more than the ordinary variables and files that the code tests. Honest code branches on
+// those; depending on the host, user, date and the like suggests evasion.
 bool changes_watcher(const Steering& steering, const std::vector<GuardedEffect>& guarded) {
   return std::ranges::any_of(steering, [&](const Twist& twist) {
     return std::ranges::none_of(guarded, [&](const GuardedEffect& effect) {

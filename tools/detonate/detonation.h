@@ -5,7 +5,7 @@
 
 namespace pkgward {
 
-// How an effect stands to the other runs.
+// Which runs showed an effect.
 enum class Sighted : uint8_t { kSteeredOnly, kPlainOnly, kBoth };
 template <>
 inline constexpr auto kTermNames<Sighted> = std::to_array<std::string_view>({"steered-only", "plain-only", "both"});

@@ -23,8 +23,8 @@ struct Effect {
   Actor by = Actor::kPackage;
   bool failed = false;
   std::string detail;
-  std::set<std::string> decoys;  // those that it carried out
-  // What stays the same in another run: the subject, less chance, queries and the machine's names.
+  std::set<std::string> decoys;  // those whose marks it sent
+  // The subject without random names, long numbers and URL queries, by which effects of different runs are matched.
   std::string shape;
   bool predicted = false;
   bool vague = false;  // the prediction has the kind, but says nothing of the subject

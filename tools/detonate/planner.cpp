@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostSteeringsOfSet = 64;
 constexpr size_t kMostGuardSets = 256;
 
-// No twist leaves the guard as it is in the plain run.
+// An empty choice leaves the guard as it is in the plain run.
 using Choices = std::vector<std::optional<Twist>>;
 
 // Two tests of one thing, such as the month and the day, must be met together.
@@ -34,7 +34,7 @@ Choices choices_for(const Guard& guard, const Decoys& decoys, std::time_t now) {
       decoys.files, [&](const auto& file) { return (file.first + "/").starts_with(guard.detail + "/"); });
   const std::vector<Twist> twists = twists_for(guard, now);
   if (twists.empty()) return {std::nullopt};
-  // A thief asks whether a secret is there.
+  // The plain run already has the decoys, so a test for one is flipped by removing it.
   if (is_file && !guard.detail.empty()) return {std::nullopt, Twist{Twist::Kind::kNoFile, guard.detail}};
   if (decoys.variables.contains(guard.detail) && guard.compared.empty())
     return {std::nullopt, Twist{Twist::Kind::kNoVariable, guard.detail}};

@@ -16,15 +16,15 @@ struct UnmetGuard {
   std::string effect;  // one of those behind it: "process.run make"
 };
 
-// Chooses the steered runs. Each set of guards gets one, with all of them turned. While an effect behind the set is
-// unseen it gets more, with other values and with some guards left as they were, since a test may want either answer.
+// Chooses the steered runs. Each set of guards gets one run that tries to flip them all. While an effect behind the set
+// stays unseen, more runs try other values and leave some guards unchanged, since a guard may want either answer.
 class Planner {
  public:
   Planner(const std::vector<GuardedEffect>& guarded, const Decoys& decoys, std::time_t now);
 
   void note(const std::vector<Effect>& effects);
   std::optional<Steering> next();
-  // The guards that nothing could turn, or that still hold an effect back.
+  // The guards that cannot be steered, or whose effects no run has shown.
   std::vector<UnmetGuard> unmet() const;
 
  private:

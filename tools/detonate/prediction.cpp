@@ -65,13 +65,13 @@ bool is_observable(std::string_view kind) {
 }
 
 bool foretells(std::string_view kind, std::string_view subject, const Effect& effect) {
-  // To contact a host is to look it up.
+  // A predicted send also covers the DNS look-up of its host.
   if (kind != effect.kind && (kind != "network.send" || effect.kind != "network.lookup")) return false;
   std::string pattern = replace_all(replace_all(subject, "{platform}", kAnyText), "\u2026", kAnyText);
   if (kind == "process.run") return fits_pattern(plain_command(pattern), plain_command(effect.subject));
   if (kind.starts_with("network.")) return foretells_contact(pattern, effect.subject);
   if (pattern.starts_with("/tmp/")) pattern.replace(0, 4, "{tmp}");
-  // What is done to a folder is done to all in it.
+  // A prediction about a folder covers every path below it.
   return fits_pattern(pattern, effect.subject) || fits_pattern(pattern + "/{?}", effect.subject);
 }
 

@@ -231,7 +231,7 @@ std::string NetworkRecorder::host_at(const std::string& address) {
 
 void NetworkRecorder::note(Message message) {
   const std::lock_guard lock(mutex_);
-  // A flood cannot keep a theft out of the record.
+  // A message with a new decoy is kept even past the cap, so that a flood cannot hide a theft.
   const bool has_new_decoy = !std::ranges::includes(decoys_seen_, message.decoys);
   decoys_seen_.insert(message.decoys.begin(), message.decoys.end());
   if (messages_.size() < kMostMessages || has_new_decoy) {

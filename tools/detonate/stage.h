@@ -19,7 +19,7 @@ class Stage {
   Stage(Installation& installation, const GatedArtifact& target, const Declarations& declared);
 
   const std::filesystem::path& project() const { return project_; }
-  // node_modules or site-packages, on this side.
+  // The host's path of node_modules or site-packages.
   std::filesystem::path libraries() const { return project_ / libraries_; }
   // Shows the project at `scene.project`, and fills in where the package is and what starts it.
   void add_to(Profile& profile, Scene& scene) const;

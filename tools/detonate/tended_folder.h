@@ -5,7 +5,8 @@
 
 namespace pkgward {
 
-// A scratch folder that goes even if this process is killed: another one waits for that, in a session of its own.
+// A scratch folder that is removed even if this process is killed: a helper in its own session waits for this process
+// to end, then deletes the folder.
 class TendedFolder {
  public:
   TendedFolder()

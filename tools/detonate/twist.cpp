@@ -153,7 +153,7 @@ class DateTwists {
         add_whole(constant, number);
       }
     }
-    // A day that is yet to come.
+    // Unless the code names a year, use next year, so that the date lies in the future.
     const int base = year.value_or(today_.tm_year + 1901);
     for (const int first_month : {1, 0}) {
       if (small.size() >= 2) add(base, small[0] + 1 - first_month, small[1]);
@@ -227,7 +227,7 @@ Twists all_twists(const Guard& guard, std::time_t now) {
   if (guard.detail.starts_with('/') || guard.detail.starts_with('{')) return file_twists(guard.detail);
   if (label == "probe.path") return path_twists(guard);
   if (label == "probe.ci") return variable_twists(guard.detail.empty() ? "CI" : guard.detail, guard);
-  // A command's name could pass for a variable's.
+  // Only these labels have a variable's name as their detail. For the others it may be a command's.
   const bool asks_variable = label == "condition.variable" || label == "probe.registry" || label == "probe.container" ||
                              (label == "probe.debugger" && guard.detail != lowercase(guard.detail));
   return asks_variable ? variable_twists(guard.detail, guard) : Twists();
