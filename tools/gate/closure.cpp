@@ -8,7 +8,7 @@ namespace {
 // Far more than any project has. It ends a registry's endless chain of dependencies.
 constexpr size_t kMostClosureMembers = 100'000;
 
-// Two packages that share this are the same bytes, read in the same way.
+// Packages with equal identities have the same bytes and are read in the same way, so one scan serves both.
 std::string closure_identity(const LockedPackage& package) {
   const bool is_fixed = package.source == SourceKind::kRegistry && !package.hashes.empty();
   std::string identity =

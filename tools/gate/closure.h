@@ -1,7 +1,7 @@
 #pragma once
 
-// The set that the gate judges is closed: whatever the client would fetch beyond the lock file joins it, or else is a
-// gap, which fails.
+// Packages that the client would fetch beyond the lock file are judged too. One that cannot be resolved is recorded as
+// a gap, which fails the gate.
 
 #include <map>
 #include <set>
@@ -23,7 +23,7 @@ struct ScannedFile {
 class Closure {
  public:
   struct Member {
-    bool is_scanned = false;  // it is to be, or has been
+    bool is_scanned = false;  // selected for scanning, whether or not the scan has run
     bool is_reported = false;
     std::vector<ScannedFile> files;  // empty until the scan
     std::set<std::string> gaps;      // what it needs that could not be found

@@ -18,7 +18,8 @@ struct LockScans {
       scan_aside;
 };
 
-// Puts the gate's reports beside the packages' pasts and dependencies. Threads may share it.
+// Adds to the gate's reports what comparing with earlier releases and following dependencies find. Threads may share
+// it.
 class GateContext {
  public:
   GateContext(const Analyzer& analyzer, const Policy& policy, const GateOptions& options, GateCache& cache)
@@ -34,7 +35,8 @@ class GateContext {
   // Adds to the file's report and to `seen`. `old_files` are those of the version that it replaces.
   void add_to(const LockScans& scans, size_t index, const Listing& listing, const std::vector<ScannedFile>& old_files,
               ScannedFile& file, std::vector<Observation>& seen) const;
-  // Measure approved archives anew, when no stored digest fits a failing report. The first uses only the given past.
+  // Recompute the behaviour digests of approved archives when no stored digest matches a failing report.
+  // remeasure_given uses only the files from give_past, and fetches nothing.
   Remeasured remeasure_given(const PackageReport& report) const;
   Remeasured remeasure(const LockScans& scans, const LockedPackage& package, const Listing& listing,
                        const PackageReport& report) const;

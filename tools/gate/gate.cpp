@@ -35,7 +35,7 @@ std::string input_name(const LockedPackage& package, const Candidate& candidate)
   return fmt::format("{}:{}", name_of(package.ecosystem), package.label());
 }
 
-// An sdist that is not built runs nothing at install, so it does not fail where only that would.
+// Under `fail-on = "sandbox"`, lets an sdist pass if a wheel is installed in its place, since its build never runs.
 void excuse_spare_sdist(PackageReport& report, const Policy& policy) {
   if (policy.fail_on != Verdict::kSandbox || report.verdict != Verdict::kSandbox) return;
   for (Finding& finding : report.findings) {
@@ -88,7 +88,7 @@ struct Gate::State {
     scans.acquire();
     PackageReport report = scanner.scan(job, declared);
     scans.release();
-    // An error may be this machine's, such as a lack of memory.
+    // Errors are not stored, since the cause may be local, such as a lack of memory.
     if (!store || !report.error.empty()) return report;
     const VerdictKey key = key_of(report.sha256, job);
     if (declared != nullptr) cache.remember(declarations_key(key), declarations_to_line(*declared));

@@ -65,7 +65,8 @@ class Gate {
   // The same for local packages.
   void check(const std::vector<ScanJob>& jobs, const std::function<void(PackageReport)>& consume);
 
-  // From now on these stand for every package's past, and no registry is asked for one. They may be none.
+  // From now on every package is compared with `earlier`, not with a release from the registry. An empty list turns the
+  // comparison off.
   void compare_with(const std::vector<GatedArtifact>& earlier);
   // The version that the lock file's first package would be compared with. Throws Error if there is none.
   std::string earlier_version(const Lockfile& lock);

@@ -18,7 +18,7 @@ constexpr size_t kLongestChainShown = 50;
 constexpr size_t kMostNearNames = 16;
 constexpr size_t kLongestNpmName = 214;
 
-// Two names share one of these if, punctuation aside, they are one slip of the finger apart.
+// The name without punctuation, and each form of it with one letter dropped. Names one typo apart share a form.
 std::set<std::string> near_forms(std::string_view name) {
   std::string letters = lowercase(name.substr(0, kLongestNpmName));
   std::erase_if(letters, [](char c) { return c == '-' || c == '_' || c == '.' || c == '@' || c == '/'; });
@@ -39,7 +39,7 @@ std::string locked_identity(const Lockfile& lock, const LockedPackage& package) 
   }
   for (const LockedPackage& claimed : package.bundled)
     read_as += fmt::format("\n{} {}", claimed.label(), claimed.install_paths.at(0));
-  // The place counts beside the hash: npm checks none for a git URL, and a new host learns of every install.
+  // The location counts as well as the hash: npm checks no hash for a git URL, and a new host would see every install.
   if (!hashes.empty()) return fmt::format("{}\n{}\n{}", read_as, package.location, join(hashes, " "));
   // Nothing fixes the content of a local package, so it may always have changed.
   if (package.source == SourceKind::kFile || package.source == SourceKind::kFolder) return "";

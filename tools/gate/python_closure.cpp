@@ -48,7 +48,7 @@ class PythonClosure {
       if (entries_[i].source == SourceKind::kWorkspace) {
         own_[i] = declarations_in_folder(lock_.folder / entries_[i].location);
       } else if (is_open_) {
-        // A change may drop an entry that an unchanged one needs.
+        // Unchanged entries are scanned too, since a change may have removed an entry that one of them needs.
         member.is_scanned = !needs_resolving(entries_[i]);
         member.is_reported = member.is_reported && member.is_scanned;
       }

@@ -60,7 +60,8 @@ std::vector<Candidate> admitted_by(const std::vector<Hash>& hashes, const std::v
   return admitted;
 }
 
-// A package for another platform is still locked, so its wheels for the same Pythons count, or failing those, all.
+// Keeps the files that the target platforms can install. If there are none, keeps the wheels for the same Python
+// versions on any system, and failing that, all files.
 void drop_foreign_wheels(std::vector<Candidate>& files, const std::vector<PythonPlatform>& platforms) {
   for (const bool any_system : {false, true}) {
     const auto is_foreign = [&](const Candidate& file) {

@@ -25,7 +25,7 @@ RegistryOverrides overrides_in(const GateOptions& options, const Lockfile& lock)
   return overrides;
 }
 
-// Two archives can be made to share a weak hash, so that stands for an archive only together with its URL.
+// The cache key for an archive's SHA-256. A weak hash can be made to collide, so the key then includes the URL.
 std::string digest_question(const Candidate& candidate) {
   const bool strong = candidate.hashes.size() == 1 && candidate.hashes[0].hex.size() >= 56;
   std::string question = "digest of " + (strong ? "" : candidate.url);
@@ -33,7 +33,8 @@ std::string digest_question(const Candidate& candidate) {
   return question;
 }
 
-// npm takes a lock file's entry as the package's manifest, so what the entry adds is analysed as the registry's word.
+// npm uses a lock file entry's scripts and bins as if they were the package's own, so they are merged into the
+// registry's manifest and analysed with it.
 std::string manifest_with_entry(const std::string& listed, const LockedPackage& package, const std::string& version) {
   if (package.scripts.empty() && package.commands.empty() && !package.configures_client) return listed;
   const nlohmann::json before =

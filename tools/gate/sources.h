@@ -10,13 +10,13 @@ namespace pkgward {
 
 // One archive that a locked package may be installed from. `url` is a path for a local one.
 struct Candidate : Release {
-  std::string metadata_fault;  // why the registry's word on it is missing
+  std::string metadata_fault;  // why the registry's metadata for it is missing
   // The index gave no hash to compare, so only a download tells whether the lock file admits this file.
   bool unconfirmed = false;
   bool is_as_listed = false;  // the registry itself gives this URL or hash for the version
   bool is_spare = false;      // an sdist that is not built, because a wheel fits
   std::string subfolder;
-  bool may_be_no_package = false;  // it is what lies around the package in a subfolder
+  bool may_be_no_package = false;  // it is the root of an archive whose package is in a subfolder
   std::string commit;              // of a repository, if the lock file fixes it
   std::string git_fault;           // why a repository was not scanned, or not whole
 };

@@ -37,7 +37,7 @@ std::vector<size_t> edges_of(const Lockfile& lock, size_t package, const Package
   return edges;
 }
 
-// What the dependent calls it.
+// The names under which the dependent loads the dependency: its aliases, or else its own name.
 std::vector<std::string> names_for(const LockedPackage& dependency, const PackageReport& dependent) {
   std::vector<std::string> names;
   const std::string aliased = " npm:" + dependency.name + "@";

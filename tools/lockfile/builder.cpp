@@ -77,7 +77,7 @@ void LockBuilder::link() {
     };
     if (std::ranges::any_of(packages_at(required.to), meets_it)) continue;
     for (const size_t from : packages_at(required.from)) {
-      // The project's own manifests are read where they lie.
+      // check_npm_project reads a workspace's dependencies from its package.json instead.
       if (lock_.packages[from].source == SourceKind::kWorkspace) continue;
       lock_.wants.emplace_back(required.want).from = from;
     }

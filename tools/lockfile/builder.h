@@ -30,9 +30,10 @@ class LockBuilder {
   bool has(std::string_view key) const { return keys_.contains(key); }
   // An edge from a key that names no package, such as kProject, marks a direct dependency.
   void depend(std::string from, std::string to) { edges_.emplace_back(std::move(from), std::move(to)); }
-  // The same for an npm dependency that the client resolves anew unless `to` is an entry that meets its range.
+  // As depend, for an npm dependency. Unless `to` is an entry that meets its range, it is added to Lockfile::wants.
   void require(const std::string& from, const std::string& to, Want want);
-  // The same for a client that, short of one entry, drops the whole file. Call it once all entries are there.
+  // As depend, for a client that ignores the whole lock file if an entry is missing: throws LineFault then. Call it
+  // once all entries are added.
   void insist(const std::string& from, const std::string& to, const DocumentNode& edge);
   std::vector<size_t> packages_at(std::string_view key) const;
   // Says that the file lists this many dependencies, so that finding no package is a fault.

@@ -98,8 +98,8 @@ struct Lockfile {
   std::set<std::string> descriptors;    // Yarn 1: each "name@range" that has an entry
   std::vector<std::string> members;     // the folders of the project's npm workspaces
   std::vector<LockedPackage> runtimes;  // downloads of Node and its kin, which are no packages
-  // False for the lock file of a folder that is itself scanned: the settings beside it do not count, and it is told no
-  // variable.
+  // False for the lock file of a folder that is itself scanned: the settings beside it are ignored, and variables in it
+  // are not expanded.
   bool trusted = true;
 
   bool is_for_python() const;

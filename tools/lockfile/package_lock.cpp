@@ -45,7 +45,8 @@ LockedPackage npm_entry(const DocumentNode& entry, std::string name, const std::
   return package;
 }
 
-// The flag alone proves nothing: npm fetches what the project bundles, and what claims a bundle that it is not in.
+// The inBundle flag is not enough: npm still fetches a package that the root project bundles, or one that is flagged
+// but belongs to no bundle.
 bool claims_bundle(const DocumentNode& entry, const std::string& path) {
   return (entry["inBundle"].is_true() || entry["bundled"].is_true()) &&
          path.rfind(kModulesFolder) != path.find(kModulesFolder) && entry["resolved"].text.empty() &&

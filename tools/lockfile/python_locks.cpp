@@ -24,7 +24,7 @@ std::string vcs_prefix(std::string_view system) {
   return system.empty() || system == "git" ? "" : std::string(system) + "+";
 }
 
-// Each format has its own names for a file's fields, and none uses another's for something else.
+// Reads the field names of all four formats, which do not conflict.
 LockedFile locked_file(const DocumentNode& node) {
   LockedFile file{.url = node["url"].present() ? node["url"].text : node["path"].text};
   for (const std::string_view field : {"name", "file", "filename"}) file.name += node[field].text;

@@ -188,7 +188,8 @@ class RequirementsReader {
   }
 
  private:
-  // pip starts a relative path at its working directory, which is either ours or the file's. Each that has it counts.
+  // pip resolves a relative path from its working directory, which may be ours or the file's folder. Returns the path
+  // for each of the two where it exists.
   std::vector<std::string> places_of(const std::string& path) const {
     const fs::path& folder = builder_.lock().folder;
     std::error_code missing;
