@@ -120,7 +120,7 @@ void Checkout::pack_into(const fs::path& installed) {
   restrain_client(profile, project_.staging);
   top_.installation.run_tool("npm pack", std::move(profile), {"sh", "-c", kPack});
   require_plain_files(packed);
-  // A scan passes over this folder, and git would obey what is in it.
+  // Scans skip .git, and git would run hooks or settings that a script left in it.
   remove_tree(packed / ".git");
   if (fs::exists(fs::symlink_status(packed / "node_modules")))
     top_.installation.refuse(package_, "it bundles dependencies when it is packed; depend on a packed tarball");

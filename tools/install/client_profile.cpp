@@ -37,7 +37,7 @@ tls.connect = (...given) => connect(...given.map(byAddress));
 
 void restrain_client(Profile& profile, const Staging& staging) {
   auto& variables = profile.environment;
-  // The shell is a second lock: npm runs a linked folder's prepare script even with --ignore-scripts.
+  // script_shell is a second safeguard: npm runs a linked folder's prepare script even with --ignore-scripts.
   for (const std::string prefix : {"npm_config_", "pnpm_config_"}) {
     variables[prefix + "ignore_scripts"] = "true";
     variables[prefix + "script_shell"] = "/bin/true";

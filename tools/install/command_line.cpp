@@ -12,7 +12,7 @@
 namespace pkgward {
 namespace {
 
-// Each list is of words apart by spaces. A dot joins the two words of one verb.
+// Each list holds words separated by spaces. A dot joins the two words of one verb, as in "pip.install".
 struct ClientVerbs {
   std::string_view client;
   std::string_view installs;

@@ -19,8 +19,8 @@ struct JudgedArchive {
   GatedPackage package() const { return {locked, artifact}; }
 };
 
-// All that a client in the sandbox has for a network. Registry pages pass through it, and an archive only once the
-// gate has admitted those very bytes.
+// The only network that a sandboxed client has. Registry pages pass through it, and an archive only once the gate has
+// admitted those very bytes.
 class Front {
  public:
   // Upstreams are asked with the settings that the client of this Lockfile::format has in `project`.
@@ -41,12 +41,12 @@ class Front {
   // Runs a client with this as its network. Throws, after saying why, if it asked for something that fails the gate.
   Outcome run(Profile profile, const std::vector<std::string>& command, bool shown);
 
-  // These two are for between runs.
+  // These take no lock, so call them only while no client runs.
   const std::deque<JudgedArchive>& archives() const { return archives_; }
   std::vector<const JudgedArchive*> take_withheld_sdists() { return std::exchange(withheld_, {}); }
   bool served_sdist() const { return served_sdist_; }
 
-  // A client builds an sdist as soon as it has one.
+  // Off by default, since a client runs an sdist's build code as soon as it has the archive.
   bool serves_sdists = false;
   // Tells npm the URL of a locked package without asking the registry.
   bool packuments_from_lock = false;

@@ -78,7 +78,7 @@ Outcome Installation::run_client(Profile profile, const std::vector<std::string>
   profile.limits = options_.limits;
   profile.boundary = std::max(profile.boundary, options_.boundary);
   const auto show_all = [](int, std::string_view bytes) { show_output(bytes, bytes.size()); };
-  // Held back until the end, since a client that is refused a package blames the network.
+  // Output is held back until the end, since a client reports a refused package as a misleading network error.
   std::array<std::string, 2> streams;
   const auto collect = [&](int stream, std::string_view bytes) {
     if (std::string& text = streams.at(stream - 1); text.size() < kMostClientOutput) text += bytes;

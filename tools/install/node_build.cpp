@@ -81,7 +81,7 @@ class PackageBuild {
     const auto& entries = package_.artifact.report.entries;
     if (std::ranges::count(entries, Phase::kInstall, &Entry::phase) == 0) return;
     if (fs::canonical(staged_) != staged_) project_.installation.refuse(package_, "its folder is behind a link");
-    // The client's reading of it, which was judged.
+    // The manifest as the client unpacked it. LifecycleScripts::add checks its scripts against those analysed.
     const nlohmann::json manifest = read_json_object(staged_ / "package.json");
     const Words preparation = events_to_prepare();
     if (!preparation.empty() && !prepare(preparation)) return leave_out();
@@ -105,7 +105,7 @@ class PackageBuild {
       if (fs::weakly_canonical(copy) == copy) remove_tree(copy);
     }
     if (!lent.empty() && !had_modules) remove_if_hollow(staged_ / "node_modules");
-    // A scan passes over this folder, and git would obey what is in it.
+    // Scans skip .git, and git would run hooks or settings that a script left in it.
     remove_tree(staged_ / ".git");
     project_.installation.admit_built(package_, {.path = staged_, .modules_apart = modules_apart});
     if (prepares_here) link_missing_commands(manifest);
@@ -125,7 +125,7 @@ class PackageBuild {
   bool is_checkout() const { return package_.locked.source == SourceKind::kGit || package_.locked.from_checkout; }
 
   Words events_to_prepare() const {
-    // As in npm, one that is needed to prepare itself is used unprepared for that.
+    // As in npm, a git dependency that its own preparation needs is installed there unprepared, which ends the cycle.
     const bool is_underway = std::ranges::any_of(site_.preparing, [&](const GatedPackage& other) {
       return other.artifact.report.sha256 == package_.artifact.report.sha256;
     });

@@ -74,7 +74,8 @@ class NodeClient {
     // Yarn would take what a build made for a stray file, and remove it.
     const bool keeps_tree = client_ != "yarn" && command.verb != "ci" && command.verb != "clean-install" &&
                             fs::exists(project_.root / "node_modules");
-    // The others fetch every locked package into their cache, which is empty here. In one batch that is faster.
+    // Except for npm with an existing tree, clients fetch every locked package, since their cache is empty here. Gating
+    // those in one batch is faster than on demand.
     const auto is_fetched = [&](const LockedPackage& package) {
       return !keeps_tree || client_ != "npm" || package.source == SourceKind::kGit;
     };
@@ -140,7 +141,8 @@ class NodeClient {
   }
 
   void prepare_pnpm() {
-    // The tree records its store, and the plain pnpm starts anew if that is not its own. So an empty one has its path.
+    // node_modules records its store's path, and pnpm reinstalls everything if that is not the user's store. So an
+    // empty store is mounted at that path.
     const fs::path store = pnpm_store();
     profile_.mounts.push_back(writable(project_.staging.work("store"), store));
     if (is_within(store, project_.root)) fs::create_directories(project_.staging.of(store));

@@ -45,7 +45,7 @@ Words workspace_patterns(const fs::path& folder) {
   return patterns;
 }
 
-// It errs towards yes, since the client decides among what is staged.
+// May give false positives. They are harmless, since the client picks the real workspaces among the staged folders.
 bool may_be_workspace(const Words& patterns, const fs::path& relative) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     const std::string plain = normalize_path(replace_all(pattern, "**/", "**"));

@@ -11,7 +11,7 @@
 
 namespace pkgward {
 
-// The stand-in for a Node project: what its client must see, and none of its secrets.
+// A staged copy of a Node project: what its client must see, and none of its secrets.
 class NodeProject {
  public:
   // With `copies_folders`, the client copies a file: folder where npm would link it.
@@ -30,7 +30,7 @@ class NodeProject {
 
   // The folders of installed packages that are replaced whole.
   std::vector<std::filesystem::path> module_folders() const;
-  // The manifests of the root, the workspaces and the linked folders.
+  // The folders of the root, the workspaces and the linked packages.
   const std::set<std::filesystem::path>& own_folders() const { return own_; }
   // Whether the client left this staged package as it was.
   bool was_installed(const std::filesystem::path& folder) const;

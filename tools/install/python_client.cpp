@@ -145,8 +145,8 @@ class PythonClient {
     if (!is_within(path, root_)) profile_.mounts.push_back(writable(staging_.of(path), path));
   }
 
-  // Resolving may need an sdist's backend. It runs only once judged, with no environment in reach, and of what it can
-  // change, the lock file is gated and the manifests may differ in their dependencies alone.
+  // Resolving may run an sdist's backend. That happens only after the sdist has passed the gate, and with the real
+  // environment hidden. Afterwards the new lock file is gated, and the manifests may differ only in their dependencies.
   void resolve(const Words& command) {
     Profile profile = profile_;
     profile.boundary = installation_.boundary_for_any();
@@ -224,7 +224,7 @@ class PythonClient {
       return contains(variable.first, "INDEX") || contains(variable.first, "HASHES");
     });
     environment_.install(wheels, profile, installer);
-    // The client's own account leaves these out, or lists them as removed.
+    // The client's output omits these wheels or lists them as removed, so they are named here.
     for (const PooledWheel& wheel : wheels)
       installation_.add_to_client_output(fmt::format("pkgward installed {}.", wheel.filename));
   }

@@ -13,8 +13,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// An installer may overwrite a file in place, which through a link would change the environment that is in use. Files
-// that two packages share are small, and the large ones are what takes time to copy.
+// Smaller files are copied, not hard-linked: an installer that overwrote one in place would change the environment in
+// use. Files that two packages both install are small, and only large ones are slow to copy.
 constexpr uint64_t kLeastLinkedBytes = 256 * 1024;
 
 std::set<std::string> distributions_in(const fs::path& environment) {
@@ -62,7 +62,7 @@ PythonEnvironment::PythonEnvironment(Installation& installation, fs::path place,
 
 void PythonEnvironment::install(const std::vector<PooledWheel>& pooled, const Profile& profile, Words installer) {
   if (pooled.empty()) return;
-  // Only these: the installer must not meet a dependency with a build requirement's wheel.
+  // The installer sees only these wheels, so that it cannot satisfy a dependency with a build requirement's wheel.
   const ScratchFolder chosen(staging.work("chosen"));
   append_words(installer, {"--quiet", "--no-index", "--find-links", kPythonWheels, "--only-binary=:all:", "--"});
   nlohmann::json origins = nlohmann::json::object();

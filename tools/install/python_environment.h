@@ -15,7 +15,7 @@ class PythonEnvironment {
   bool is_made() const { return std::filesystem::exists(staging.of(path) / "pyvenv.cfg"); }
   // Installs wheels of the pool by name, with `installer`, a command that takes pip's arguments.
   void install(const std::vector<PooledWheel>& pooled, const Profile& profile, Words installer);
-  // Those of the environment that is there, which the stand-in lacks.
+  // The packages of the existing environment that the staged one lacks.
   Words dropped_packages() const;
 
   const std::filesystem::path path;

@@ -43,7 +43,7 @@ Profile PythonTools::profile(const std::vector<Mount>& mounts) const {
 
 nlohmann::json PythonTools::ask(const std::string& name, const nlohmann::json& question,
                                 const std::vector<Mount>& mounts) {
-  // A new folder each time, so that this side never writes through a link left from the last.
+  // A new folder each time, so that pkgward never writes through a link that an earlier sandbox left.
   const ScratchFolder exchange(exchange_);
   write_whole_file(exchange.path() / "question.json", question.dump());
   Profile confinement = profile(mounts);

@@ -186,7 +186,7 @@ fs::path Wheelhouse::build(const GatedPackage& package, const fs::path& work, co
   return wheel;
 }
 
-// This side reads it next, so it may not be a link or a pipe.
+// pkgward reads the file outside the sandbox, so it must not be a link or a pipe.
 fs::path Wheelhouse::only_file(const GatedPackage& package, const fs::path& folder) {
   const std::vector<fs::directory_entry> items(fs::directory_iterator(folder), {});
   if (items.size() != 1 || !fs::is_regular_file(items[0].symlink_status())) {
