@@ -101,7 +101,7 @@ std::optional<std::chrono::sys_days> History::first_day() const {
   return first;
 }
 
-// Later releases do not count, so that the answer stays the same.
+// Whether this release is one of a burst after a long silence. Later releases are ignored, so the answer never changes.
 bool History::ends_silence() const {
   const auto own_day = day_of(own_.published);
   if (!own_day) return false;

@@ -26,7 +26,7 @@ class History {
   // Without dates, all lower versions.
   std::vector<Release> earlier(std::chrono::days gap) const;
   std::optional<std::chrono::sys_days> first_day() const;
-  // What the metadata says against this release beside an earlier one, as phrases that continue "it ...".
+  // Warning signs in this release's metadata compared with an earlier one, as phrases that continue "it ...".
   std::vector<std::string> signs_since(const Release& old) const;
 
  private:

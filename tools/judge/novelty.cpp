@@ -16,7 +16,7 @@
 namespace pkgward {
 namespace {
 
-// A library that talks to this many sites gains another as a matter of course.
+// For a library that already contacts this many sites, one more is unremarkable.
 constexpr size_t kManySites = 8;
 
 using BehaviourTest = bool (*)(const Behaviour&);
@@ -91,7 +91,7 @@ class NoveltyFinder {
                                [&](const Behaviour& does) { return does.phase <= latest && test(does); });
   }
 
-  // Gives whether one of them says more than that the network is used.
+  // Adds the new hosts. Returns whether any is above kSlight, which makes a general "uses the network" redundant.
   bool add_destinations() {
     std::set<std::string> hosts = {""};
     std::set<std::string> sites;
@@ -184,7 +184,7 @@ class NoveltyFinder {
       const bool is_hook = finding.rule == "manifest.install-script";
       if ((!is_hook && finding.rule != "manifest.startup-code") || finding.trace.empty()) continue;
       if (std::ranges::count(old_.findings, finding.rule, &Finding::rule) != 0) continue;
-      // The needs hold what its dependencies fetch for it.
+      // `needs` also covers the hosts that the hook contacts through its dependencies.
       const bool fetches = is_hook && !now_.needs.network.empty() && !old_ever(uses_network, Phase::kInstall);
       add({fetches || !is_hook ? Surprise::kInLine : Surprise::kSlight, finding.rule,
            fmt::format("runs code {}: {}{}", when(finding.phase), finding.message,

@@ -4,7 +4,7 @@
 
 namespace pkgward {
 
-// How far out of character a new behaviour is. Each is stopped in more cases than the one before.
+// How unexpected a new behaviour is, which decides when it becomes a finding.
 enum class Surprise : uint8_t {
   kSlight,  // only together with a sign in the registry's metadata
   kInLine,  // also alone, unless the release is a major one

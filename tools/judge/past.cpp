@@ -19,7 +19,8 @@ namespace {
 
 // Raise it when the same reports and releases would get another PastVerdict.
 constexpr int kPastEdition = 2;
-// Hostile releases are withdrawn well within this time, so publishing twice launders nothing.
+// The least age of a release that serves as the baseline. Hostile releases are withdrawn well within this time, so an
+// attacker cannot make a baseline by publishing twice.
 constexpr std::chrono::days kProbation{30};
 constexpr std::chrono::days kYouth{90};
 constexpr std::chrono::days kLongStanding{365};
@@ -45,7 +46,8 @@ std::string dated_version(const Release& release) {
   return fmt::format("{}, of {} {}", version, kMonths.at(unsigned{date.month()} - 1), int{date.year()});
 }
 
-// Gives nothing if the registry has no such thing for us. An outage must not pass for that.
+// Returns nothing and sets `cause` if the registry lacks or refuses it. Temporary failures are rethrown, so that an
+// outage is not mistaken for absence.
 template <typename Ask>
 auto if_given(const Ask& ask, std::string& cause) -> std::optional<decltype(ask())> {
   try {
@@ -117,7 +119,7 @@ class PastFinder {
       : analyzer_(analyzer), report_(report), source_(source), history_(std::move(history)) {}
 
   PastVerdict judge() {
-    // The name alone may be another package's.
+    // If this version is not listed, the registry's package of that name may be an unrelated one.
     if (history_.own().url.empty()) return unseen_past("the registry does not list this release");
     std::vector<Release> earlier = history_.earlier(kProbation);
     if (earlier.empty()) return judge_without_past();

@@ -13,7 +13,7 @@ namespace pkgward {
 // The registry that a release comes from. Each throws an HttpError or NotListed for what the registry does not give.
 struct ReleaseSource {
   std::function<std::vector<Release>(const std::string& name)> releases;
-  // It may save time by keeping to ScanJob::only_files.
+  // Scans a release. If `only_files` is not empty, it may restrict the scan to those, as ScanJob::only_files does.
   std::function<PackageReport(const Release&, const std::vector<std::string>& only_files)> scan;
 };
 
@@ -29,17 +29,17 @@ struct PastVerdict {
 
 // Whether a past could change the verdict. For most packages it cannot, and nothing need be fetched.
 bool needs_past(const PackageReport& report);
-// Stands for all that the verdict rests on, apart from what the registry has published.
+// The cache key of a PastVerdict. It covers all inputs except the registry's list of releases.
 std::string past_key(const PackageReport& report, const Listing& listing, const std::string& engine);
 
-// Chooses an earlier release and compares. Throws Error if the registry fails in a way that may pass.
+// Chooses an earlier release and compares. Throws Error for a temporary failure of the registry.
 PastVerdict judge_by_registry(const Analyzer& analyzer, const PackageReport& report, const Listing& listing,
                               const std::string& filename, const ReleaseSource& source);
 // Compares with a release that the user names.
 PastVerdict judge_by_release(const Analyzer& analyzer, const PackageReport& report, const PackageReport& old,
                              const Release& release);
 PastVerdict unseen_past(std::string_view cause);
-// The release that a person would hold this one against: as the gate chooses, or else the one before.
+// The release for `diff` to compare with: the one that the gate would choose, or else the previous one.
 std::optional<Release> release_before(std::vector<Release> releases, const Listing& listing,
                                       const std::string& filename);
 

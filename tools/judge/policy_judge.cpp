@@ -77,7 +77,7 @@ PolicyJudge::PolicyJudge(const Analyzer& analyzer, const Policy& policy, const s
 void PolicyJudge::add_findings(PackageReport& report, const Listing* listing, std::vector<Observation> seen) const {
   if (listing != nullptr) {
     if (report.error.empty()) observe_listing(report, *listing, policy_, seen);
-    // The policy must meet a package under the name that it is installed by, whatever it calls itself.
+    // The policy matches the name that a package is installed by, not the one that it claims.
     report.ecosystem = listing->ecosystem;
     report.name = listing->name;
     report.version = listing->version;

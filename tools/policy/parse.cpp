@@ -58,7 +58,7 @@ Waiver waiver_at(const toml::table& table) {
   if (waiver.package.empty() && (waiver.sha256.empty() || !waiver.behaviour.empty())) {
     refuse(table, "this waiver needs a package");
   }
-  // Beside a digest the package only informs, and holds whatever version the archive claimed.
+  // A digest identifies the archive, so the package beside it is not validated: its version may be any text.
   if (waiver.sha256.empty()) pattern_at(*table.get("package"));
   return waiver;
 }

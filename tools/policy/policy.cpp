@@ -56,8 +56,8 @@ bool is_same_step(const TraceStep& a, const TraceStep& b) {
   return std::tie(a.file, a.line, a.column, a.layer) == std::tie(b.file, b.line, b.column, b.layer);
 }
 
-// A chain reports each of its parts. A part rests on nothing but steps of the chain, so a waiver never stretches to
-// another secret or destination.
+// Whether `part` is a lesser finding whose steps all lie in `chain`. A waiver of the chain covers such parts, and so
+// never extends to another secret or destination.
 bool is_part_of(const Finding& part, const Finding& chain) {
   const auto is_in_chain = [&](const TraceStep& step) {
     return std::ranges::any_of(chain.trace, [&](const TraceStep& other) { return is_same_step(step, other); });

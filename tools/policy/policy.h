@@ -59,8 +59,8 @@ struct Waiver {
   bool has_expired() const;
 };
 
-// The behaviour digests that this analyzer gives approved archives, by their SHA-256. A waiver holds the digest that
-// another may have given.
+// Behaviour digests of approved archives as this build computes them, by SHA-256. The digest stored in a waiver may
+// come from another version of the analyzer.
 using Remeasured = std::map<std::string, std::string>;
 
 // A [[grant]] table. The sandbox gives it meaning; a single string reads as a list of one.
