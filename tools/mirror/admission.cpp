@@ -17,7 +17,7 @@ Sighting api_sighting(const std::string& sha256, const std::string& context = ""
   return {.place = "sha256/" + sha256, .key = {.sha256 = sha256, .context = context}};
 }
 
-// An earlier release kept no name with a decision, and a denial may come before its bytes do.
+// Fills in a decision's package and version. Older stores lack them, and so does a denial of bytes not yet seen.
 void name_decision(Store& store, const std::string& sha256) {
   Ledger ledger(store);
   const std::optional<Sighting> seen = ledger.first_with(sha256);
@@ -198,7 +198,7 @@ std::shared_ptr<const Ruling> Admission::look_up(const std::string& sha256) {
     sighting->decision = ledger.decision_on(sha256);
     return settle(*present, *sighting, false);
   }
-  // The front's own record stays, since the front must not go by a report from another context.
+  // The ruling is not recorded, since the front must not serve by a report that was made in another context.
   sighting->key = *key;
   return present->rule(store, *sighting);
 }

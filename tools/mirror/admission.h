@@ -28,19 +28,19 @@ class Admission {
   Answer submit(HeldArtifact artifact, std::chrono::milliseconds patience);
   // Never scans. Null if the present rules have not judged these bytes.
   std::shared_ptr<const Ruling> look_up(const std::string& sha256);
-  // Of an unreadable artifact.
+  // The ruling on an artifact that could not be read.
   std::shared_ptr<const Ruling> rule_on_error(const Judge& judge, const Sighting& sighting);
 
   // Brings the ledger up to date with a ruling.
   void record(Sighting& sighting, const Ruling& ruling, bool is_recorded);
-  // For the queue: somebody wanted what is refused.
+  // Records that a client asked for a refused artifact, which puts it in the review queue.
   void note_request(Sighting sighting, const Ruling& ruling, const std::string& client);
 
   // Gives whether the audit log took it.
   bool log(std::string_view event, const nlohmann::ordered_json& details);
   // For what must not happen without a record. Throws Problem 503.
   void must_log(std::string_view event, const nlohmann::ordered_json& details);
-  // Marks the part that a fault of this machine points to, and gives it.
+  // Marks the part of the service that `failure` implicates as unhealthy, and returns that part.
   ServicePart blame(const std::exception& failure);
   size_t queue_depth() const { return queue_.depth(); }
 

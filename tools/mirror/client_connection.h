@@ -20,8 +20,8 @@ struct ServerLoad {
   std::atomic<bool> draining = false;
 };
 
-// A client's socket. A slow client delays nobody else: while a request waits for it, the request gives up its turn,
-// and uses up an allowance of time that only moving bytes renews.
+// A client's socket. A request gives up its turn while it waits for the client, so a slow client delays nobody else.
+// Waiting uses up a time allowance, which only transferred bytes renew.
 class ClientConnection {
  public:
   ClientConnection(Descriptor socket, std::string address, ServerLoad& load)
@@ -34,7 +34,7 @@ class ClientConnection {
   // Adds what has arrived. False if the client has gone.
   bool receive_now();
   void begin_request() { allowance_ = kFirstAllowance; }
-  // These two need a turn. They give false if the client has gone or is too slow.
+  // The caller must hold one of ServerLoad::turns. Both return false if the client has gone or is too slow.
   bool receive();
   bool send(std::string_view bytes);
   bool is_too_slow() const { return allowance_ <= Seconds::zero(); }

@@ -96,7 +96,7 @@ Reply put_decision(IncomingCall& call) {
   const std::string sha256 = digest_in_path(call);
   Decision decision = decision_in_body(call);
   decision.sha256 = sha256;
-  admission.look_up(sha256);  // which enters what only a backfill has seen
+  admission.look_up(sha256);  // records a sighting if only a backfill has seen these bytes
   std::optional<QueueEntry> entry = queue_entry(admission, sha256);
   if (decision.approves && !(entry && admission.store.newest_key(sha256))) {
     throw Problem(404, "only bytes that were scanned can be approved");
@@ -125,7 +125,7 @@ Reply delete_decision(IncomingCall& call) {
   log_decision(call, "withdrawn", *decision, queue_entry(admission, sha256));
   admission.ledger.withdraw(sha256);
   admission.metrics.record(Metric::kDecisions, {{"action", "withdraw"}});
-  queue_entry(admission, sha256);  // which holds it again
+  queue_entry(admission, sha256);  // judges it anew, which puts it back in the queue
   return {.body = json_text(decision_json(*decision))};
 }
 

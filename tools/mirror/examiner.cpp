@@ -56,7 +56,7 @@ Examined Examiner::examine(const Judge& judge, Sighting sighting, HeldArtifact a
     metrics.record(Metric::kScanSeconds, {},
                    std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     metrics.record(Metric::kScans, {{"verdict", std::string(name_of(report.verdict))}});
-    // An error may be this machine's, such as a lack of memory, so the next request tries again.
+    // Errors are not stored, since the cause may be local, such as a lack of memory. The next request tries again.
     sighting.error = printable(report.error);
     if (report.error.empty()) store.put(sighting.key, report);
   }

@@ -11,7 +11,7 @@ std::vector<std::string> Health::faults() {
   for (size_t i = 0; i < failed_at_.size(); ++i) {
     const auto part = static_cast<ServicePart>(i);
     Clock::time_point failed = failed_at_[i];
-    // A disk fills up without a request that would show it.
+    // The cache is probed even without a failure, since its disk can fill up between requests.
     const bool is_suspect = failed != kNever || part == ServicePart::kCache;
     if (probing && is_suspect && Clock::now() - (failed != kNever ? failed : cache_probed_) >= kProbeInterval) {
       try {

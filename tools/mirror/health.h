@@ -16,7 +16,8 @@ enum class ServicePart : uint8_t { kWorkers, kCache, kStore, kLog };
 template <>
 inline constexpr auto kTermNames<ServicePart> = std::to_array<std::string_view>({"workers", "cache", "store", "log"});
 
-// Which parts of the service have failed. It only informs: every request tries for itself. Threads may share it.
+// Which parts of the service have failed. Only /healthz reads it: no request is refused on its account. Threads may
+// share it.
 class Health {
  public:
   // `probe` throws unless the part works.

@@ -20,7 +20,7 @@ struct Reply {
   std::string body;
   std::string phrase;  // of the status line; empty for the usual one
   std::vector<std::pair<std::string, std::string>> headers;
-  // Sends the phrase as a redirect that leads nowhere, for a client that prints a bad address but no phrase.
+  // Puts the phrase into an invalid Location header, for a client that prints a bad redirect but no reason phrase.
   bool as_dead_end = false;
   // In place of `body`: an open file, which `holder` keeps open.
   int file = -1;

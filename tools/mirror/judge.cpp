@@ -13,7 +13,7 @@ namespace pkgward {
 namespace {
 
 constexpr size_t kRulingMemoBytes = 32 * kMiB;
-// A refusal may lapse by itself, when a release comes of age.
+// Refusals are cached briefly, since one lapses when the release reaches the policy's minimum age.
 constexpr std::chrono::seconds kRefusalLifetime{60};
 constexpr std::chrono::seconds kAdmissionLifetime{86400};
 constexpr size_t kLongestHeadline = 300;

@@ -74,8 +74,8 @@ bool is_recent(const std::string& published) {
          std::time(nullptr) - timegm(&time) < kRecentSeconds;
 }
 
-// A request names no range. Most lead to the tagged version. Another major version is worth a scan before anybody asks
-// if it is in use here, or has a new release.
+// Chooses the versions to scan ahead. A packument request does not say which range the client wants, so this takes the
+// tagged version, and other major versions that are in use here or have a recent release.
 void add_lines(Resolution& resolution, const std::string& tagged) {
   std::vector<size_t> newest_first;
   for (size_t i = 0; i < resolution.size(); ++i) {
@@ -154,7 +154,7 @@ struct OpenPackument {
   std::vector<Sighting> releases;
 };
 
-// Gives the part that `choose` picks of the packument as a resolver is to see it, which is about to follow `tag`.
+// Scans ahead from `tag`, hides refused versions, and replies with the part of the packument that `choose` picks.
 Reply packument_reply(IncomingCall& call, const std::string& name, const std::string& tag,
                       const std::function<const Packument&(const OpenPackument&)>& choose) {
   const auto page = call.admission.upstreams.page(Ecosystem::kNpm, name);

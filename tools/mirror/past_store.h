@@ -1,6 +1,6 @@
 #pragma once
 
-// The mirror keeps what an artifact's past changes beside its report, so that a ruling makes no request.
+// The comparison with an earlier release is stored beside the report, so that a ruling needs no upstream request.
 
 #include "tools/mirror/examiner.h"
 

@@ -17,7 +17,7 @@ PackageReport report_for_preview(Examiner& examiner, const ArtifactCache& cache,
   if (const std::optional<Artifact> cached = cache.find(sighting.key.sha256)) {
     auto opened = std::make_shared<ShelvedArtifact>(
         ShelvedArtifact{*cached, Descriptor(open(cached->path.c_str(), O_RDONLY | O_CLOEXEC))});
-    // A report on uploaded bytes is of the bare archive, wherever the one that was looked up came from.
+    // An uploaded archive is rescanned without registry context, even if its earlier report had one.
     if (!sighting.ecosystem) sighting.key.context.clear();
     sighting = examiner.examine(judge, sighting, std::move(opened)).sighting;
   } else if (sighting.ecosystem) {

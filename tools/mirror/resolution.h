@@ -27,12 +27,12 @@ class Resolution {
  private:
   struct Offer {
     Sighting sighting;
-    std::shared_ptr<const Ruling> ruling;  // null if nothing is known against it, or for it
+    std::shared_ptr<const Ruling> ruling;  // null if it is unscanned and the policy has no objection
     bool is_scanned = false;
 
     bool is_refused() const { return ruling && !ruling->admitted; }
   };
-  // How a line begins.
+  // The refused releases at the start of a line, and the first one after them if that is not yet judged.
   struct Outlook {
     std::vector<size_t> refused;     // those that were scanned
     std::optional<size_t> unjudged;  // the first that is not refused, unless it is known to pass

@@ -15,7 +15,7 @@ namespace {
 
 using Evidences = std::vector<SearchMatch::Evidence>;
 
-// A word that any report which fits holds in its JSON, so that the database can leave out the others.
+// A word that the JSON of every matching report contains, so that the database can filter the reports first.
 std::string telling_word(const Question& question) {
   static const RE2 plain(R"(([a-z0-9-]+))");
   // A report may know a host only by its last two labels, as in *.collect.example.

@@ -27,7 +27,7 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
        CREATE TABLE decisions (
          sha256 TEXT PRIMARY KEY, action TEXT NOT NULL, reason TEXT NOT NULL, author TEXT NOT NULL,
          decided TEXT NOT NULL);)",
-    // A risk of 1000 is above any real one, so the queue meets those rows first, and ranks them.
+    // Existing rows get a risk of 1000, above any real one, so the queue reads them first and computes their real risk.
     R"(ALTER TABLE decisions ADD COLUMN expires TEXT NOT NULL DEFAULT '';
        ALTER TABLE decisions ADD COLUMN package TEXT NOT NULL DEFAULT '';
        ALTER TABLE decisions ADD COLUMN version TEXT NOT NULL DEFAULT '';

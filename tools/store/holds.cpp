@@ -56,7 +56,7 @@ void Holds::forget_announcement(const std::string& sha256) {
 }
 
 std::optional<std::string> Holds::claim_announcement(int64_t now) {
-  // The first pause outlasts an attempt.
+  // Longer than the webhook's timeout, so that no replica claims a digest while it is being sent.
   constexpr int64_t kFirstPauseSeconds = 8;
   constexpr int kMostDoublings = 7;
   for (const SqlRow& row :

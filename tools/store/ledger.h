@@ -8,7 +8,7 @@
 
 namespace pkgward {
 
-// A person's word on a digest.
+// A person's approval or denial of one digest.
 struct Decision {
   bool approves = false;
   std::string reason;
@@ -24,7 +24,7 @@ struct Decision {
   bool holds_on(std::string_view day) const { return expires.empty() || expires >= day; }
 };
 
-// What the mirror makes of an artifact if nobody has decided on it.
+// An artifact's rank in the review queue before any decision, and the key by which an approval carries over to it.
 struct Hold {
   int risk = -1;        // orders the queue; negative if it passes
   std::string package;  // these two are as in a Decision that would carry over to it
@@ -41,7 +41,7 @@ struct Sighting {
   std::string version;
   std::string filename;
   std::string published;
-  std::string claim;  // stands for all that the upstream said of the artifact
+  std::string claim;  // a digest of the hashes and manifest that the upstream listed
   VerdictKey key;
   bool admitted = false;
   Hold hold;
@@ -59,7 +59,7 @@ class Ledger {
   void record(const Sighting& sighting);
   void forget(const std::string& place);
   std::optional<Sighting> at(const std::string& place);
-  // The first, so that publishing the same bytes under another name changes nothing.
+  // The earliest sighting of these bytes, so that publishing them under another name changes nothing.
   std::optional<Sighting> first_with(const std::string& sha256);
   std::vector<Sighting> all_with(const std::string& sha256);
   std::vector<Sighting> of_package(Ecosystem ecosystem, const std::string& name);

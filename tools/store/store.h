@@ -13,7 +13,7 @@ namespace pkgward {
 struct VerdictKey {
   std::string sha256;   // of the artifact
   std::string engine;   // Analyzer::cache_key()
-  std::string context;  // stands for whatever else the analysis was told; empty for a bare archive
+  std::string context;  // a digest of the analysis's other inputs; empty for a bare archive
 };
 
 // Reports as the analyzer gave them, before any policy. Threads may share a store, and processes its database.
