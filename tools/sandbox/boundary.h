@@ -17,13 +17,13 @@ enum LaunchDescriptor : int { kStatusDescriptor = 3, kStartDescriptor, kTraceDes
 
 struct SandboxLaunch {
   std::vector<std::string> command;
-  std::vector<Descriptor> files;  // under the numbers that follow those
+  std::vector<Descriptor> files;  // passed under the numbers after the LaunchDescriptor ones
   // The first byte of standard output is not the command's, but says that the command is about to start.
   bool announces_start = false;
 };
 
-// What keeps a command from the host. Every boundary starts inside bubblewrap's namespaces, which show it the profile's
-// files, hold the proxy's sockets and end all its processes. A boundary with a kernel of its own starts that there.
+// Isolates a command from the host. Every boundary starts inside bubblewrap's namespaces, which show it the profile's
+// files, hold the proxy's sockets and end all its processes. gVisor starts its own kernel inside them.
 class Boundary {
  public:
   virtual ~Boundary() = default;

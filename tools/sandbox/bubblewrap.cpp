@@ -126,7 +126,7 @@ void BubblewrapCall::add_mount(const Mount& mount, const std::string& root) {
     // It reads as empty, which tools take better than a refusal.
     add({"--dev-bind", "/dev/null", target});
   } else {
-    // A kernel of its own opens no device of the host's.
+    // gVisor cannot open the host's /dev/null, so an empty file is mounted instead.
     add({"--ro-bind-data", pass(memory_file("")), target});
   }
 }

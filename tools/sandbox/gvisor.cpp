@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* kGuestRoot = "/guest";
 constexpr const char* kStatxLibrary = "/etc/statx.so";
-// The shell stays as the first process, since that one ignores the signals which it does not handle.
+// The shell stays as process 1, because a command in that place would ignore the signals that it does not handle.
 constexpr const char* kGuestStart = R"(printf +; (exec "$@"); exit)";
 
 std::filesystem::path runsc_program() {

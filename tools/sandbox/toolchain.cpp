@@ -63,7 +63,7 @@ void Runtime::add_to(Profile& profile) const {
 Runtime find_node() {
   const fs::path program = fs::canonical(required_program("node"));
   const fs::path prefix = program.parent_path().parent_path();
-  // No shim lies beside Node's headers, so there is no need to start it.
+  // A `node` with its headers beside it is the real program and not a shim, so it need not be asked for its path.
   if (program.filename() == "node" && fs::exists(prefix / "include/node")) return {program, prefix};
   return runtime_at({required_program("node"), "-p", "process.execPath"});
 }

@@ -197,7 +197,7 @@ void run_on_large_stack(std::function<void()> body) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kWorkerStackBytes);
-  // So wide that no frame steps over it.
+  // A guard wider than any stack frame, so that an overflow cannot skip it.
   pthread_attr_setguardsize(&attributes, kMiB);
   const auto start = [](void* function) -> void* {
     try {

@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-// Both ends of the talk with a worker process.
+// Both ends of the protocol between the scanner and a worker process.
 
 struct OpenArchive {
   uint64_t size = 0;
@@ -28,7 +28,7 @@ struct WorkerAnswer {
   std::string declarations;        // as declarations_to_line gives them; empty after an error
 };
 
-// The first word to a new worker: whether to load what only a few packages need.
+// The first message to a new worker. With `prepares`, it calls prepare_for_confinement before it confines itself.
 void greet_worker(Channel& worker, bool prepares);
 
 // Throws ChannelClosed if the worker dies.
