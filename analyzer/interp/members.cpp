@@ -56,7 +56,8 @@ uint32_t Members::type_node(size_t type) {
 std::optional<uint32_t> Members::builtin_method(const Value& object, Symbol name) {
   ApiTree& apis = machine_.apis;
   const bool is_buffer = object.is_list() && object.object->holds_bytes;
-  for (const size_t type : {is_buffer ? size_t{2} : type_index(object), type_index(object), size_t{0}}) {
+  const std::array types = {size_t{2}, type_index(object), size_t{0}};
+  for (const size_t type : std::span(types).subspan(is_buffer ? 0 : types[1] != 0 ? 1 : 2)) {
     const uint32_t method = apis.member(type_node(type), name);
     if (apis[method].model != nullptr) return method;
   }

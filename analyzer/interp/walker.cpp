@@ -365,7 +365,7 @@ Value Walker::eval_collect(const ir::Node& node) {
 }
 
 void Walker::eval_arguments(const ir::Node& node, Call& call) {
-  call.args.reserve(node.operands.size());
+  call.args.reserve(node.operands.size() - 1);
   for (const ir::Node* argument : node.operands.subspan(1)) {
     if (argument->op == Op::kKeyword) {
       call.keywords.emplace_back(argument->name, eval((*argument)[0]));

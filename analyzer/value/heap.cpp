@@ -145,7 +145,8 @@ Taint Heap::deep_taint(const Value& value) {
   bool is_field = false;
   const auto add = [&](const Value& held) {
     // An instance that keeps a probe's result in a field is not itself that result.
-    taint = taints.merge(taint, is_field ? taints.without(held.taint, label::kProbe) : held.taint);
+    if (held.taint != 0 && taints.is_first_in(visit_, held.taint))
+      taint = taints.merge(taint, is_field ? taints.without(held.taint, label::kProbe) : held.taint);
     if (held.kind < Value::Kind::kObject) return;
     for (const Value& choice : held.alternatives()) {
       if ((!choice.is_object() && !choice.is_api()) || choice.object == nullptr) continue;

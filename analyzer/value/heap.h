@@ -224,7 +224,7 @@ class Heap {
   uint64_t bytes_ = 0;
   uint64_t byte_limit_;
   std::pmr::monotonic_buffer_resource arena_;
-  std::unordered_map<const char*, size_t> room_after_;  // by the end of a text that can grow in place
+  FlatMap<const void*, size_t> room_after_;  // by the end of a text that can grow in place
   std::array<Units, 4> units_;
   size_t oldest_units_ = 0;
   std::tuple<std::deque<Object>, std::deque<Record>, std::deque<Scope>, std::deque<Class>, std::deque<Instance>,
@@ -232,6 +232,7 @@ class Heap {
       objects_;
   std::vector<Scope*> free_scopes_;
   std::vector<Object*> unvisited_;
+  std::vector<Value> joined_;  // the alternatives of the join that is being made
   std::vector<Change> trail_;
   std::vector<Lost> lost_;
   std::vector<Moment> moments_;

@@ -56,7 +56,8 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   if (is_absence(a)) return keep_one(b, Value::kMaybeAbsent);
   if (is_absence(b)) return keep_one(a, Value::kMaybeAbsent);
 
-  std::vector<Value> choices;
+  std::vector<Value>& choices = joined_;
+  choices.clear();
   for (const Value* side : {&a, &b}) {
     const Taint shared = shared_labels(*side);
     for (const Value& alternative : side->alternatives()) {

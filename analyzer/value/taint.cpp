@@ -34,9 +34,11 @@ Taint Taints::intern(Ids ids) {
   }
   Set set{.ids = std::move(ids)};
   set.derived.fill(kUnset);
+  uint64_t& families = families_.emplace_back();
+  walks_.push_back(0);
   for (auto id = set.ids.begin(); id != set.ids.end(); ++id) {
     const Label* label = keys_[*id].label;
-    set.families |= family_bits(label->name);
+    families |= family_bits(label->name);
     if (std::none_of(set.ids.begin(), id, [&](uint32_t other) { return keys_[other].label == label; }))
       set.kinds += mix_hash(0, std::bit_cast<uint64_t>(label));
   }
@@ -61,7 +63,10 @@ uint32_t Taints::intern_mark(Mark mark) {
 }
 
 Taint Taints::mark(const Label* label, Site site, std::string_view detail, uint64_t time) {
-  return intern({intern_mark({.label = label, .site = site, .detail = shortened(detail, kDetailBytes), .time = time})});
+  const uint32_t id =
+      intern_mark({.label = label, .site = site, .detail = shortened(detail, kDetailBytes), .time = time});
+  if (keys_[id].alone == 0) keys_[id].alone = intern({id});
+  return keys_[id].alone;
 }
 
 uint32_t Taints::with_compared(uint32_t id, std::string_view constants) {
@@ -114,17 +119,15 @@ void Taints::add(Ids& ids, uint32_t id) {
 
 Taint Taints::merge_distinct(Taint a, Taint b) {
   if (a > b) std::swap(a, b);
-  const uint64_t pair = uint64_t{a} << 32 | b;
-  if (const auto known = merged_.find(pair); known != merged_.end()) return known->second;
-  Taint merged = std::ranges::includes(sets_[b].ids, sets_[a].ids) ? b : a;
-  if (merged == a && !std::ranges::includes(sets_[a].ids, sets_[b].ids)) {
+  return merged_.get(uint64_t{a} << 32 | b, [&] {
+    if (std::ranges::includes(sets_[b].ids, sets_[a].ids)) return b;
+    if (std::ranges::includes(sets_[a].ids, sets_[b].ids)) return a;
     Ids ids = sets_[a].ids;
     for (const uint32_t id : sets_[b].ids) {
       if (!std::ranges::binary_search(sets_[a].ids, id)) add(ids, id);
     }
-    merged = intern(std::move(ids));
-  }
-  return merged_[pair] = merged;
+    return intern(std::move(ids));
+  });
 }
 
 Taint Taints::derive_first(Taint taint, Derived which) {
@@ -172,20 +175,22 @@ bool Taints::has_below(Taint taint, std::string_view prefix) const {
 }
 
 Taint Taints::filter(Taint taint, std::string_view prefix, bool keep) {
-  const uint64_t question = mix_hash(TextHash()(prefix), uint64_t{taint} * 2 + (keep ? 1 : 0));
-  if (const auto known = filtered_.find(question); known != filtered_.end()) return known->second;
-  Ids ids = sets_[taint].ids;
-  std::erase_if(ids, [&](uint32_t id) { return keys_[id].label->is(prefix) != keep; });
-  return filtered_[question] = intern(std::move(ids));
+  return filtered_.get(mix_hash(TextHash()(prefix), uint64_t{taint} * 2 + (keep ? 1 : 0)), [&] {
+    Ids ids = sets_[taint].ids;
+    std::erase_if(ids, [&](uint32_t id) { return keys_[id].label->is(prefix) != keep; });
+    return intern(std::move(ids));
+  });
 }
 
 Taint Taints::minus(Taint taint, Taint other) {
   if (taint == 0 || other == 0) return taint;
-  Ids ids = sets_[taint].ids;
-  std::erase_if(ids, [&](uint32_t id) {
-    return std::ranges::any_of(sets_[other].ids, [&](uint32_t taken) { return are_twins(id, taken); });
+  return subtracted_.get(uint64_t{taint} << 32 | other, [&] {
+    Ids ids = sets_[taint].ids;
+    std::erase_if(ids, [&](uint32_t id) {
+      return std::ranges::any_of(sets_[other].ids, [&](uint32_t taken) { return are_twins(id, taken); });
+    });
+    return intern(std::move(ids));
   });
-  return intern(std::move(ids));
 }
 
 Taint Taints::relabel(Taint taint, std::string_view prefix, const Label* label) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "analyzer/model/fact.h"
@@ -19,6 +21,8 @@ class Taints {
 
   Taint mark(const Label* label, Site site, std::string_view detail = {}, uint64_t time = 0);
   Taint merge(Taint a, Taint b) { return a == b || b == 0 ? a : a == 0 ? b : merge_distinct(a, b); }
+  // Whether the walk with this number meets the set for the first time.
+  bool is_first_in(uint32_t walk, Taint taint) { return std::exchange(walks_[taint], walk) != walk; }
 
   // For a value that is made of parts. Mixed with what a caller gives, or with chance, it is no longer a probe's
   // result.
@@ -75,20 +79,40 @@ class Taints {
   struct Key {
     const Label* label = nullptr;
     uint64_t twin_hash = 0;
+    Taint alone = 0;  // the set of this mark only, once it has been made
   };
   struct Set {
     Ids ids;
-    uint64_t families = 0;  // a filter: one bit for the start of each label
     uint64_t kinds = 0;
     std::array<Taint, kDerivedCount> derived{};
+  };
+
+  // Answers by question. The recent ones are also kept in an array that stays in the processor's cache.
+  class Memo {
+   public:
+    template <typename Compute>
+    Taint get(uint64_t question, Compute compute) {
+      Recent& recent = recent_[mix_hash(0, question) % recent_.size()];
+      if (recent.question == question) return recent.answer;
+      const auto known = all_.find(question);
+      const Taint answer = known != all_.end() ? known->second : all_.emplace(question, compute()).first->second;
+      recent = {question, answer};
+      return answer;
+    }
+
+   private:
+    struct Recent {
+      uint64_t question = 0;
+      Taint answer = 0;
+    };
+    std::array<Recent, 1024> recent_;
+    FlatMap<uint64_t, Taint> all_;
   };
 
   static constexpr uint64_t family_bits(std::string_view name) {
     return name.size() < 3 ? UINT64_MAX : uint64_t{1} << ((name[0] * 7U + name[1] * 3U + name[2]) % 64);
   }
-  bool may_have(Taint taint, std::string_view prefix) const {
-    return (sets_[taint].families & family_bits(prefix)) != 0;
-  }
+  bool may_have(Taint taint, std::string_view prefix) const { return (families_[taint] & family_bits(prefix)) != 0; }
   Taint derive(Taint taint, Derived which) {
     if (taint == 0) return 0;
     const Taint known = sets_[taint].derived[which];
@@ -108,11 +132,14 @@ class Taints {
   std::deque<Mark> marks_;
   std::vector<Key> keys_;  // of `marks_`
   std::vector<Set> sets_;
+  std::vector<uint64_t> families_;  // of `sets_`, as a filter: one bit for the start of each label
   // Both by the hash of the contents, or by the next free number after it.
   FlatMap<uint64_t, uint32_t> mark_ids_;
   FlatMap<uint64_t, Taint> set_ids_;
-  FlatMap<uint64_t, Taint> filtered_;
-  FlatMap<uint64_t, Taint> merged_;
+  std::vector<uint32_t> walks_;  // the last one that met each set
+  Memo filtered_;
+  Memo merged_;
+  Memo subtracted_;
 };
 
 }  // namespace pkgward
