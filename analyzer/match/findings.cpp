@@ -89,6 +89,10 @@ class FindingBuilder {
   std::string message() const {
     std::string text = filled(hit_.message);
     if (hit_.certainty() == Certainty::kPossible) text = "possibly " + text;
+    const std::vector<const Mark*>& aggravating = hit_.aggravation.marks;
+    const auto is_new = [&](const Mark* mark) { return std::ranges::count(hit_.evidence.marks, mark) == 0; };
+    if (const auto reason = std::ranges::find_if(aggravating, is_new); reason != aggravating.end())
+      text += (guards(fact_, *reason) ? ", only after checking " : ", with a part hidden by ") + mark_phrase(**reason);
     return hit_.trait.empty() ? text : fmt::format("{}; {}", text, hit_.trait);
   }
 
@@ -129,7 +133,8 @@ class FindingBuilder {
   }
 
   void add_mark_steps(TimedSteps& trace) {
-    std::vector<const Mark*> marks = hit_.evidence.marks;
+    std::vector<const Mark*> marks = hit_.aggravation.marks;
+    marks.insert(marks.end(), hit_.evidence.marks.begin(), hit_.evidence.marks.end());
     for (const Role& role : fact_.roles) {
       for (const Mark& mark : role.marks) {
         if (mark.label->is(role.name == kGuardRole ? "probe" : "concealed")) marks.push_back(&mark);

@@ -17,6 +17,7 @@ struct Hit {
   const std::string* subject = nullptr;  // the one of the fact's subjects that fitted
   std::string_view trait;                // the honest trait that lowered it
   bool is_fallback = false;              // it fails only where no other finding does
+  Evidence aggravation;                  // what made a notable behaviour fail, or kept an honest trait from counting
 
   Certainty certainty() const { return std::max(fact->certainty, evidence.certainty); }
 };

@@ -92,17 +92,24 @@ std::optional<Evidence> Table::fit(const Cells& cells, const Conduct& conduct) {
 }
 
 void Table::weigh(Hit& hit, const Conduct& conduct, Tester& tester) const {
-  const bool is_aggravated =
-      std::ranges::any_of(aggravations_, [&](const Cells& cells) { return fit(cells, conduct).has_value(); });
-  if (is_aggravated && hit.notable && hit.evidence.certainty == Certainty::kProven) {
+  std::optional<Evidence> aggravation;
+  for (auto cells = aggravations_.begin(); cells != aggravations_.end() && !aggravation; ++cells)
+    aggravation = fit(*cells, conduct);
+  if (aggravation && hit.notable && hit.evidence.certainty == Certainty::kProven) {
     hit.verdict = Verdict::kReview;
     hit.severity = Severity::kHigh;
     hit.notable = false;
+    hit.aggravation = *aggravation;
+    return;
   }
-  if (is_aggravated || hit.verdict < Verdict::kReview) return;
+  if (hit.verdict < Verdict::kReview) return;
   tester.focus(conduct.subject);
   for (const Trait& trait : traits_) {
     if (trait.verdict >= hit.verdict || !fit(trait.cells, conduct) || !tester.test(trait.predicate)) continue;
+    if (aggravation) {
+      hit.aggravation = *aggravation;
+      break;
+    }
     hit.verdict = trait.verdict;
     hit.severity = trait.verdict == Verdict::kSandbox ? Severity::kMedium : Severity::kHigh;
     hit.notable = trait.verdict == Verdict::kSandbox;
