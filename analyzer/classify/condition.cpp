@@ -17,6 +17,7 @@ Condition::Own own_of(std::string_view pattern) {
   if (pattern == "own-name") return Own::kName;
   if (pattern == "own-setting") return Own::kSetting;
   if (pattern == "own-whole-name") return Own::kWholeName;
+  if (pattern == "own-place") return Own::kPlace;
   if (pattern == "own-folder") return Own::kFolder;
   return pattern == "own-version" ? Own::kVersion : Own::kNone;
 }

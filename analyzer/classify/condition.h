@@ -17,7 +17,7 @@ inline constexpr auto kCategories =
 struct Condition {
   enum class Kind : uint8_t { kIs, kFrom, kFlagged };
   enum class Filter : uint8_t { kNone, kWhere, kOutside, kCompared, kForeign, kNamed, kPossible };
-  enum class Own : uint8_t { kNone, kHost, kName, kSetting, kWholeName, kVersion, kFolder };
+  enum class Own : uint8_t { kNone, kHost, kName, kSetting, kWholeName, kVersion, kFolder, kPlace };
 
   Kind kind = Kind::kIs;
   std::string role;

@@ -74,6 +74,15 @@ std::string account_of(std::string_view url) {
   return whole.substr(begin, whole.find('/', begin) - begin);
 }
 
+// A company whose name was taken on a code host adds a word to it.
+bool is_account_of(std::string_view account, std::string_view owner) {
+  constexpr auto kEndings =
+      std::to_array<std::string_view>({"", "ai", "io", "hq", "inc", "org", "labs", "dev", "js", "com"});
+  const std::string letters = letters_of(account);
+  return letters.starts_with(owner) &&
+         std::ranges::count(kEndings, std::string_view(letters).substr(owner.size())) != 0;
+}
+
 }  // namespace
 
 std::string site_of(std::string_view host) {
@@ -113,9 +122,10 @@ bool is_own_host(std::string_view address, const Manifest& manifest) {
   const std::string owner = owner_of(host_of(address));
   if (owner.empty() || hole::is_in(owner)) return false;
   return is_named_after(manifest.name, letters_of(owner)) ||
+         letters_of(site_of(host_of(address))) == letters_of(manifest.name) ||
          std::ranges::any_of(manifest.own_urls, [&](const std::string& url) {
            return owner_of(host_of(url)) == owner ||
-                  (is_code_host(host_of(url)) && letters_of(account_of(url)) == letters_of(owner));
+                  (is_code_host(host_of(url)) && is_account_of(account_of(url), letters_of(owner)));
          });
 }
 
@@ -139,7 +149,8 @@ bool starts_with_whole_name(std::string_view variable, const Manifest& manifest)
 
 bool is_own_folder(std::string_view path, const Manifest& manifest) {
   const std::vector<std::string> parts = words_of(path);
-  return (!manifest.name.empty() && contains(path, "/." + manifest.name + "/")) ||
+  return (!manifest.name.empty() &&
+          (contains(path, "/." + manifest.name + "/") || path.ends_with("/." + manifest.name + "rc"))) ||
          spells(parts, letters_of(manifest.name.substr(manifest.name.find('/') + 1))) ||
          std::ranges::any_of(words_of(manifest.name), [&](const std::string& word) { return spells(parts, word); });
 }

@@ -71,6 +71,8 @@ bool Tester::fits(const Condition& condition, std::string_view text) const {
       return starts_with_whole_name(text, manifest_);
     case Condition::Own::kFolder:
       return is_own_folder(text, manifest_);
+    case Condition::Own::kPlace:
+      return is_own_folder(text, manifest_) || text.starts_with(hole::kUnknown);
   }
   return condition.pattern->matches(text);
 }

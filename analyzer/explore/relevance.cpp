@@ -52,6 +52,11 @@ bool Summaries::has_method_with_sink(const Record& instance) {
   });
 }
 
+bool Summaries::may_keep_decision(const Call& call) {
+  const Taint deciding = heap_.taints.merge(control_.frame().branch, argument_labels(call));
+  return heap_.taints.telling(deciding) != 0;
+}
+
 // A function that is left out here and reaches a sink is still run by itself. If its result comes to matter, the
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {

@@ -190,7 +190,7 @@ void Runner::run_root(Agenda::Root root) {
     if (!limit.empty() || !summaries_.insist_on(world_.recorder.take_demands())) break;
     if (refinements >= heap_.precision.refinements) limit = "refinements";
   }
-  if (limit.empty() && has_loose_end_ && steps) {
+  if (limit.empty() && (has_loose_end_ || summaries_.may_have_lost_guard()) && steps) {
     const auto closely = control_.read_closely();
     limit = start(root, steps, drive);
   }

@@ -36,10 +36,11 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     if (!readers_.contains(place) && !readers_.contains(whole)) continue;
     const Value& value = store.value;
     const bool is_target = is_fixed_target(value);
-    const uint64_t held =
-        heap_.taints.kinds(heap_.taints.merge(heap_.taints.data(heap_.deep_taint(value)),
-                                              heap_.taints.only(heap_.taints.sources(value.taint), label::kProbe))) +
-        (is_target ? TextHash()(value.text().substr(0, kHashedBytes)) : 0);
+    Taints& taints = heap_.taints;
+    const Taint probes =
+        taints.merge(taints.only(taints.sources(value.taint), label::kProbe), taints.telling(value.taint));
+    const uint64_t held = taints.kinds(taints.merge(taints.data(heap_.deep_taint(value)), probes)) +
+                          (is_target ? TextHash()(value.text().substr(0, kHashedBytes)) : 0);
     if (held == 0 || !known_.insert(mix_hash(place, held)).second) continue;
     note_news(place);
     note_news(whole);

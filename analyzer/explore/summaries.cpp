@@ -37,7 +37,7 @@ uint64_t constants_of(const Call& call) {
 void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
   is_thrifty_ = steps.has_value();
   hurry_from_ = steps ? heap_.steps() + *steps : UINT64_MAX;
-  was_hurried_ = false;
+  was_hurried_ = may_have_lost_guard_ = false;
   if (root != root_) refinement_ = 0;
   root_ = root;
   root_born_ = heap_.clock();
@@ -229,8 +229,10 @@ Value Summaries::call(Function& function, Call& call) {
     world_.calls.escape(Value::of(&function), call.site);
     return stand_in(function, call, profile);
   }
-  if (uses_slice_ && is_thrifty_ && !control_.is_read_closely() && !matters(function, call))
+  if (uses_slice_ && is_thrifty_ && !control_.is_read_closely() && !matters(function, call)) {
+    may_have_lost_guard_ = may_have_lost_guard_ || may_keep_decision(call);
     return stand_in(function, call, profile);
+  }
 
   // A helper that runs the function it is given, as compilers emit for `async`, is no repeat while that one is new.
   const bool is_helper = offers_new_function(call);

@@ -26,6 +26,8 @@ class Summaries {
   [[nodiscard]] Restore<uint64_t> in_variant(uint64_t number) { return {variant_, number}; }
   bool is_in_variant() const { return variant_ != 0; }
   bool was_hurried() const { return was_hurried_; }
+  // Whether it has left out a call that may note the result of a telling probe in a flag.
+  bool may_have_lost_guard() const { return may_have_lost_guard_; }
   // Of the functions that have run.
   uint64_t parsed_bytes() const { return parsed_bytes_; }
 
@@ -68,7 +70,8 @@ class Summaries {
   Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
-  // These three are in relevance.cpp.
+  // These four are in relevance.cpp.
+  bool may_keep_decision(const Call& call);
   bool is_made_here(const Value& instance) const;
   bool has_method_with_sink(const Record& instance);
   bool matters(Function& function, const Call& call);
@@ -89,6 +92,7 @@ class Summaries {
   Slice& slice_;
   bool is_thrifty_ = false;
   bool was_hurried_ = false;
+  bool may_have_lost_guard_ = false;
   uint64_t began_at_ = 0;
   uint64_t hurry_from_ = UINT64_MAX;
   uint64_t parsed_bytes_ = 0;

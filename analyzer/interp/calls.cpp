@@ -156,6 +156,9 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
     if (kept->type != Object::Type::kScope) heap_.absorb(kept, taints.data(returned));
     kept->open = true;
+    // An event or a queue from outside may serve as a flag.
+    if (arguments.self.is_api() && arguments.method != nullptr && is_changing_method(*arguments.method))
+      heap_.absorb(kept, taints.telling(control_.frame().branch));
   }
   for (const Value& argument : arguments.args) {
     if (argument.is_object() && argument.object->type <= Object::Type::kDict) argument.object->open = true;

@@ -19,10 +19,12 @@ Control::Entered::Entered(Control& control, Module* module, Scope* scope, Site s
   frame.branch_id = control.heap_.branch_id();
   frame.first_jump = control.jumps_.size();
   control.frame_ = &frame;
+  control.heap_.set_level(frame.level);
 }
 
 Control::Entered::~Entered() {
   control_.frame_ = frame.caller;
+  control_.heap_.set_level(frame.caller->level);
   if (control_.jumps_.size() <= frame.first_jump) return;
   control_.heap_.stop_keeping(control_.jumps_[frame.first_jump].moment);
   control_.jumps_.resize(frame.first_jump);

@@ -195,6 +195,9 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
                          taints.without(object.taint, label::kEnvironment));
   if (taints.has(object.taint, label::kApproximated)) machine_.outside().note_lost_member(name, object.taint);
   Taint taint = object.is_api() ? object.taint : part_of(object.taint, Heap::literal(*name), site);
+  // A probe that only picked among values does not decide what their fields hold.
+  if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
+    taint = taints.undecided(taint);
   if (taints.has(taint, label::kResponse))
     taint = taints.merge(taint, taints.controls(machine_.outside().name_labels(Channel::kField, *name, site)));
   // A key's name or an account's region is no secret, though it is kept beside one.
@@ -287,8 +290,12 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
 Value Members::index_unknown(const Value& object, const Value& key, Symbol name, Site site) {
   // A generic type's subscript names nothing.
   const bool is_namespace = object.is_api() && object.object == nullptr &&
-                            (machine_.language().traits.keys_are_members || machine_.apis[object.size].known);
-  if (is_namespace && heap_.taints.has(key.taint, label::kConcealed)) {
+                            (machine_.apis[object.size].known ||
+                             (machine_.apis[object.size].imported && machine_.language().traits.keys_are_members));
+  // On what a call gave, a key that only may hold hidden text is most likely an ordinary one.
+  const Taint spelling =
+      is_namespace && machine_.apis[object.size].path.ends_with("()") ? heap_.taints.proven(key.taint) : key.taint;
+  if (is_namespace && heap_.taints.has(spelling, label::kConcealed)) {
     machine_.outside().emit(
         "code.unread", site,
         {{"reason", Heap::literal("hidden-name")}, {"detail", heap_.text(machine_.apis[object.size].path, key.taint)}});
@@ -326,6 +333,10 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
     return heap_.join(heap_.tainted(methods, heap_.taints.controls(key.taint)),
                       Value::unknown(heap_.taints.possible(heap_.deep_taint(object))));
   Value any = heap_.any_item(*object.object);
+  // A choice keeps only a few entries of a large table, and to call one of those is no surer than to call the others.
+  if (!object.is_list() && object.object->properties.size() > heap_.precision.joined_items &&
+      std::ranges::any_of(any.alternatives(), [](const Value& one) { return one.is_api() && one.object == nullptr; }))
+    any = Value::one_of(object.object, any.taint);
   if (any.is_api() && is_keyed(machine_.apis[any.size])) any = index(any, key, site);
   if (any.as<Accessor>() != nullptr) any = machine_.language().bind(any, object, true, site);
   // Which entry of a table it is, is a guess. A list's items are of one kind.

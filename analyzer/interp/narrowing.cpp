@@ -1,5 +1,5 @@
-// A test of one variable tells which of its addresses each side of a branch can have. Without this, code that takes a
-// last slash off would be seen to cut a letter from an address that has none.
+// A test of one variable or field tells which of its addresses each side of a branch can have. Without this, code that
+// takes a last slash off would be seen to cut a letter from an address that has none.
 
 #include <algorithm>
 
@@ -9,20 +9,42 @@
 namespace pkgward {
 namespace {
 
-// Whether the expression is small and stores nothing.
-bool gather_names(const ir::Node& node, std::vector<Symbol>& names, int& nodes_left) {
-  using enum ir::Op;
-  constexpr auto kPlain = std::to_array(
-      {kNone, kNull, kNumber, kText, kRegex, kName, kMember, kIndex, kSlice, kCall, kUnary, kBinary, kAnd, kOr});
-  if (node.op == kName) names.push_back(node.name);
-  return --nodes_left > 0 && std::ranges::count(kPlain, node.op) != 0 &&
-         std::ranges::all_of(node.operands,
-                             [&](const ir::Node* part) { return gather_names(*part, names, nodes_left); });
+// A variable, or a field of an instance.
+struct Place {
+  Object* holder = nullptr;
+  Symbol name = nullptr;
+
+  const Value& value() const { return holder->find(name)->value; }
+  bool operator==(const Place&) const = default;
+};
+
+Place place_of(const ir::Node& node, const Frame& frame) {
+  if (node.op == ir::Op::kName) {
+    Scope* scope = frame.scope;
+    while (scope != nullptr && scope->find(node.name) == nullptr) scope = scope->outer;
+    return {scope, node.name};
+  }
+  if (node.op != ir::Op::kMember) return {};
+  const Place base = node[0].op == ir::Op::kName ? place_of(node[0], frame) : Place();
+  Record* record = node[0].op == ir::Op::kThis ? frame.self.as<Record>()
+                   : base.holder != nullptr    ? base.value().as<Record>()
+                                               : nullptr;
+  return {record != nullptr && record->find(node.name) != nullptr ? record : nullptr, node.name};
 }
 
-Scope* scope_with(Scope* scope, Symbol name) {
-  while (scope != nullptr && scope->find(name) == nullptr) scope = scope->outer;
-  return scope;
+// Whether the expression is small, stores nothing, and reads only constants and one place, which holds a choice.
+bool find_tested(const ir::Node& node, const Frame& frame, Place& tested, int& nodes_left) {
+  using enum ir::Op;
+  constexpr auto kPlain =
+      std::to_array({kNone, kNull, kNumber, kText, kRegex, kMember, kIndex, kSlice, kCall, kUnary, kBinary, kAnd, kOr});
+  if (const Place place = place_of(node, frame); place.holder != nullptr) {
+    if (place.value().is_constant()) return true;
+    if (tested.holder == nullptr) tested = place;
+    return place.value().is_choice() && tested == place;
+  }
+  return --nodes_left > 0 && std::ranges::count(kPlain, node.op) != 0 &&
+         std::ranges::all_of(node.operands,
+                             [&](const ir::Node* part) { return find_tested(*part, frame, tested, nodes_left); });
 }
 
 bool is_address(const Value& value) { return value.is_text() && contains(value.text().substr(0, 16), "://"); }
@@ -30,22 +52,10 @@ bool is_address(const Value& value) { return value.is_text() && contains(value.t
 }  // namespace
 
 void Walker::narrow(const ir::Node& condition, bool truth) {
-  tested_names_.clear();
+  Place tested;
   int nodes_left = 16;
-  if (!gather_names(condition, tested_names_, nodes_left)) return;
-  Scope* scope = nullptr;
-  Symbol name = nullptr;
-  for (const Symbol tested : tested_names_) {
-    Scope* holder = scope_with(control_.scope(), tested);
-    if (holder == nullptr) return;
-    const Value& value = holder->find(tested)->value;
-    if (value.is_constant()) continue;
-    if (!value.is_choice() || (name != nullptr && name != tested)) return;
-    scope = holder;
-    name = tested;
-  }
-  if (name == nullptr) return;
-  const Value whole = scope->find(name)->value;
+  if (!find_tested(condition, control_.frame(), tested, nodes_left) || tested.holder == nullptr) return;
+  const Value whole = tested.value();
   if (std::ranges::none_of(whole.alternatives(), is_address)) return;
   std::optional<Value> kept;
   for (const Value& choice : whole.alternatives()) {
@@ -53,14 +63,14 @@ void Walker::narrow(const ir::Node& condition, bool truth) {
     if (is_address(choice)) {
       Value sure = choice;
       sure.flags &= ~Value::kMaybeAbsent;
-      heap_.store(scope, name, sure);
+      heap_.store(tested.holder, tested.name, sure);
       is_possible = truth_of(eval(condition), control_.family()) != !truth;
     }
     if (is_possible) kept = kept ? heap_.join(*kept, choice) : choice;
   }
   Value narrowed = heap_.tainted(kept.value_or(whole), whole.taint);
   narrowed.flags |= whole.flags & Value::kMaybeAbsent;
-  heap_.store(scope, name, narrowed);
+  heap_.store(tested.holder, tested.name, narrowed);
 }
 
 }  // namespace pkgward

@@ -67,7 +67,6 @@ class Walker {
   Heap& heap_;
   Control& control_;
   Symbol arguments_name_;
-  std::vector<Symbol> tested_names_;
   FlatSet<const ir::Node*> command_tests_;  // those that compare the command line with a word
 };
 

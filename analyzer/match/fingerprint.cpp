@@ -16,8 +16,10 @@ constexpr size_t kFingerprintDigits = 16;
 
 std::string spelling_of(const Mark& mark) { return mark.label->name + " " + mark.detail; }
 
-// The spelling in waivers of earlier releases: host files have no name, and picked variables are the whole environment.
+// The spelling in waivers of earlier releases: host files have no name, picked variables are the whole environment, and
+// all checks for a debugger have one label.
 std::string coarse_spelling_of(const Mark& mark) {
+  if (mark.label->is("probe.debugger")) return "probe.debugger " + mark.detail;
   if (mark.label->is(label::kPicked)) return fmt::format("{} ", label::kEnvironment);
   return mark.label->is(label::kHostFile) ? mark.label->name + " " : spelling_of(mark);
 }

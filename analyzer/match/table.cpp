@@ -95,7 +95,7 @@ void Table::weigh(Hit& hit, const Conduct& conduct, Tester& tester) const {
   std::optional<Evidence> aggravation;
   for (auto cells = aggravations_.begin(); cells != aggravations_.end() && !aggravation; ++cells)
     aggravation = fit(*cells, conduct);
-  if (aggravation && hit.notable && hit.evidence.certainty == Certainty::kProven) {
+  if (aggravation && hit.notable && std::max(hit.evidence.certainty, aggravation->certainty) == Certainty::kProven) {
     hit.verdict = Verdict::kReview;
     hit.severity = Severity::kHigh;
     hit.notable = false;

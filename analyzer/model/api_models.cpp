@@ -182,7 +182,8 @@ void ApiModels::find_anchors() {
     }
     if (changes_files(*model) && (!contains(path, "(") || contains(word, "_") || model->op == "delete"))
       anchors_[word] |= kFileSink;
-    if (contains(path, "(")) continue;
+    // Every list has a length, so only the word before it tells.
+    if (contains(path, "(") || word == "length") continue;
     if (model->same == "") anchors_[word] |= kGlobalObject;
     if (model->op == "import") anchors_[word] |= kLoader;
     if (globals_.contains(word) && word != path) continue;

@@ -58,11 +58,13 @@ Vocabulary::Vocabulary(std::span<const EmbeddedFile> files, bool check) {
   for (const toml::table& document : documents) {
     for (const auto& [name, node] : table_in(document, "labels")) {
       const toml::table& fields = table_at(node);
-      allow_keys(fields, {"what", "note", "controls", "bookkeeping", "needs-constant", "constants", "issuer"});
+      allow_keys(fields,
+                 {"what", "note", "controls", "bookkeeping", "needs-constant", "everyday", "constants", "issuer"});
       Label label{std::string(name.str()), text_in(fields, "what"), text_in(fields, "note")};
       label.controls = fields["controls"].value_or(label.is("probe"));
       label.bookkeeping = fields["bookkeeping"].value_or(false);
       label.needs_constant = fields["needs-constant"].value_or(false);
+      label.everyday = fields["everyday"].value_or(false);
       label.constants = pattern(text_in(fields, "constants"));
       if (fields.contains("constants") && label.constants == nullptr)
         refuse(node, "the constants are no declared pattern");

@@ -20,6 +20,7 @@ struct Label {
   bool controls = false;               // a condition that carries it guards what it decides
   bool bookkeeping = false;            // it says how a value was come by, not what it holds
   bool needs_constant = false;         // a test of it is a guard only if it is compared with a constant
+  bool everyday = false;               // of a probe: honest code tests it all the time
   const Pattern* constants = nullptr;  // those that it can be compared with; others belong to another value
   const Pattern* issuer = nullptr;     // of a credential: the hosts that it is meant for
 

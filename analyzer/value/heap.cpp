@@ -185,18 +185,26 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   const auto slot = static_cast<uint32_t>(property - object->properties.data());
   note_store(object, slot, value);
   const bool adds = object->born < weak_before_ && !property->value.is_undefined();
-  store_slot(object, slot, adds ? join(property->value, value) : value);
+  store_slot(object, slot, adds ? join(property->value, value) : value, level_);
 }
 
-void Heap::store_slot(Object* object, uint32_t slot, const Value& value) {
+// Calls deep within a branch fill caches and counters on their way, and a later test of those is no test of the probe.
+Taint Heap::guard_of_store(Taint guard, uint32_t branch_level, uint32_t store_level) {
+  constexpr uint32_t kMostCalls = 2;
+  return store_level > branch_level + kMostCalls ? taints.without(guard, label::kProbe) : guard;
+}
+
+void Heap::store_slot(Object* object, uint32_t slot, const Value& value, uint32_t level) {
   Property& property = object->properties[slot];
   if (!is_certain(object) && property.saved_in != branch_.id) {
     property.saved_in = branch_.id;
+    property.level = level;
     trail_.push_back({object, slot, property.value});
   }
+  property.level = std::min(property.level, level);
   if (object->born < kept_for_ && !property.value.is_number()) {
     step();
-    lost_.push_back({{object, slot, property.value}, clock_});
+    lost_.push_back({{object, slot, property.value, level}, clock_});
   }
   property.value = value;
 }
@@ -224,13 +232,13 @@ void Heap::store_item(Object* list, size_t index, const Value& value) {
     list->items.resize(index);
     return push(list, value);
   }
-  list->items[index] = is_certain(list) ? value : tainted(join(list->items[index], value), branch_.guard);
+  list->items[index] = is_certain(list) ? value : tainted(join(list->items[index], value), guard_of_store());
 }
 
 void Heap::push(Object* list, const Value& value) {
   // Lists that are extended with each other in branches would double at every round.
   if (list->open && list->items.size() >= precision.open_list_items)
-    return store_unknown(list, tainted(value, branch_.guard));
+    return store_unknown(list, tainted(value, guard_of_store()));
   reserve(sizeof(Value));
   note_store(list, kWholeObject, value);
   if (!is_certain(list) && taints.data(value.taint) != 0 &&
@@ -239,11 +247,13 @@ void Heap::push(Object* list, const Value& value) {
   list->items.push_back(value);
   if (is_certain(list)) return;
   list->open = true;
-  list->taint = taints.merge(list->taint, branch_.guard);
+  list->taint = taints.merge(list->taint, guard_of_store());
 }
 
 Heap::Branch Heap::begin_branch(Taint guard) {
-  return std::exchange(branch_, {++clock_, trail_.size(), taints.merge(branch_.guard, guard)});
+  if (!taints.has(guard, label::kProbe))
+    return std::exchange(branch_, {++clock_, trail_.size(), taints.merge(branch_.guard, guard), branch_.level});
+  return std::exchange(branch_, {++clock_, trail_.size(), taints.merge(guard_of_store(), guard), level_});
 }
 
 std::vector<Heap::Change> Heap::end_branch(const Branch& outer) {
@@ -252,7 +262,8 @@ std::vector<Heap::Change> Heap::end_branch(const Branch& outer) {
   for (size_t i = branch_.trail_size; i < trail_.size(); ++i) {
     Property& property = trail_[i].object->properties[trail_[i].slot];
     if (std::exchange(property.saved_in, seen) == seen) continue;
-    changes.push_back({trail_[i].object, trail_[i].slot, std::exchange(property.value, trail_[i].value)});
+    changes.push_back(
+        {trail_[i].object, trail_[i].slot, std::exchange(property.value, trail_[i].value), property.level});
   }
   step(changes.size());
   trail_.resize(branch_.trail_size);
@@ -261,14 +272,17 @@ std::vector<Heap::Change> Heap::end_branch(const Branch& outer) {
 }
 
 void Heap::apply(const std::vector<Change>& changes) {
-  for (const Change& change : changes) store_slot(change.object, change.slot, change.value);
+  for (const Change& change : changes) store_slot(change.object, change.slot, change.value, change.level);
 }
 
 void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen) {
-  const auto join_into = [&](const Change& change, const Value& other) {
-    const Value joined = tainted(join(other, change.value, widen), guard);
+  const auto join_into = [&](const Change& change, const Value& other, uint32_t level) {
+    const bool is_flag = other.is_constant() && change.value.is_constant();
+    const Value joined =
+        tainted(join(other, change.value, widen), is_flag ? guard : guard_of_store(guard, level_, level));
     if (widen) note_growth(other.taint, joined.taint);
-    store_slot(change.object, change.slot, joined);
+    store_slot(change.object, change.slot, joined, level);
+    if (is_flag && taints.telling(guard) != 0) note_store(change.object, change.slot, joined);
   };
   const auto current = [](const Change& change) { return change.object->properties[change.slot].value; };
   FlatMap<uint64_t, const Change*> unmatched;
@@ -278,11 +292,12 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
   for (const Change& change : second) {
     const auto both = unmatched.find(place_of(change));
     const bool is_in_both = both != unmatched.end() && both->second->object == change.object;
-    join_into(change, is_in_both ? both->second->value : current(change));
+    join_into(change, is_in_both ? both->second->value : current(change),
+              is_in_both ? std::min(change.level, both->second->level) : change.level);
     if (is_in_both) unmatched.erase(both);
   }
   for (const Change& change : first) {
-    if (second.empty() || unmatched.contains(place_of(change))) join_into(change, current(change));
+    if (second.empty() || unmatched.contains(place_of(change))) join_into(change, current(change), change.level);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "analyzer/model/labels.h"
 #include "analyzer/support/precision.h"
 #include "analyzer/support/restore.h"
 #include "analyzer/value/object.h"
@@ -93,8 +94,9 @@ class Heap {
   // A few alternatives stay apart. Past that, texts keep their common start, and the rest become one unknown value
   // that keeps their labels and still leads to them. Widening treats texts so at once, so that loops settle.
   Value join(const Value& a, const Value& b, bool widen = false);
-  // The labels of each alternative, besides its own. A variable that is one alternative is no part of the others.
-  Taint shared_labels(const Value& value);
+  // The labels of each alternative, besides its own. One below `prefix` that an alternative has is no part of the
+  // others.
+  Taint shared_labels(const Value& value, std::string_view prefix = label::kHostVariable);
   // Any one of a container's items or values.
   Value any_item(Object& container);
   // Of a value whose known text was lost.
@@ -121,12 +123,16 @@ class Heap {
     uint32_t id = 0;
     size_t trail_size = 0;
     Taint guard = 0;
+    uint32_t level = 0;  // of the innermost branch that a probe decides
   };
   struct Change {
     Object* object;
     uint32_t slot;
     Value value;
+    uint32_t level = 0;  // of the store
   };
+  // How many calls deep the evaluator is.
+  void set_level(uint32_t level) { level_ = level; }
   Branch begin_branch(Taint guard);
   std::vector<Change> end_branch(const Branch& outer);
   void merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen = false);
@@ -197,7 +203,9 @@ class Heap {
   Value join_unknown(const Value& a, const Value& b, Taint taint);
   void widen_texts(std::vector<Value>& choices, Taint taint);
   std::string_view keep(std::string_view text);
-  void store_slot(Object* object, uint32_t slot, const Value& value);
+  void store_slot(Object* object, uint32_t slot, const Value& value, uint32_t level);
+  Taint guard_of_store(Taint guard, uint32_t branch_level, uint32_t store_level);
+  Taint guard_of_store() { return guard_of_store(branch_.guard, branch_.level, level_); }
   Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen);
 
   struct Watched {
@@ -244,6 +252,7 @@ class Heap {
   Branch branch_;
   uint32_t clock_ = 0;
   uint32_t visit_ = 0;
+  uint32_t level_ = 0;
 };
 
 // Whether a text is more than a name or a path: a command, code, or something encoded.

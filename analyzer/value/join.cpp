@@ -34,11 +34,10 @@ bool is_same(const Value& a, const Value& b) {
 
 }  // namespace
 
-Taint Heap::shared_labels(const Value& value) {
-  if (!value.is_choice() || !taints.has(value.taint, label::kHostVariable)) return value.taint;
+Taint Heap::shared_labels(const Value& value, std::string_view prefix) {
+  if (!value.is_choice() || !taints.has(value.taint, prefix)) return value.taint;
   Taint own = 0;
-  for (const Value& choice : value.alternatives())
-    own = taints.merge(own, taints.only(choice.taint, label::kHostVariable));
+  for (const Value& choice : value.alternatives()) own = taints.merge(own, taints.only(choice.taint, prefix));
   return taints.minus(value.taint, own);
 }
 
@@ -59,7 +58,9 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   std::vector<Value>& choices = joined_;
   choices.clear();
   for (const Value* side : {&a, &b}) {
-    const Taint shared = shared_labels(*side);
+    Value whole = *side;
+    whole.taint = shared_labels(whole);
+    const Taint shared = shared_labels(whole, label::kResponse);
     for (const Value& alternative : side->alternatives()) {
       Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, shared);
       choice.flags &= ~Value::kUnaskedName;

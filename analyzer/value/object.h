@@ -16,6 +16,7 @@ struct Property {
   Symbol key = nullptr;
   uint32_t saved_in = 0;  // the branch that has already noted its earlier value
   uint32_t read_in = 0;   // the watch that has already noted a read of it
+  uint32_t level = 0;     // the fewest calls deep that this branch has stored it
   Value value;
 };
 

@@ -152,6 +152,7 @@ Taint Taints::derive_first(Taint taint, Derived which) {
     } else if ((which == kPossible && !label.is(label::kProbe)) || (which == kControls && label.controls) ||
                (which == kUndecided && !(marks_[id].decided && label.is(label::kProbe))) ||
                (which == kDecisions && marks_[id].decided && label.is(label::kProbe)) ||
+               (which == kTelling && marks_[id].decided && label.is(label::kProbe) && !label.everyday) ||
                (which == kProven && marks_[id].certainty == Certainty::kProven) || (which == kData && is_data) ||
                (which == kSources && !label.bookkeeping && !marks_[id].decided)) {
       ids.push_back(id);

@@ -34,6 +34,8 @@ class Taints {
   // Those probes alone.
   Taint decisions(Taint taint) { return derive(taint, kDecisions); }
   Taint proven(Taint taint) { return derive(taint, kProven); }
+  // The tests of who is watching and when, without those that ordinary code makes all the time.
+  Taint telling(Taint taint) { return derive(taint, kTelling); }
   // The marks that make a condition a guard.
   Taint controls(Taint taint) { return derive(taint, kControls); }
   // The marks that say what a value holds.
@@ -71,6 +73,7 @@ class Taints {
     kUndecided,
     kProven,
     kDecisions,
+    kTelling,
     kDerivedCount
   };
   static constexpr Taint kUnset = UINT32_MAX;

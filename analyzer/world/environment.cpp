@@ -6,7 +6,7 @@
 
 namespace pkgward {
 
-Environment::Environment(World& world) : world_(world), heap_(world.heap) {}
+Environment::Environment(World& world) : world_(world), heap_(world.heap), assigned_(heap_.dict()) {}
 
 const NameSource& Environment::name_source(Channel channel, std::string_view name) {
   TextMap<NameSource>& known = name_sources_[static_cast<size_t>(channel)];
@@ -34,6 +34,11 @@ Value Environment::read(const Value& name, Site site) {
     if (const Property* variable = scope->find(world_.machine.symbol(name.text()))) set = variable->value;
   }
   if (set.is_text() && !set.has(Value::kMaybeAbsent)) return set;
+  if (set.is_undefined() && world_.control.phase() == Phase::kCall) {
+    Property* variable = assigned_->find(world_.machine.symbol(name.text()));
+    variable != nullptr ? heap_.note_read(assigned_, *variable) : heap_.note_read(*assigned_);
+    if (variable != nullptr) set = variable->value;
+  }
 
   const NameSource& source = name_source(Channel::kEnv, name.text());
   // Lists only say more about a variable. One that none of them names is still the host's.
@@ -74,9 +79,11 @@ bool Environment::lacks_prefix(const Value& name, std::span<const Value> prefixe
 
 void Environment::write(const Value& name, const Value& value, Site site) {
   world_.emit("env.write", site, {{"name", name}, {"content", value}});
-  if (name.is_known_string() && world_.process.variables != nullptr) {
-    heap_.store(world_.process.variables, world_.machine.symbol(name.text()), value);
-  }
+  if (!name.is_known_string()) return;
+  const Symbol key = world_.machine.symbol(name.text());
+  if (world_.process.variables != nullptr) heap_.store(world_.process.variables, key, value);
+  if (world_.control.phase() >= Phase::kImport && world_.control.family() != Family::kShell)
+    heap_.store(assigned_, key, value);
 }
 
 Value Environment::shell_variable(std::string_view name, Site site) {

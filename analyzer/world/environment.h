@@ -24,6 +24,7 @@ class Environment {
  private:
   World& world_;
   Heap& heap_;
+  Object* assigned_;  // what the package has set in its user's process, for the functions that are called later
   std::array<TextMap<NameSource>, kTermNames<Channel>.size()> name_sources_;
 };
 

@@ -59,7 +59,8 @@ Module& Modules::module_of(const File& file, Language fallback) {
   const Family family = family_of(fallback);
   Module*& known = by_file_[&file];
   if (known != nullptr && known->family == family) return *known;
-  const Language named = language_of(file).value_or(fallback);
+  // A file of declarations is no code by its name, but a module may still import it.
+  const Language named = language_of(file).value_or(file.path.ends_with(".d.ts") ? Language::kTypeScript : fallback);
   const Language language = family_of(named) == family ? named : fallback;
   Module& module = modules_.emplace_back(Module{.file = &file, .source = source_of(file.path), .family = family});
   // What runs at install or start-up is parsed whole, so that a fault anywhere in it is seen.

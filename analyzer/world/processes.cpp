@@ -195,7 +195,8 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
     folder.emplace(world_.process.folder, world_.files.absolute(std::exchange(placed.folder, {})).alternatives()[0]);
   Value output;
   for (const Value& program : programs.alternatives()) {
-    const Value one = run_program(heap_.tainted(program, programs.taint), words, placed);
+    const Value one =
+        run_program(heap_.tainted(program, heap_.shared_labels(programs, label::kResponse)), words, placed);
     output = output.is_undefined() ? one : heap_.join(output, one);
   }
   return output;
@@ -245,7 +246,9 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     const File written_file{std::string(path.text()), std::string(content.text()), content.size};
     return run_script(path, language_of(written_file).value_or(Language::kShell), arguments, launch);
   }
-  if (model != nullptr) {
+  const bool asks_version =
+      arguments.size() == 1 && (known_text(arguments[0]) == "--version" || known_text(arguments[0]) == "-version");
+  if (model != nullptr && (model->fact.empty() || !asks_version)) {
     Call call{.site = site, .self = heap_.list(words), .model = model, .api = id, .launch = &launch};
     parse_options(world_, *model, arguments, call);
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);

@@ -11,16 +11,27 @@
 namespace pkgward {
 namespace {
 
+// Algorithms and namespaces are named by URLs, which nobody requests.
+bool is_identifier(World& world, std::string_view key, const Value& value) {
+  const auto is_bare_url = [](const Value& one) { return is_url(one) && !contains(one.text(), " "); };
+  return std::ranges::any_of(value.alternatives(), is_bare_url) &&
+         world.models.vocabulary().pattern("identifier-key")->matches(key);
+}
+
 // The arguments, with the fields of a record of options.
-std::vector<Value> given_values(const Call& call) {
+std::vector<Value> given_values(World& world, const Call& call) {
   std::vector<Value> given;
   const auto add = [&](const Value& argument) {
     given.push_back(argument);
     if (!argument.is_object() || argument.object->type > Object::Type::kDict) return;
-    for (const Property& option : argument.object->properties) given.push_back(option.value);
+    for (const Property& option : argument.object->properties) {
+      if (!is_identifier(world, *option.key, option.value)) given.push_back(option.value);
+    }
   };
   std::ranges::for_each(call.args, add);
-  for (const auto& [name, argument] : call.keywords) add(argument);
+  for (const auto& [name, argument] : call.keywords) {
+    if (!is_identifier(world, *name, argument)) add(argument);
+  }
   return given;
 }
 
@@ -43,7 +54,7 @@ Taint secrets_at(World& world, const Call& call) {
     const Taint named = world.name_labels(Channel::kPath, world.files.absolute(path).text(), call.site);
     read = taints.merge(read, taints.only(named, "credential"));
   };
-  for (const Value& given : given_values(call)) {
+  for (const Value& given : given_values(world, call)) {
     std::ranges::for_each(given.is_list() ? std::span<const Value>(given.object->items) : given.alternatives(), add);
   }
   return taints.possible(read);
@@ -51,7 +62,7 @@ Taint secrets_at(World& world, const Call& call) {
 
 // And whatever is given the path of a file that a login runs or trusts may write it.
 void write_login_files(World& world, const Call& call) {
-  for (const Value& given : given_values(call)) {
+  for (const Value& given : given_values(world, call)) {
     for (const Value& path : given.alternatives()) world.files.guess_written(path, call.site);
   }
 }
@@ -145,7 +156,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   if (client != nullptr && !handles_text) {
     Value text;
     if (const Value host = named_host(world, call); !host.is_undefined()) guessed = host;
-    for (const Value& value : given_values(call)) {
+    for (const Value& value : given_values(world, call)) {
       for (const Value& choice : value.alternatives()) {
         if (!choice.is_text()) continue;
         if (text.is_undefined() || is_url(choice)) text = choice;

@@ -1,6 +1,7 @@
 #include "analyzer/ecosystem/npm/read.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include "analyzer/ecosystem/npm/dependencies.h"
 #include "analyzer/ecosystem/npm/gyp.h"
@@ -79,7 +80,12 @@ void read_npm_identity(Manifest& manifest, const Setting& root) {
   manifest.version = root["version"].text;
   for (const std::string_view field : {"homepage", "repository", "bugs"}) {
     const Setting& url = root[field].is_table() ? root[field]["url"] : root[field];
-    if (!url.text.empty()) manifest.own_urls.push_back(url.text);
+    // npm takes "github:owner/name" and "owner/name" for short.
+    static const RE2 shorthand(R"((?:github:)?([\w-]+/[\w.-]+))");
+    std::string repository;
+    if (RE2::FullMatch(url.text, shorthand, &repository))
+      manifest.own_urls.push_back("https://github.com/" + repository);
+    if (repository.empty() && !url.text.empty()) manifest.own_urls.push_back(url.text);
   }
   // Where node-pre-gyp and prebuild-install download from.
   if (const Setting& host = root["binary"]["host"]; host.is_text()) manifest.own_urls.push_back(host.text);
@@ -87,7 +93,10 @@ void read_npm_identity(Manifest& manifest, const Setting& root) {
 
 void observe_duplicate_keys(Draft& draft, const Document& manifest) {
   for (const Setting& lost : manifest.overridden) {
-    draft.observe("manifest.duplicate-key", manifest.at(lost), lost.key, lost.text);
+    // Two tables of scripts hide nothing if neither runs anything at install.
+    const auto runs = [&](std::string_view hook) { return manifest.root["scripts"][hook] || lost[hook]; };
+    const bool is_idle = lost.key == "scripts" && std::ranges::none_of(kInstallHooks, runs) && !runs("prepare");
+    if (!is_idle) draft.observe("manifest.duplicate-key", manifest.at(lost), lost.key, lost.text);
   }
 }
 

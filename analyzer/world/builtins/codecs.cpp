@@ -32,7 +32,8 @@ Value decoded_value(World& world, const Call& call, const Value& data, std::stri
   Heap& heap = world.heap;
   Taint taint = heap.deep_taint(data);
   auto bytes = to_bytes(data);
-  if (!bytes) {
+  // Generated code may have an unknown piece in place of a literal's bytes.
+  if (!bytes || *bytes == hole::kUnknown) {
     world.control.note_unknown();
     const bool is_plain = encoding.empty() || encoding.starts_with("utf");
     return data.is_text() && is_plain ? data : Value::unknown(taint);

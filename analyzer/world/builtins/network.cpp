@@ -118,8 +118,10 @@ Value without_proxy(World& world, const Value& options, bool is_body, bool is_ad
     // The address is judged as the destination.
     if (is_address && *option.key == "url" && option.value.is_choice()) continue;
     if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
-    taint = heap.taints.merge(
-        taint, is_setting ? heap.taints.without(heap.taints.without(held, "environment"), label::kHostVariable) : held);
+    const auto sent_of_setting = [&] {
+      return heap.taints.without(heap.taints.without(heap.taints.proven(held), "environment"), label::kHostVariable);
+    };
+    taint = heap.taints.merge(taint, is_setting ? sent_of_setting() : held);
   }
   return Value::unknown(taint);
 }

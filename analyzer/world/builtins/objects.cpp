@@ -15,7 +15,11 @@ using Type = Object::Type;
 
 Outcome give_receiver(World&, const Call& call) { return call.self; }
 Outcome give_nothing(World&, const Call&) { return Value(); }
-Outcome give_argument(World&, const Call& call) { return call[call.model->with == "second" ? 1 : 0]; }
+// With "decorator", it may be given options instead, and then its result is the decorator.
+Outcome give_argument(World& world, const Call& call) {
+  if (call.model->with == "decorator" && !call[0].is_callable()) return result_of(world, call, 0);
+  return call[call.model->with == "second" ? 1 : 0];
+}
 
 // A compiler's wrapper around an import gives a CommonJS module a default export.
 Outcome wrap_module(World& world, const Call& call) {

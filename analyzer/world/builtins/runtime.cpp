@@ -275,7 +275,8 @@ Outcome spawn_child(World& world, const Call& call) {
   for (const Value& list : has_lists ? lists.alternatives() : std::span(&lists, 1)) {
     if (has_lists) arguments[0] = heap.tainted(list, lists.taint);
     for (const Value& command : commands.alternatives()) {
-      const Value printed = start_child(world, call, heap.tainted(command, commands.taint), arguments, input);
+      const Value printed = start_child(
+          world, call, heap.tainted(command, heap.shared_labels(commands, label::kResponse)), arguments, input);
       output = heap.taints.merge(output, printed.taint);
     }
   }
