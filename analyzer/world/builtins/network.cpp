@@ -297,6 +297,9 @@ Taint send_request(World& world, const Value& address, const Value& payload, Sit
     const std::string_view text = choice.is_text() ? choice.text() : hole::kUnknown;
     const Taint answer = world.control.mark(label, site, text, certainty);
     response = taints.merge(response, taints.merge(answer, world.name_labels(Channel::kUrl, text, site)));
+    // Whoever names the address chooses the answer.
+    if (text == hole::kUnknown && !runs_by_itself(world.control.phase()) && !taints.has(choice.taint, label::kCaller))
+      response = taints.merge(response, taints.only(taints.proven(choice.taint), label::kResponse));
     const Vocabulary& vocabulary = world.models.vocabulary();
     if (runs_by_itself(world.control.phase()) && vocabulary.pattern("fixed")->matches(text) &&
         !vocabulary.pattern("local")->matches(text))
