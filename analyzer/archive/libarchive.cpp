@@ -92,7 +92,6 @@ std::optional<ArchiveEntry> LibArchive::next_entry() {
   sized_ = archive_entry_size_is_set(header) != 0;
   entry.file.path = text_or_empty(archive_entry_pathname(header));
   entry.file.size = std::max<int64_t>(archive_entry_size(header), 0);
-  entry.file.executable = (archive_entry_perm(header) & 0111) != 0;
   entry.link = text_or_empty(entry.type == EntryType::kHardLink ? archive_entry_hardlink(header)
                                                                 : archive_entry_symlink(header));
   return entry;

@@ -12,7 +12,6 @@ struct File {
   std::string path;     // normalised, relative to the package's root
   std::string content;  // only the first bytes when the file was streamed past
   uint64_t size = 0;
-  bool executable = false;
 
   bool held() const { return content.size() == size; }
 };

@@ -122,7 +122,6 @@ std::optional<TarHeader> parse_tar_header(std::string_view block, TarDialect dia
       .link = tar_text(kTarLink.in(block), dialect),
       .size = size.value,
       .type = block[kTarTypeOffset],
-      .executable = (tar_number(kTarMode.in(block)).value & 0111) != 0,
       .plain_size = size.plain && (size.binary || kTarSize.in(block).find_first_of("+_oO") == std::string_view::npos)};
   const bool posix = kTarMagic.in(block) == std::string_view("ustar\00000", 8);
   if (dialect == TarDialect::kNpm ? posix : !contains("LKS", {&header.type, 1})) {

@@ -17,7 +17,6 @@ struct TarHeader {
   std::string link;
   uint64_t size = 0;
   char type = '0';
-  bool executable = false;
   bool plain_size = true;  // spelled so that every reader gets the same number
 };
 

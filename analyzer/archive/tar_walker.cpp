@@ -174,10 +174,8 @@ void TarWalker::take_entry(TarHeader header) {
   if (type == EntryType::kDevice) oddities_.note(kUnusualEntry, header.path, "a device or a named pipe");
   if (type == EntryType::kUnknown) oddities_.note(kUnusualEntry, header.path, "of a type that only pip unpacks");
   to_skip_ = padded_to_block(size);
-  entries_.push_back({{std::move(header.path), "", has_content ? size : 0, header.executable},
-                      type,
-                      is_link ? std::move(header.link) : "",
-                      position_});
+  entries_.push_back(
+      {{std::move(header.path), "", has_content ? size : 0}, type, is_link ? std::move(header.link) : "", position_});
   budget_.check_entries(entries_.size());
 }
 

@@ -27,7 +27,7 @@ class ZipUnpacker {
 
   File unpack(const ZipMember& member) {
     if (member.encrypted()) throw Error("{} is encrypted, which no installer unpacks", member.name);
-    File file{member.name.substr(0, member.name.find('\0')), "", member.size, (member.mode & 0111) != 0};
+    File file{member.name.substr(0, member.name.find('\0')), "", member.size};
     // A source file is held whatever it starts with, and so is a small one while there is room.
     const bool head_matters = !budget_.holds(file.path, file.size, std::string_view("\0", 1));
     if (head_matters) file.content = first_bytes(member, std::min<uint64_t>(file.size, kHeadBytes));

@@ -28,8 +28,9 @@ constexpr auto kOperatorNames = std::to_array<std::string_view>({"none",        
 static_assert(kOperatorNames.size() == static_cast<size_t>(Operator::kFeedText) + 1);
 
 // Indexed by the bit number of each Flag.
-constexpr auto kFlagNames = std::to_array<std::string_view>(
-    {"escaped", "declaring", "getter", "keywords", "keyed", "setter", "top-level", "body-first", "as-file", "float"});
+constexpr auto kFlagNames =
+    std::to_array<std::string_view>({"escaped", "declaring", "getter", "keywords", "keyed", "setter", "top-level",
+                                     "body-first", "as-file", "float", "decorating", "in-place"});
 
 void append_node(const Node& node, size_t depth, std::string& out) {
   out.append(2 * depth, ' ').append(shape_of(node.op).spelling);

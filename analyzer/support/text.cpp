@@ -128,4 +128,6 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
+std::string single_quoted(std::string_view text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; }
+
 }  // namespace pkgward

@@ -16,6 +16,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // Gives %41 as A, and leaves a faulty escape as it is.
 std::string percent_decoded(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+// As one word for a POSIX shell.
+std::string single_quoted(std::string_view text);
 
 template <typename Range>
 std::string join(const Range& parts, std::string_view separator) {

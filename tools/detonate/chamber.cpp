@@ -57,8 +57,6 @@ class RunObserver : public Observer {
   bool complete_ = true;
 };
 
-std::string single_quoted(std::string_view word) { return "'" + replace_all(word, "'", "'\\''") + "'"; }
-
 std::string value_of_twist(const Steering& steering, Twist::Kind kind, const std::string& plain = "") {
   const auto twist = std::ranges::find(steering, kind, &Twist::kind);
   return twist == steering.end() ? plain : twist->value;

@@ -30,7 +30,7 @@ std::string literal_pattern(std::string id) {
 
 std::string as_shell_word(std::string_view text) {
   const bool plain = !text.empty() && text.find_first_not_of(kPlainInShell) == std::string_view::npos;
-  return plain ? std::string(text) : "'" + replace_all(text, "'", R"('\'')") + "'";
+  return plain ? std::string(text) : single_quoted(text);
 }
 
 std::string approve_command(const PackageReport& report, const Policy& policy, const std::string& target) {

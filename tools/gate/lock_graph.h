@@ -14,7 +14,6 @@ class LockGraph {
   Origin origin_of(size_t package) const;
   // The other names that can bear on a package's report, sorted. The fewer, the longer a stored verdict lasts.
   std::vector<std::string> siblings_of(size_t package) const;
-  bool has(std::string_view name) const { return names_.contains(name); }
   // The host that most registry packages come from; empty if the lock file names none.
   const std::string& usual_host() const { return usual_host_; }
 

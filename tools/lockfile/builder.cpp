@@ -40,7 +40,6 @@ void LockBuilder::insert(const std::string& key, uint32_t line, LockedPackage pa
     return;
   }
   LockedPackage& first = lock_.packages[place->second];
-  first.optional = first.optional && package.optional;
   first.direct = first.direct || package.direct;
   std::ranges::move(package.extras, std::back_inserter(first.extras));
   std::ranges::move(package.install_paths, std::back_inserter(first.install_paths));

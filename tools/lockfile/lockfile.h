@@ -49,8 +49,7 @@ struct LockedPackage {
   std::vector<std::string> install_paths;  // "node_modules/a/node_modules/b", where the format records them
   std::vector<size_t> dependencies;        // indexes into Lockfile::packages
   bool direct = false;                     // the project asks for it itself
-  bool optional = false;
-  std::string marker;  // a Python environment marker, not evaluated
+  std::string marker;                      // a Python environment marker, not evaluated
   std::vector<std::string> extras;
   std::string subfolder;  // where in its archive or repository the package lies
   // npm takes these from the entry as it would from the package's manifest.

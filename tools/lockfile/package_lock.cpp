@@ -23,8 +23,7 @@ LockedPackage npm_entry(const DocumentNode& entry, std::string name, const std::
   LockedPackage package{.name = entry["name"].text.empty() ? std::move(name) : entry["name"].text,
                         .version = entry["version"].text,
                         .hashes = strongest(parse_integrity(entry["integrity"].text)),
-                        .install_paths = {path},
-                        .optional = entry["optional"].is_true()};
+                        .install_paths = {path}};
   for (const DocumentNode& script : entry["scripts"].items) {
     if (script.kind != DocumentNode::Kind::kScalar) throw Error("a script of {} is not text", package.name);
     package.scripts[script.key] = script.text;

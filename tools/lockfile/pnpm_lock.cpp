@@ -21,8 +21,7 @@ LockedPackage pnpm_entry(const DocumentNode& entry) {
   const auto [name, reference] = split_npm_spec(pnpm_key(entry.key));
   LockedPackage package{.name = entry["name"].present() ? entry["name"].text : name,
                         .version = entry["version"].text,
-                        .hashes = strongest(parse_integrity(resolution["integrity"].text)),
-                        .optional = entry["optional"].is_true()};
+                        .hashes = strongest(parse_integrity(resolution["integrity"].text))};
   if (package.version.empty() && reference.find_first_of(":/") == std::string::npos) package.version = reference;
   // A package from a named registry is "name@prefix:1.0.0".
   static const RE2 prefixed(R"(([a-z][\w.-]*:)(\d+\.\d+\.\d+[\w.+-]*))");

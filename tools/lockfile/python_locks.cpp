@@ -87,7 +87,6 @@ LockedPackage uv_entry(const DocumentNode& entry, const DocumentNode& members) {
 
 LockedPackage poetry_entry(const DocumentNode& entry, const DocumentNode& old_files) {
   LockedPackage package = python_entry(entry);
-  package.optional = entry["optional"].is_true();
   package.marker = entry["markers"].text;
   const DocumentNode& source = entry["source"];
   const std::string& type = source["type"].text;

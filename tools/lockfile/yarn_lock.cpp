@@ -93,7 +93,7 @@ LockedPackage berry_entry(const DocumentNode& entry) {
   for (int layers = 0; reference.starts_with("patch:") && layers < 8; ++layers) {
     std::tie(name, reference) = split_npm_spec(percent_decoded(reference.substr(6, reference.find('#') - 6)));
   }
-  LockedPackage package{.name = name, .version = entry["version"].text, .optional = entry["conditions"].present()};
+  LockedPackage package{.name = name, .version = entry["version"].text};
   const std::string source = reference.substr(0, reference.find("::"));
   if (source.starts_with("npm:")) {
     package.version = source.substr(4);

@@ -6,8 +6,6 @@
 namespace pkgward {
 namespace {
 
-std::string single_quoted(std::string_view text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; }
-
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
 // The branches of a `case` over "COMMAND PREVIOUS_WORD". Where none offers a word, bash completes file names.

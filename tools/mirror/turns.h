@@ -1,31 +1,19 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <semaphore>
 
 namespace pkgward {
 
 // A semaphore that std::lock_guard can hold.
 class Turns {
  public:
-  explicit Turns(size_t count) : free_(count) {}
+  explicit Turns(size_t count) : free_(static_cast<ptrdiff_t>(count)) {}
 
-  void lock() {
-    std::unique_lock held(mutex_);
-    returned_.wait(held, [&] { return free_ > 0; });
-    --free_;
-  }
-
-  void unlock() {
-    const std::lock_guard held(mutex_);
-    ++free_;
-    returned_.notify_one();
-  }
+  void lock() { free_.acquire(); }
+  void unlock() { free_.release(); }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable returned_;
-  size_t free_;
+  std::counting_semaphore<> free_;
 };
 
 }  // namespace pkgward

@@ -1,5 +1,6 @@
 #include "tools/policy/policy.h"
 
+#include <fmt/chrono.h>
 #include <fnmatch.h>
 #include <re2/re2.h>
 
@@ -229,10 +230,7 @@ void Policy::check_rules(const std::vector<RuleInfo>& rules) const {
   }
 }
 
-std::string today() {
-  const std::chrono::year_month_day date(std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now()));
-  return fmt::format("{:04}-{:02}-{:02}", int{date.year()}, unsigned{date.month()}, unsigned{date.day()});
-}
+std::string today() { return fmt::format("{:%F}", fmt::gmtime(std::time(nullptr))); }
 
 bool is_date(std::string_view text) {
   const std::string kept(text);

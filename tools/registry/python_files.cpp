@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <sstream>
 
 #include "analyzer/ecosystem/names.h"
@@ -28,10 +29,7 @@ print("%d.%d.%d" % sys.version_info[:3], "pp" if sys.implementation.name == "pyp
 // The 11 of "cp311" or of "3.11.7"; -1 for "py3".
 int minor_version(std::string_view digits) {
   int minor = -1;
-  for (const char digit : digits.substr(0, 3)) {
-    if (std::isdigit(static_cast<unsigned char>(digit)) == 0) break;
-    minor = std::max(minor, 0) * 10 + (digit - '0');
-  }
+  std::from_chars(digits.data(), digits.data() + std::min<size_t>(digits.size(), 3), minor);
   return minor;
 }
 

@@ -1,8 +1,8 @@
 #include "tools/sandbox/audit_log.h"
 
 #include <fcntl.h>
+#include <fmt/chrono.h>
 
-#include <array>
 #include <cmath>
 #include <ctime>
 #include <nlohmann/json.hpp>
@@ -15,12 +15,7 @@ namespace {
 
 constexpr int kAuditSchema = 1;
 
-std::string audit_time() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
-}
+std::string audit_time() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 }  // namespace
 

@@ -57,21 +57,13 @@ void ChildProcess::kill() const {
   if (!status_) ::kill(id_, SIGKILL);
 }
 
-void ChildProcess::reap(int options) {
-  if (status_) return;
-  int status = 0;
-  const pid_t ended = waitpid(id_, &status, options);
-  if (ended == id_) status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  if (ended < 0 && errno != EINTR) status_ = 255;
-}
-
-bool ChildProcess::running() {
-  reap(WNOHANG);
-  return !status_;
-}
-
 int ChildProcess::wait() {
-  while (!status_) reap(0);
+  while (!status_) {
+    int status = 0;
+    const pid_t ended = waitpid(id_, &status, 0);
+    if (ended == id_) status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (ended < 0 && errno != EINTR) status_ = 255;
+  }
   return *status_;
 }
 

@@ -20,13 +20,10 @@ class ChildProcess {
 
   pid_t id() const { return id_; }
   void kill() const;
-  bool running();
   // The exit status, or 128 plus the signal.
   int wait();
 
  private:
-  void reap(int options);
-
   pid_t id_ = 0;
   std::optional<int> status_;
 };

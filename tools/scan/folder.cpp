@@ -88,7 +88,7 @@ class FolderReader {
     const ByteSource source(opened.get());
     unpacked_ += source.size();
     budget_.check_unpacked(unpacked_, unpacked_);
-    File file{path, source.copy(0, kHeadBytes), source.size(), (status.st_mode & 0111) != 0};
+    File file{path, source.copy(0, kHeadBytes), source.size()};
     const uint64_t kept = budget_.bytes_to_hold(path, file.size, file.content);
     if (kept > file.content.size()) file.content = source.copy(0, kept);
     digest_lines_.push_back(path + '\0' + 'f' + to_hex((file.held() ? ByteSource(file.content) : source).sha256()));

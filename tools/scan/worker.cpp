@@ -33,7 +33,6 @@ void put_package(Channel& channel, const Package& package) {
     channel.put(file.path);
     channel.put(file.content);
     channel.put(file.size);
-    channel.put(file.executable ? 1 : 0);
   }
 }
 
@@ -47,8 +46,7 @@ Package take_package(Channel& channel) {
   package.form = static_cast<PackageForm>(channel.take_number());
   package.ecosystem = static_cast<Ecosystem>(channel.take_number());
   for (uint64_t left = channel.take_number(); left > 0; --left) {
-    package.files.push_back(
-        {channel.take_text(), channel.take_text(), channel.take_number(), channel.take_number() != 0});
+    package.files.push_back({channel.take_text(), channel.take_text(), channel.take_number()});
   }
   return package;
 }
