@@ -233,7 +233,11 @@ void Runner::note_public(Symbol name, const Value& value) {
 void Runner::enlist_defined(Phase phase) {
   for (Function* function : std::exchange(defined_, {})) {
     // A callback or a module's wrapper that has run where it stands has no other caller.
-    const bool has_run_in_place = function->code->name == nullptr && summaries_.calls_of(*function).count > 0;
+    // Nor has a function of an install script.
+    const bool is_private = function->code->name == nullptr ||
+                            (function->module->phase == Phase::kInstall && function->module->scope == nullptr &&
+                             function->module->runs_as_program > 0 && function->module->family != Family::kShell);
+    const bool has_run_in_place = is_private && summaries_.calls_of(*function).count > 0;
     if (!has_run_in_place) agenda_.add(*function, phase);
   }
 }

@@ -134,7 +134,7 @@ std::string fixed_host(std::string_view destination) {
     if (dot == std::string::npos || dot == host.rfind('.') || host.compare(dot, 5, ".tar.") == 0) return "";
     host = "*" + host.substr(dot);
   }
-  return contains(host, ".") || host.starts_with('[') ? host : "";
+  return (contains(host, ".") && !host.starts_with('.')) || host.starts_with('[') ? host : "";
 }
 
 std::string host_contacted(const Behaviour& behaviour) {

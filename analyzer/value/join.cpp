@@ -32,6 +32,13 @@ bool is_same(const Value& a, const Value& b) {
   }
 }
 
+// Empty unless the text holds an address.
+std::string_view origin_of(const Value& text) {
+  if (!holds_address(text)) return {};
+  const std::string_view rest = text.text().substr(text.text().find("://") + 3);
+  return rest.substr(0, rest.find_first_of("/?"));
+}
+
 }  // namespace
 
 Taint Heap::shared_labels(const Value& value, std::string_view prefix) {
@@ -109,22 +116,24 @@ bool may_be_code(const Value& value) {
 }
 
 void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
+  // One address of each host stays, as far as there is room, and then a second if there are few.
   std::vector<Value> texts;
-  // One address of each of a few hosts stays.
+  std::ranges::copy_if(choices, std::back_inserter(texts), &Value::is_text);
+  std::erase_if(choices, [](const Value& choice) { return choice.is_text(); });
   std::vector<std::string_view> origins;
-  std::erase_if(choices, [&](const Value& choice) {
-    if (!choice.is_text()) return false;
-    if (holds_address(choice) && origins.size() < precision.choices / 2) {
-      const std::string_view rest = choice.text().substr(choice.text().find("://") + 3);
-      const std::string_view origin = rest.substr(0, rest.find('/'));
-      if (std::ranges::count(origins, origin) == 0 || origins.size() < precision.choices / 4) {
-        origins.push_back(origin);
+  for (const bool is_spare : {false, true}) {
+    std::erase_if(texts, [&](const Value& text) {
+      const std::string_view origin = origin_of(text);
+      if (origin.empty() || (!is_spare && std::ranges::count(origins, origin) != 0)) return false;
+      if (origins.size() >= (is_spare ? precision.choices / 4 : precision.choices * 3 / 4)) {
+        if (!is_spare) taint = taints.merge(taint, approximated_);
         return false;
       }
-    }
-    texts.push_back(choice);
-    return true;
-  });
+      origins.push_back(origin);
+      choices.push_back(text);
+      return true;
+    });
+  }
   if (texts.size() == 1) choices.push_back(texts[0]);
   if (texts.size() < 2) return;
   std::string_view start = texts[0].text();

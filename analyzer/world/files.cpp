@@ -194,6 +194,8 @@ Value Files::saved_downloads(std::string_view pattern) {
 }
 
 void Files::write(const Value& path, const Value& content, Site site) {
+  // Windows discards what is written there.
+  if (path.is_known_string() && lowercase(path.text().substr(0, 4)) == "nul") return;
   Value paths = absolute(path);
   if (const auto link = paths.is_text() ? links_.find(paths.text()) : links_.end(); link != links_.end())
     paths = heap_.join(paths, link->second);

@@ -99,5 +99,28 @@ TEST(Claims, AnAlgorithmsNameIsNoAddress) {
   EXPECT_THAT(claimed(report, "network.send", Phase::kCall), IsEmpty());
 }
 
+TEST(Claims, EveryHostOfManyAddressesIsNamed) {
+  const PackageReport report = scan_hook(R"(
+    const urls = ["a", "b", "c", "d", "e"].flatMap(host => ["x", "y"].map(file => `https://${host}.example/${file}`));
+    fetch(urls[Math.floor(Math.random() * 10)]);)");
+  for (const std::string host : {"a", "b", "c", "d", "e"})
+    EXPECT_THAT(claimed(report, "network.send", Phase::kInstall), testing::Contains("https://" + host + ".example/x"));
+}
+
+TEST(Claims, AnInstallScriptsFunctionHasNoOtherCaller) {
+  const PackageReport report = scan_hook(R"(
+    function download(name) { return fetch(`https://files.demo.example/${name}.tgz`); }
+    download("tool");)");
+  EXPECT_THAT(claimed(report, "network.send", Phase::kCall), IsEmpty());
+}
+
+TEST(Claims, ThePartsOfOneOfSeveralAddressesAreParts) {
+  const PackageReport report = scan_hook(R"(
+    const url = new URL(process.env.DEMO_BETA ? "https://beta.example/a" : "https://files.example/a");
+    fetch("https://" + url.hostname + "/b");)");
+  EXPECT_THAT(claimed(report, "network.send", Phase::kInstall),
+              UnorderedElementsAre("https://beta.example/b", "https://files.example/b"));
+}
+
 }  // namespace
 }  // namespace pkgward

@@ -59,7 +59,7 @@ TEST(Python, CallsAndCollections) {
 TEST(Python, Assignments) {
   EXPECT_EQ(python("a = b.c = 1"), "assign(a assign(member:c(b) 1))");
   EXPECT_EQ(python("a, (b), *c = d"), "assign(list(a b spread(c)) d)");
-  EXPECT_EQ(python("a[0] += 1"), "assign(index(a 0) add(index(a 0) 1))");
+  EXPECT_EQ(python("a[0] += 1"), "assign(index(a 0) add:+in-place(index(a 0) 1))");
   EXPECT_EQ(python("a: int"), "");
   EXPECT_EQ(python("a: f() = 1"), "block(call(f) assign(a 1))");
   EXPECT_EQ(python("(x := a if b else c)"), "assign(x if(b a c))");
@@ -84,7 +84,8 @@ TEST(Python, DefinitionsRunDefaultsAndDecorators) {
   EXPECT_EQ(python("def f(a=g(), b: h() = 1) -> i(): pass"),
             "assign(f scope(assign(<default:6>:+declaring call(g)) call(h) call(i) "
             "function(default(a:+declaring <default:6>) default(b:+declaring 1)){}))");
-  EXPECT_EQ(python("@a\n@b(1)\ndef f(): pass"), "assign(f call(a call(call(b 1) function(){})))");
+  EXPECT_EQ(python("@a\n@b(1)\ndef f(): pass"),
+            "assign(f call:+decorating(a call:+decorating(call(b 1) function(){})))");
   EXPECT_EQ(python("class A(B, metaclass=M):\n  x = 1\n  def m(self, y=x): return y"),
             "assign(A class:A(list(B keyword:metaclass(M)) block(declare:x declare:m assign(x 1) assign(m "
             "block(assign(<default:47> x) function(self:+declaring default(y:+declaring "

@@ -257,11 +257,11 @@ class GypReader {
 
 }  // namespace
 
-void read_binding_gyp(Draft& draft, std::string_view folder) {
+void read_binding_gyp(Draft& draft, std::string_view folder, bool has_script) {
   // "gypfile": false does not stop `npm ci` from building, so it is not consulted.
   const File* binding = draft.package.find(join_path(folder, "binding.gyp"));
   if (binding == nullptr) return;
-  draft.observe("manifest.native-build", {binding->path}, binding->path);
+  draft.observe("manifest.native-build", {binding->path}, binding->path, has_script ? "script" : "");
   draft.enter({.kind = EntryPoint::Kind::kCode,
                .phase = Phase::kInstall,
                .language = Language::kShell,
@@ -269,7 +269,8 @@ void read_binding_gyp(Draft& draft, std::string_view folder) {
                .folder = std::string(folder),
                .declared = {binding->path},
                .name = binding->path,
-               .note = binding->path + " makes npm run node-gyp rebuild"});
+               .note = binding->path + (has_script ? " lets the install script run node-gyp rebuild"
+                                                   : " makes npm run node-gyp rebuild")});
   GypReader(draft, folder).read(*binding);
 }
 

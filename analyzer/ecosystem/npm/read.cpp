@@ -116,7 +116,7 @@ std::string read_npm_package(Draft& draft) {
     draft.readable(manifest);
     observe_duplicate_keys(draft, manifest);
     read_hooks(draft, modules, manifest, from_checkout);
-    read_binding_gyp(draft, folder);
+    read_binding_gyp(draft, folder, manifest.root["scripts"]["install"] || manifest.root["scripts"]["preinstall"]);
   };
   for (const std::string& folder : modules.package_folders()) {
     install(folder, folder.empty() && draft.surroundings.from_checkout);

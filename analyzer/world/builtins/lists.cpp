@@ -163,7 +163,8 @@ Outcome concatenate(World& world, const Call& call) {
   if (!call.self.is_list()) return std::nullopt;
   const Value list = heap.list({}, call.self.object->open);
   const auto add = [&](const Value& part) {
-    if (part.is_list() || part.is_unknown()) return extend_list(world, list.object, part);
+    if (part.is_unknown() || std::ranges::all_of(part.alternatives(), &Value::is_list))
+      return extend_list(world, list.object, part);
     heap.push(list.object, part);
   };
   if (call.model->with == "flatten") {

@@ -116,7 +116,7 @@ Value without_proxy(World& world, const Value& options, bool is_body, bool is_ad
     const bool is_setting =
         std::ranges::count(kSettings, *option.key) != 0 && (!is_body || option.value.instance() != nullptr);
     // The address is judged as the destination.
-    if (is_address && *option.key == "url" && option.value.is_choice()) continue;
+    if (is_address && (*option.key == "url" || *option.key == "uri") && option.value.is_choice()) continue;
     if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
     const auto sent_of_setting = [&] {
       return heap.taints.without(heap.taints.without(heap.taints.proven(held), "environment"), label::kHostVariable);
@@ -262,15 +262,22 @@ Outcome parse_url(World& world, const Call& call) {
   const Value url = result_of(world, call, text.taint);
   url.instance()->text = text;
   world.heap.step(text.size / 32);
-  if (text.is_text() && contains(text.text(), "://")) {
-    const std::string_view rest = text.text().substr(text.text().find("://") + 3);
-    const size_t slash = std::min(rest.find('/'), rest.size());
-    for (const std::string_view name : {"host", "hostname", "netloc"}) {
-      world.heap.store(url.object, world.machine.symbol(name), Heap::literal(rest.substr(0, slash), text.taint));
+  if (std::ranges::any_of(text.alternatives(), holds_address)) {
+    Value hosts;
+    Value paths;
+    for (const Value& one : text.alternatives()) {
+      const std::string_view rest = holds_address(one) ? one.text().substr(one.text().find("://") + 3) : "";
+      const size_t slash = std::min(rest.find('/'), rest.size());
+      for (const auto& [all, part] :
+           {std::pair(&hosts, rest.substr(0, slash)), std::pair(&paths, rest.substr(slash))}) {
+        const Value piece = Heap::literal(rest.empty() ? hole::kUnknown : part, text.taint);
+        *all = all->is_undefined() ? piece : world.heap.join(*all, piece);
+      }
     }
-    for (const std::string_view name : {"path", "pathname"}) {
-      world.heap.store(url.object, world.machine.symbol(name), Heap::literal(rest.substr(slash), text.taint));
-    }
+    for (const std::string_view name : {"host", "hostname", "netloc"})
+      world.heap.store(url.object, world.machine.symbol(name), hosts);
+    for (const std::string_view name : {"path", "pathname"})
+      world.heap.store(url.object, world.machine.symbol(name), paths);
   }
   world.heap.store(url.object, world.machine.symbol("href"), text);
   return url;

@@ -167,6 +167,13 @@ Outcome regex_replace(World& world, const Value& regex, const Value& subject, co
   Value result = Heap::literal("", subject.taint);
   size_t done = 0;
   each_match(world, *compiled, subject.text(), is_global(regex), [&](const Groups& groups, size_t begin) {
+    // What a pattern makes of an unknown piece is unknown too.
+    if (subject.has(Value::kPartial) && hole::is_in(groups[0].as_string())) {
+      result = heap.concat(heap.concat(result, Heap::literal(subject.text().substr(done, begin - done))),
+                           Heap::literal(hole::kUnknown));
+      done = begin + groups[0].size();
+      return;
+    }
     Call call{.site = site, .args = group_values(groups, subject.taint)};
     Value with = with_references(world, replacement, call.args);
     if (replacement.is_callable()) {
