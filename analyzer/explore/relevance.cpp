@@ -9,6 +9,7 @@ namespace pkgward {
 namespace {
 
 constexpr size_t kSearchedBytes = 256;
+constexpr uint32_t kLongestSetter = 200;  // bytes
 
 // A short function that fills a new object or uses a WeakMap, as in place of a spread or a private field.
 bool is_compilers_helper(const Function& function, const Call& call) {
@@ -87,7 +88,12 @@ bool Summaries::matters(Function& function, const Call& call) {
   const auto has_sink = [&](const Value& value) {
     return is_made_here(value) && has_method_with_sink(*value.as<Record>());
   };
-  if (may_reach_sink && is_made_here(call.self) && !call.self.object->properties.empty()) return true;
+  // A summary would not show what a short method adds to it, as a builder's do.
+  const bool is_short = function.code->end - function.code->begin <= kLongestSetter;
+  if ((may_reach_sink || is_short) && is_made_here(call.self) && !call.self.object->properties.empty()) return true;
+  if (is_short && !call.args.empty() && control_.family() == Family::kPython && is_made_here(call.args[0]) &&
+      function.owner != nullptr)
+    return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {

@@ -51,7 +51,8 @@ class Finder {
     Taints& taints = heap_.taints;
     const Taint grave =
         taints.merge(taints.only(value.taint, "credential"), taints.only(value.taint, label::kEnvironment));
-    uint64_t hash = taints.kinds(taints.proven(grave));
+    uint64_t hash = taints.kinds(taints.merge(
+        taints.proven(grave), value.is_unknown() && taints.data(value.taint) == 0 ? taints.telling(value.taint) : 0));
     for (const Value& one : value.alternatives()) {
       if (is_fixed_target(one)) hash += TextHash()(one.text().substr(0, kTellingBytes));
       if (depth > 0 && one.is_object() && one.object->type <= Object::Type::kList &&

@@ -44,9 +44,9 @@ Value Walker::in_new_scope(const std::function<Value()>& body) {
 }
 
 Value Walker::eval_condition(const ir::Node& node) {
-  const Value value = eval(node);
+  Value value = eval(node);
   control_.note_tested(value);
-  if (value.as<Record>() != nullptr) machine_.language().test(value, site_of(node));
+  if (value.as<Record>() != nullptr) value = heap_.tainted(value, machine_.language().test(value, site_of(node)));
   // An option that a parser took from the command line.
   if (node.op == Op::kMember && heap_.taints.has(value.taint, label::kCommandLine)) command_tests_.insert(&node);
   return value;

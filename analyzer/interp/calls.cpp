@@ -31,6 +31,12 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
   if (receiver.is_choice()) {
     Value result;
     for (const Value& choice : receiver.alternatives()) {
+      // A probe that picks the object picks its method.
+      const Restore picked(
+          control_.frame().branch,
+          heap_.taints.merge(control_.frame().branch, choice.as<Record>() != nullptr || choice.as<Class>() != nullptr
+                                                          ? heap_.taints.telling(receiver.taint)
+                                                          : 0));
       const Value one = invoke(heap_.tainted(choice, heap_.taints.controls(receiver.taint)), name, arguments);
       result = result.is_undefined() ? one : heap_.join(result, one);
     }
@@ -157,8 +163,10 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
     if (kept->type != Object::Type::kScope) heap_.absorb(kept, taints.data(returned));
     kept->open = true;
     // An event or a queue from outside may serve as a flag.
-    if (arguments.self.is_api() && arguments.method != nullptr && is_changing_method(*arguments.method))
-      heap_.absorb(kept, taints.telling(control_.frame().branch));
+    if (arguments.self.is_api() && arguments.method != nullptr) {
+      const Taint branch = is_changing_method(*arguments.method) ? control_.frame().branch : 0;
+      heap_.absorb(kept, taints.telling(taints.merge(branch, given)));
+    }
   }
   for (const Value& argument : arguments.args) {
     if (argument.is_object() && argument.object->type <= Object::Type::kDict) argument.object->open = true;

@@ -70,7 +70,7 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
   const Control::Entered entered(control, function.module, function.scope, site);
   const bool takes_receiver = machine_.language().traits.receiver_is_argument;
   Call arguments{.site = site, .self = callers_value(), .rest = callers_value()};
-  if (takes_receiver) arguments.rest = machine_.heap.tainted(arguments.rest, wrapped_parameter_labels(function, site));
+  arguments.rest = machine_.heap.tainted(arguments.rest, wrapped_parameter_labels(function, site));
   const bool is_bound = receiver != nullptr && receiver->as<Bound>() != nullptr;
   const Value callee = Value::of(is_bound ? receiver : &function);
   if (Object* owner = is_bound ? nullptr : function.owner) {

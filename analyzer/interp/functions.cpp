@@ -93,7 +93,7 @@ Value Calls::run_body(Function& function, const ir::Node& body, const Call& call
   if (frame.yields == nullptr) return frame.result.value_or(Value::unknown());
   if (frame.result && !frame.result->is_nullish())
     heap_.store(frame.yields, machine_.symbol(ir::kReturnedMember), *frame.result);
-  return Value::of(frame.yields);
+  return heap_.tainted(Value::of(frame.yields), heap_.taints.telling(frame.left));
 }
 
 void Calls::bind_parameters(const ir::Function& function, const Call& call) {

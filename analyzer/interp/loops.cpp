@@ -120,6 +120,11 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
   uint64_t guessed_steps = 0;
   size_t next = 0;
   const auto nest = enter_loop();
+  // A probe that decides whether there are items decides whether the body runs.
+  const Restore filled(
+      control_.frame().branch,
+      heap_.taints.merge(control_.frame().branch,
+                         items.open ? heap_.taints.telling(heap_.taints.merge(shape, items.unlisted.taint)) : 0));
   if (items.open && !items.starts_known && is_in_dear_loop()) guessed_steps = UINT64_MAX;
   const uint64_t last_step = last_step_of_loop(heap_);
   for (; next < std::min(count, items.items.size()) && control_.goes_on() &&

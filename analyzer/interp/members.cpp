@@ -381,6 +381,9 @@ Value Members::index(const Value& object, const Value& key, Site site) {
     return found.is_api() || found.is_string() ? heap_.tainted(found, key.taint) : found;
   }
   if (!object.is_object()) return index_unknown(object, key, name, site);
+  if (object.object->makes_lists &&
+      (name != nullptr ? object.object->find(name) == nullptr : object.object->unlisted.is_undefined()))
+    store_index(object, key, heap_.list({}, true), site);
   if (name == nullptr || object.is_list()) return index_any(object, key, site);
   const Object& container = *object.object;
   if (Property* property = object.object->find(name)) {

@@ -136,8 +136,9 @@ class PythonSemantics final : public Semantics {
   std::optional<Value> intercept_index(const Value& object, const Value& key, Site site) override {
     if (object.as<Class>() == nullptr) {
       const Symbol name = object.as<Record>() != nullptr ? key_of(heap_, key, Family::kPython) : nullptr;
-      return name != nullptr && object.object->find(name) != nullptr ? std::nullopt
-                                                                     : call_hook(object, "__getitem__", {key}, site);
+      if (name != nullptr && object.object->find(name) != nullptr) return std::nullopt;
+      const auto item = call_hook(object, "__getitem__", {key}, site);
+      return item ? item : call_hook(object, "__missing__", {key}, site);
     }
     // A generic class is still that class.
     if (const Value hook = machine_.members.peek(object, "__class_getitem__"); hook.is_callable())
@@ -196,8 +197,10 @@ class PythonSemantics final : public Semantics {
     return steps ? std::optional(Value::unknown(heap_.deep_taint(*steps))) : std::nullopt;
   }
 
-  void test(const Value& value, Site site) override {
-    if (!call_hook(value, "__bool__", {}, site)) call_hook(value, "__len__", {}, site);
+  Taint test(const Value& value, Site site) override {
+    std::optional<Value> truth = call_hook(value, "__bool__", {}, site);
+    if (!truth) truth = call_hook(value, "__len__", {}, site);
+    return truth ? heap_.taints.controls(truth->taint) : 0;
   }
 
   void finish_class(Class& type, const Call& statement) override {

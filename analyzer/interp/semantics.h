@@ -63,7 +63,7 @@ class Semantics {
   virtual std::optional<Value> convert_to_text(const Value& /*value*/, Site /*site*/) { return {}; }
   virtual std::optional<Value> iterate(const Value& /*value*/, Site /*site*/) { return {}; }
   virtual std::optional<Value> await(const Value& /*value*/, Site /*site*/) { return {}; }
-  virtual void test(const Value& /*value*/, Site /*site*/) {}
+  virtual Taint test(const Value& /*value*/, Site /*site*/) { return 0; }
   virtual void open_class(Class& /*type*/, Symbol /*name*/) {}
   // The statement's keywords are those of a call.
   virtual void finish_class(Class& /*type*/, const Call& /*statement*/) {}

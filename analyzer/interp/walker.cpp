@@ -294,6 +294,7 @@ Value Walker::eval_binary(const ir::Node& node) {
     // A date less one that is no constant is how long something took.
     result.taint = taints.relabel(result.taint, label::kDate, control_.label(label::kTiming));
   }
+  if (node.oper == ir::Operator::kModulo) return with_line_label(result, node);
   if (node.oper != ir::Operator::kAdd) return result;
   // Python's `+=` changes a list where it is, but not a tuple, and the two are not told apart.
   if (node.has(ir::kInPlace) && left.is_list() && taints.data(heap_.deep_taint(right)) != 0)

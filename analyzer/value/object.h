@@ -44,6 +44,7 @@ struct Object {
   bool starts_known = false;  // an open list whose listed items are its first ones
   bool is_shuffled = false;   // a list in which any item may be at any place
   bool has_weak_keys = false;
+  bool makes_lists = false;  // a dict that puts an empty list under a key that it lacks
   uint32_t born = 0;
   uint32_t visited = 0;
   uint32_t read_in = 0;  // the watch that has already noted a read of all of it

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/model/labels.h"
+#include "analyzer/support/words.h"
 #include "analyzer/value/json.h"
 #include "analyzer/value/operators.h"
 #include "analyzer/world/builtins/builtins.h"
@@ -69,7 +70,7 @@ void store_pairs(World& world, const Value& target, const Value& source, Site si
   });
 }
 
-// With "dict", "weak" or "record", into a new one.
+// With "dict", "weak" or "record", into a new one. With "chain" too, and there the first source wins.
 Outcome merge_into(World& world, const Call& call) {
   const std::string& form = call.model->with;
   const Value targets =
@@ -89,7 +90,9 @@ Outcome merge_into(World& world, const Call& call) {
     if (!form.empty() && !call.model->unbound && call.self.is_object() && call.args.empty() && !call.constructs) {
       store_pairs(world, target, call.self, call.site);
     }
-    for (const Value& source : call.args) store_pairs(world, target, source, call.site);
+    std::vector<Value> sources = call.args;
+    if (form == "chain") std::ranges::reverse(sources);
+    for (const Value& source : sources) store_pairs(world, target, source, call.site);
     for (const auto& [name, value] : call.keywords) world.heap.store(target.object, name, value);
     if (!call.rest.is_undefined()) world.heap.store_unknown(target.object, call.rest);
   }
@@ -147,6 +150,7 @@ Outcome get_member(World& world, const Call& call) {
     found = found.is_undefined() ? one : world.heap.join(found, one);
   }
   if (found.is_api()) return world.heap.tainted(found, world.heap.taints.only(key.taint, label::kConcealed));
+  found = world.heap.tainted(found, world.heap.taints.decisions(key.taint));
   return call.args.size() > 1 && !found.is_callable() ? world.heap.join(found, call[1]) : found;
 }
 
@@ -231,6 +235,31 @@ Outcome make_type(World& world, const Call& call) {
   return Value::of(type);
 }
 
+Outcome make_default_dict(World& world, const Call& call) {
+  const std::string_view factory = call[0].is_api() ? std::string_view(world.apis[call[0].size].path) : "";
+  if (call.args.size() != 1 || (factory != "list" && factory != "set")) return std::nullopt;
+  Object* lists = world.heap.dict();
+  lists->makes_lists = true;
+  return Value::of(lists);
+}
+
+// A class whose instances take their arguments as these fields.
+Outcome make_named_tuple(World& world, const Call& call) {
+  Value fields = call[1].is_undefined() ? call.keyword("field_names") : call[1];
+  if (fields.is_known_string()) {
+    const std::string_view names = fields.text();
+    fields = world.heap.list({});
+    for_each_word(names, [&](size_t begin, size_t end) {
+      world.heap.push(fields.object, Heap::literal(names.substr(begin, end - begin)));
+      return true;
+    });
+  }
+  if (!is_closed_list(fields) || !call.keyword("defaults").is_undefined()) return std::nullopt;
+  auto* type = world.heap.make<Class>();
+  world.heap.store(type, world.machine.symbol(ir::kFieldOrder), fields);
+  return Value::of(type);
+}
+
 Outcome read_json(World& world, const Call& call) {
   const Value text = call[0].is_api() ? world.calls.invoke(call[0], "read", {.site = call.site}) : call[0];
   if (!text.is_known_string()) return Value::unknown(world.unquote(world.heap.deep_taint(text)));
@@ -273,6 +302,8 @@ std::span<const NamedBuiltin> object_builtins() {
       {"invoke", call_indirectly, true},
       {"decorate", decorate_method, true},
       {"type", make_type, true},
+      {"named-tuple", make_named_tuple},
+      {"default-dict", make_default_dict},
       {"json.read", read_json},
       {"json.write", write_json},
   };

@@ -317,7 +317,9 @@ Outcome format_text(World& world, const Call& call) {
   }
   return brace_format(world.heap, call.self, [&](std::string_view name) {
     const auto position = to_index(Value::of(to_number(Heap::literal(name)).value_or(NAN)));
-    const Value value = position && *position >= 0 ? call[*position] : call.keyword(name);
+    const Value value = call.model->with == "map"    ? world.members.index(call[0], world.heap.text(name), call.site)
+                        : position && *position >= 0 ? call[*position]
+                                                     : call.keyword(name);
     return value.is_undefined() ? Value::unknown(world.calls.argument_taint(call)) : value;
   });
 }
