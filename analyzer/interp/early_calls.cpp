@@ -63,8 +63,9 @@ Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   call.trigger.certainty = Certainty::kPossible;
   EarlyCall early{std::move(call), {}, waits ? make_settler() : nullptr, heap_.steps() - began_at};
   heap_.step(watch.reads().size() / 8);
-  heap_.reserve(sizeof(EarlyCall) + watch.reads().size_bytes());
-  for (const Heap::Change& read : watch.reads()) {
+  heap_.reserve(sizeof(EarlyCall));
+  for (const Heap::Change& read : watch.distinct_reads()) {
+    heap_.reserve(sizeof(read));
     const bool is_whole = read.slot == Heap::kWholeObject;
     if (!is_whole && read.slot >= read.object->properties.size()) continue;
     early.reads.push_back(

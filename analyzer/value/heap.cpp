@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <unordered_set>
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
@@ -355,6 +356,15 @@ Heap::Watch::Watch(Heap& heap)
       outer_(std::exchange(heap.watch_, ++heap.clock_)),
       first_read_(heap.watched_.reads.size()),
       first_store_(heap.watched_.stores.size()) {}
+
+std::span<const Heap::Change> Heap::Watch::distinct_reads() const {
+  std::vector<Change>& all = heap_.watched_.reads;
+  std::unordered_set<uint64_t> seen;
+  all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(first_read_), all.end(),
+                           [&](const Change& read) { return !seen.insert(place_of(read)).second; }),
+            all.end());
+  return reads();
+}
 
 // An outer watch keeps what concerns it.
 Heap::Watch::~Watch() {

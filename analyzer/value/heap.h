@@ -164,6 +164,8 @@ class Heap {
     Watch& operator=(const Watch&) = delete;
 
     std::span<const Change> reads() const { return std::span(heap_.watched_.reads).subspan(first_read_); }
+    // Each watch inside this one notes a place again. This drops the repeats, for the watches outside it too.
+    std::span<const Change> distinct_reads() const;
     std::span<const Change> stores() const { return std::span(heap_.watched_.stores).subspan(first_store_); }
 
    private:

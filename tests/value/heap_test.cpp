@@ -148,6 +148,15 @@ TEST_F(SmallHeap, AnOuterWatchKeepsOnlyTheReadsOfWhatIsOlderThanItself) {
   EXPECT_EQ(outer.reads()[0].object, record);
 }
 
+TEST_F(SmallHeap, AWatchDropsTheReadsThatInnerWatchesRepeated) {
+  const Heap::Watch outer(heap);
+  for (int i = 0; i < 3; ++i) {
+    const Heap::Watch inner(heap);
+    heap.note_read(*record);
+  }
+  EXPECT_EQ(outer.distinct_reads().size(), 1U);
+}
+
 TEST_F(SmallHeap, APushInABranchOpensAnOlderListOnly) {
   Object* older = heap.list({}).object;
   const Heap::Branch outer = heap.begin_branch(guard);

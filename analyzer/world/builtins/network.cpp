@@ -276,6 +276,7 @@ Outcome parse_url(World& world, const Call& call) {
     }
     for (const std::string_view name : {"host", "hostname", "netloc"})
       world.heap.store(url.object, world.machine.symbol(name), hosts);
+    world.heap.store(url.object, world.machine.symbol("port"), Value::unknown(text.taint));
     for (const std::string_view name : {"path", "pathname"})
       world.heap.store(url.object, world.machine.symbol(name), paths);
   }
