@@ -108,7 +108,7 @@ bool is_dotted_name(std::string_view address) {
 
 Issuance issuance_of(const Mark& secret, std::string_view address) {
   constexpr auto kCommonWords =
-      std::to_array<std::string_view>({"api", "key", "token", "secret", "auth", "access", "password"});
+      std::to_array<std::string_view>({"api", "key", "token", "secret", "auth", "access", "password", "env"});
   const std::string host = host_of(address);
   if (contains(secret.detail, "://") && host_of(secret.detail) == host) return Issuance::kIssued;
   if (secret.label->issuer != nullptr)
