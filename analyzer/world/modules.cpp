@@ -240,6 +240,8 @@ Value Modules::require(const Value& specifier, Site site) {
     const Value code = is_encoded  ? heap_.text(from_base64(body.text()), world_.control.mark(label::kBase64, site))
                        : unescaped ? heap_.text(*unescaped, body.taint)
                                    : body;
+    // The media type picks the loader, and a style sheet is no code.
+    if (name.substr(0, name.find_first_of(";,")) == "data:text/css") return Value::unknown(code.taint);
     return world_.layers.evaluate(code, Language::kJavaScript, {.site = site});
   }
   if (name.starts_with("http:") || name.starts_with("https:")) {
