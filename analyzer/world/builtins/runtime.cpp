@@ -232,8 +232,11 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
     return truth_of(role_of(world, call, role), world.control.family()) != false;
   };
   const std::string& form = call.model->with;
-  const Launch launch{call.site, input, role_of(world, call, "environment"), role_of(world, call, "folder"),
-                      is_set("detached")};
+  // What a caller switches on is not the package's way of hiding a program.
+  const bool detaches =
+      is_set("detached") && (runs_by_itself(world.control.phase()) ||
+                             !world.heap.taints.has(role_of(world, call, "detached").taint, label::kCaller));
+  const Launch launch{call.site, input, role_of(world, call, "environment"), role_of(world, call, "folder"), detaches};
   std::vector<Value> words;
   if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
   if (const std::string_view path = world.apis[call.api].path; form == "member")
