@@ -76,8 +76,11 @@ Value Files::path_of(const File& file) { return heap_.text(std::string(hole::kPa
 const Value* Files::written(std::string_view path) const {
   if (const auto nameless = written_.find(hole::kUnknown); nameless != written_.end() && names_descriptor(path))
     return &nameless->second;
-  // Two paths with an unknown start are taken for the same file only in code that runs by itself, which is short.
-  if (written_.empty() || (path.starts_with(hole::kUnknown) && !runs_by_itself(world_.control.phase()))) return nullptr;
+  // Two paths with an unknown start are taken for the same file in code that runs by itself, which is short.
+  // Elsewhere one run must use both, with the same known name.
+  if (path.starts_with(hole::kUnknown) && !runs_by_itself(world_.control.phase()) &&
+      (hole::is_in(basename_of(path)) || !written_in_run_.contains(path)))
+    return nullptr;
   for (const bool is_own = own_file(path) != nullptr; !path.empty(); path = folder_of(path)) {
     if (const auto found = written_.find(path); found != written_.end()) return &found->second;
     if (is_own || folder_of(path) == hole::kUnknown) break;
