@@ -1,6 +1,7 @@
 #include "analyzer/explore/runner.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "analyzer/explore/gaps.h"
 #include "analyzer/explore/variants.h"
@@ -41,8 +42,16 @@ bool Runner::is_test(const Function& function) const {
          name_of(function).starts_with("test");
 }
 
+// Each run of a function makes its closures anew. Where that run is itself a guess, one closure stands for the others,
+// as in code that is called, and those that hold something of their own run as variants.
+bool Runner::repeats_escape(const Function& function) {
+  if (root_ == nullptr || control_.phase() != Phase::kImport) return false;
+  const uint64_t guard = heap_.taints.kinds(heap_.taints.telling(control_.guards()));
+  return !escaped_code_.insert(mix_hash(guard, std::bit_cast<uint64_t>(function.code))).second;
+}
+
 void Runner::note_escaped(Function& function, Site site) {
-  if (is_test(function)) return;
+  if (is_test(function) || repeats_escape(function)) return;
   agenda_.add({.function = &function,
                .trigger = {control_.phase(), Certainty::kPossible, control_.trigger().by_command},
                .guard = control_.guards(),

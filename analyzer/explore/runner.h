@@ -59,6 +59,7 @@ class Runner final : public Effort {
   void run_tiers(Phase phase);
   void run_variants();
   bool is_test(const Function& function) const;
+  bool repeats_escape(const Function& function);
   void enlist_defined(Phase phase);
 
   World& world_;
@@ -79,6 +80,7 @@ class Runner final : public Effort {
   std::array<uint64_t, 4> spent_{};     // by tier
   uint64_t spent_unreached_ = 0;
   FlatSet<const ir::Function*> known_code_;
+  FlatSet<uint64_t> escaped_code_;  // with the guards that it escaped under
   std::vector<Function*> defined_;
   std::vector<Function*> handlers_;
   FlatSet<const File*> test_modules_;

@@ -35,13 +35,16 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const uint64_t whole = place_of(store.object, Heap::kWholeObject);
     if (!readers_.contains(place) && !readers_.contains(whole)) continue;
     const Value& value = store.value;
-    const bool is_target = is_fixed_target(value);
     Taints& taints = heap_.taints;
     const Taint probes =
         taints.merge(taints.only(taints.sources(value.taint), label::kProbe), taints.telling(value.taint));
-    const uint64_t held = taints.kinds(taints.merge(taints.data(heap_.deep_taint(value)), probes)) +
-                          (is_target ? TextHash()(value.text().substr(0, kHashedBytes)) : 0);
-    if (held == 0 || !known_.insert(mix_hash(place, held)).second) continue;
+    Taint& held = held_[place];
+    const Taint before = held;
+    held = taints.merge(before, taints.merge(taints.data(heap_.deep_taint(value)), probes));
+    const bool is_new_target =
+        is_fixed_target(value) &&
+        targets_.insert(mix_hash(place, TextHash()(value.text().substr(0, kHashedBytes)))).second;
+    if (!is_new_target && taints.kinds(held) == taints.kinds(before)) continue;
     note_news(place);
     note_news(whole);
   }

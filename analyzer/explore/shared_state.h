@@ -22,7 +22,8 @@ class SharedState {
 
   Heap& heap_;
   std::unordered_map<uint64_t, std::vector<Function*>> readers_;  // by place
-  FlatSet<uint64_t> known_;                                       // each place, with what it has held
+  FlatMap<uint64_t, Taint> held_;                                 // all the labels that each place has been given
+  FlatSet<uint64_t> targets_;  // each place, with each address or command that it has held
   std::vector<Function*> stale_;
 };
 

@@ -15,6 +15,14 @@ uint64_t last_step_of_loop(const Heap& heap) {
   return heap.steps() + heap.steps_left() / (heap.steps_left() > kLarge ? 8 : 2);
 }
 
+bool repeats_unknown_item(const Object& list, size_t index) {
+  constexpr size_t kLookBack = 32;
+  const Value& item = list.items[index];
+  const auto is_twin = [&](const Value& earlier) { return earlier.taint == item.taint && is_same(earlier, item); };
+  const std::span<const Value> before = std::span(list.items).first(index);
+  return !item.is_constant() && std::ranges::any_of(before.last(std::min(index, kLookBack)), is_twin);
+}
+
 }  // namespace
 
 Restore<std::optional<uint64_t>> Walker::enter_loop() {
@@ -130,6 +138,8 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
   for (; next < std::min(count, items.items.size()) && control_.goes_on() &&
          guessed_steps < heap_.precision.list_steps && heap_.steps() < last_step;
        ++next) {
+    // A list that was filled in branches and loops holds the same unknown value many times over.
+    if (items.open && !items.starts_known && repeats_unknown_item(items, next)) continue;
     const uint64_t began_at = heap_.steps();
     const uint64_t uncertainty = control_.unknowns();
     visit(heap_.tainted(items.items[next], shape));

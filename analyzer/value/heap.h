@@ -257,6 +257,8 @@ class Heap {
   uint32_t level_ = 0;
 };
 
+// Apart from their labels and flags.
+bool is_same(const Value& a, const Value& b);
 // Whether a text is more than a name or a path: a command, code, or something encoded.
 bool may_be_code(const Value& value);
 bool holds_address(const Value& value);

@@ -11,6 +11,15 @@ bool is_absence(const Value& value) {
   return value.is_nullish() || (value.kind == Value::Kind::kBool && value.number == 0);
 }
 
+// Empty unless the text holds an address.
+std::string_view origin_of(const Value& text) {
+  if (!holds_address(text)) return {};
+  const std::string_view rest = text.text().substr(text.text().find("://") + 3);
+  return rest.substr(0, rest.find_first_of("/?"));
+}
+
+}  // namespace
+
 bool is_same(const Value& a, const Value& b) {
   if (a.kind != b.kind) return false;
   switch (a.kind) {
@@ -31,15 +40,6 @@ bool is_same(const Value& a, const Value& b) {
       return true;
   }
 }
-
-// Empty unless the text holds an address.
-std::string_view origin_of(const Value& text) {
-  if (!holds_address(text)) return {};
-  const std::string_view rest = text.text().substr(text.text().find("://") + 3);
-  return rest.substr(0, rest.find_first_of("/?"));
-}
-
-}  // namespace
 
 Taint Heap::shared_labels(const Value& value, std::string_view prefix) {
   if (!value.is_choice() || !taints.has(value.taint, prefix)) return value.taint;
