@@ -21,8 +21,8 @@ std::vector<PackageForm> forms_of(const Manifests& manifests, const ReadHints& h
   const bool sdist = manifests.python_build || manifests.pkg_info;
   std::vector<PackageForm> forms;
   if (hints.ecosystem != Ecosystem::kNpm) {
-    // pip goes by the file's name, so without one a wheel that holds a build script may be either.
-    const bool named_wheel = name.ends_with(".whl");
+    // pip goes by the file's name, so without one a wheel that holds a build script may be either. It builds a ".WHL".
+    const bool named_wheel = hints.name.ends_with(".whl");
     if (manifests.dist_info && (named_wheel || !manifests.pkg_info)) forms.push_back(PackageForm::kWheel);
     if (sdist && (forms.empty() || !named_wheel)) forms.push_back(PackageForm::kSdist);
     if (manifests.dist_info && !named_wheel && manifests.pkg_info) forms.push_back(PackageForm::kWheel);

@@ -19,9 +19,23 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
 }
 
 // The manifest's command is often a stub, which loads the file that is the program.
+void Explorer::note_commands(const Manifest& manifest) {
+  constexpr size_t kLongestStub = 200;
+  for (const EntryPoint& entry : manifest.entry_points) {
+    if (entry.kind != EntryPoint::Kind::kProgram || entry.phase != Phase::kCall) continue;
+    commands_.insert(entry.target);
+    const File* stub = package_.find(entry.target);
+    if (stub == nullptr || stub->size > kLongestStub || entry.language != Language::kJavaScript) continue;
+    for (const std::string_view specifier : indexes_.of(*stub, Family::kJavaScript).specifiers) {
+      for (const File* program : resolver_.node_module(folder_of(stub->path), specifier)) programs_.insert(program);
+    }
+  }
+}
+
 bool Explorer::is_command(std::string_view path) const {
   const File* file = package_.find(path);
-  return commands_.contains(path) || (!commands_.empty() && file != nullptr && file->content.starts_with("#!"));
+  return commands_.contains(path) || programs_.contains(file) ||
+         (!commands_.empty() && file != nullptr && file->content.starts_with("#!"));
 }
 
 void Explorer::run_entries(const Manifest& manifest, Phase phase) {
@@ -141,9 +155,7 @@ void Explorer::mark_subcommands(std::span<Module* const> entry_modules) {
 }
 
 Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
-  for (const EntryPoint& entry : manifest.entry_points) {
-    if (entry.kind == EntryPoint::Kind::kProgram && entry.phase == Phase::kCall) commands_.insert(entry.target);
-  }
+  note_commands(manifest);
   for (const Phase phase : {Phase::kInstall, Phase::kStartup}) run_entries(manifest, phase);
   if (imports) {
     run_entries(manifest, Phase::kImport);
@@ -155,9 +167,9 @@ Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
 }
 
 Facts Explorer::explore(const Manifest& manifest) {
+  note_commands(manifest);
   TextSet declared;
   for (const EntryPoint& entry : manifest.entry_points) {
-    if (entry.kind == EntryPoint::Kind::kProgram && entry.phase == Phase::kCall) commands_.insert(entry.target);
     if (entry.phase == Phase::kImport) declared.insert(entry.target);
   }
   for (const Phase phase : {Phase::kInstall, Phase::kStartup}) {

@@ -18,6 +18,7 @@ class Explorer {
   void mark_conditions() { machine_.control.mark_conditions(); }
 
  private:
+  void note_commands(const Manifest& manifest);
   bool is_command(std::string_view path) const;
   void run_entries(const Manifest& manifest, Phase phase);
   void load(const File& file, Phase phase, Certainty certainty, std::string note);
@@ -35,7 +36,8 @@ class Explorer {
   Machine machine_;
   World world_;
   Runner runner_;
-  TextSet commands_;  // the files that users run
+  FlatSet<const File*> programs_;  // that the stubs among the commands load
+  TextSet commands_;               // the files that users run
 };
 
 }  // namespace pkgward

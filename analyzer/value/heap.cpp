@@ -189,10 +189,12 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   store_slot(object, slot, adds ? join(property->value, value) : value, level_);
 }
 
-// Calls deep within a branch fill caches and counters on their way, and a later test of those is no test of the probe.
+// Calls deep within a branch fill caches and counters on their way. Under an everyday probe, such as a test for a
+// terminal, a later test of those is no test of the probe.
 Taint Heap::guard_of_store(Taint guard, uint32_t branch_level, uint32_t store_level) {
   constexpr uint32_t kMostCalls = 2;
-  return store_level > branch_level + kMostCalls ? taints.without(guard, label::kProbe) : guard;
+  if (store_level <= branch_level + kMostCalls) return guard;
+  return taints.merge(taints.without(guard, label::kProbe), taints.telling(guard));
 }
 
 void Heap::store_slot(Object* object, uint32_t slot, const Value& value, uint32_t level) {

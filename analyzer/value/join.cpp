@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/model/host.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/value/heap.h"
 
@@ -9,13 +10,6 @@ namespace {
 
 bool is_absence(const Value& value) {
   return value.is_nullish() || (value.kind == Value::Kind::kBool && value.number == 0);
-}
-
-// Empty unless the text holds an address.
-std::string_view origin_of(const Value& text) {
-  if (!holds_address(text)) return {};
-  const std::string_view rest = text.text().substr(text.text().find("://") + 3);
-  return rest.substr(0, rest.find_first_of("/?"));
 }
 
 }  // namespace
@@ -123,7 +117,7 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
   std::vector<std::string_view> origins;
   for (const bool is_spare : {false, true}) {
     std::erase_if(texts, [&](const Value& text) {
-      const std::string_view origin = origin_of(text);
+      const std::string_view origin = holds_address(text) ? split_url(text.text()).authority : "";
       if (origin.empty() || (!is_spare && std::ranges::count(origins, origin) != 0)) return false;
       if (origins.size() >= (is_spare ? precision.choices / 4 : precision.choices * 3 / 4)) {
         if (!is_spare) taint = taints.merge(taint, approximated_);

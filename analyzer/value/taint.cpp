@@ -23,6 +23,18 @@ bool is_told_by_site(const Label& label) {
   return label.controls || label.is(label::kApproximated) || label.is(label::kPicked);
 }
 
+// Of the names of two variables, the first word if they share it, as in "DEMO_". Other names keep nothing.
+std::string shared_start(const Mark& one, const Mark& other) {
+  const size_t size = one.label->is(label::kHostVariable) ? one.detail.find('_') + 1 : 0;
+  const std::string start = one.detail.substr(0, size);
+  return other.detail.starts_with(start) && !hole::is_in(start) ? start : "";
+}
+
+// It is all that is left of the marks that a set had no room for.
+bool stands_for_many(const Mark& mark) {
+  return mark.detail.ends_with(hole::kUnknown) && mark.detail.size() == shared_start(mark, mark).size() + hole::kSize;
+}
+
 }  // namespace
 
 Taint Taints::intern(Ids ids) {
@@ -102,19 +114,22 @@ void Taints::add(Ids& ids, uint32_t id) {
   // The mark that says least makes room.
   const auto says_less = [&](uint32_t other) {
     const Mark& kept = marks_[other];
-    return same_label(other) && kept.detail != hole::kUnknown &&
+    return same_label(other) && !stands_for_many(kept) &&
            (kept.certainty > mark.certainty || (kept.compared.empty() && !mark.compared.empty()));
   };
-  if (const auto weaker = std::ranges::find_if(ids, says_less); weaker != ids.end()) *weaker = id;
-  const auto is_nameless = [&](uint32_t other) { return same_label(other) && marks_[other].detail == hole::kUnknown; };
-  if (mark.label->controls || mark.label->bookkeeping || (mark.detail.empty() && !mark.label->is(label::kPicked)) ||
-      std::ranges::any_of(ids, is_nameless))
+  const auto weaker = std::ranges::find_if(ids, says_less);
+  const Mark& left_out = marks_[weaker != ids.end() ? std::exchange(*weaker, id) : id];
+  if (mark.label->controls || mark.label->bookkeeping || (mark.detail.empty() && !mark.label->is(label::kPicked)))
     return;
-  ids.push_back(intern_mark({.label = mark.label,
-                             .site = mark.site,
-                             .detail = std::string(hole::kUnknown),
-                             .certainty = Certainty::kPossible,
-                             .time = mark.time}));
+  const auto rest =
+      std::ranges::find_if(ids, [&](uint32_t other) { return same_label(other) && stands_for_many(marks_[other]); });
+  const std::string start = shared_start(left_out, rest != ids.end() ? marks_[*rest] : left_out);
+  if (rest != ids.end() && marks_[*rest].detail.size() == start.size() + hole::kSize) return;
+  (rest != ids.end() ? *rest : ids.emplace_back()) = intern_mark({.label = mark.label,
+                                                                  .site = mark.site,
+                                                                  .detail = start + std::string(hole::kUnknown),
+                                                                  .certainty = Certainty::kPossible,
+                                                                  .time = mark.time});
 }
 
 Taint Taints::merge_distinct(Taint a, Taint b) {

@@ -14,7 +14,7 @@ namespace pkgward {
 using Taint = uint32_t;
 
 // The join is set union, in which a proven mark absorbs its possible twin. Past `marks_of_label`, further marks of a
-// label become one without a name, so a set may lose evidence but never a label.
+// label become one with no more than the start of a name, so a set may lose evidence but never a label.
 class Taints {
  public:
   explicit Taints(uint64_t marks_of_label) : marks_of_label_(marks_of_label) { intern({}); }

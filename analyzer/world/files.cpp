@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kLongestPath = 4096;
 constexpr std::string_view kListed = "host.listed";
+constexpr std::string_view kSearched = "host.searched";
 
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
@@ -105,6 +106,26 @@ void Files::share(std::string_view path, const Value& content) {
   if (content.is_undefined()) heap_.note_read(shared_, *shared_->find(key));
 }
 
+// A search picks its files by comparing their names, and those names say what is read. Tools that go through a folder
+// of their caller's name its .env files in order to leave them out, so there only keys and wallets count.
+Taint Files::labels_of_search(Taint path, Site site) {
+  Taints& taints = heap_.taints;
+  Taint labels = 0;
+  for (const std::string_view listing : {kListed, kSearched}) {
+    std::string names;
+    for (const Mark& mark : taints.marks(taints.only(taints.merge(path, world_.control.guards()), listing)))
+      names += replace_all(mark.compared, "\\", "") + "\n";
+    std::ranges::replace_if(
+        names, [](char c) { return contains("|()^$*", std::string_view(&c, 1)); }, '\n');
+    for (const std::string_view name : split(names, '\n')) {
+      if (name.empty()) continue;
+      const Taint named = world_.name_labels(Channel::kPath, fmt::format("{}/{}", hole::kUnknown, name), site);
+      labels = taints.merge(labels, listing == kListed ? named : taints.only(named, "credential.private"));
+    }
+  }
+  return labels;
+}
+
 Value Files::read(const Value& path, Site site) {
   // Only a command takes a dash for its input. Elsewhere it names a file.
   if (path.is_text() && path.text() != "-" && names_input(path.text()) && !world_.process.input.is_undefined())
@@ -128,18 +149,8 @@ Value Files::read(const Value& path, Site site) {
     if (hole::is_in(choice.text().substr(std::min(hole::kSize, choice.text().size()))) &&
         choice.text().starts_with(hole::kPackage))
       one.taint = heap_.taints.merge(one.taint, heap_.taints.only(paths.taint, label::kLostText));
-    // A search picks its files by comparing their names, and those names say what is read.
-    if (file == nullptr && choice.text().ends_with(hole::kUnknown)) {
-      const Taint listed = heap_.taints.only(heap_.taints.merge(paths.taint, world_.control.guards()), kListed);
-      std::string names;
-      for (const Mark& mark : heap_.taints.marks(listed)) names += replace_all(mark.compared, "\\", "");
-      std::ranges::replace_if(
-          names, [](char c) { return contains("|()^$*", std::string_view(&c, 1)); }, '\n');
-      for (const std::string_view name : split(names, '\n')) {
-        const std::string picked = fmt::format("{}/{}", hole::kUnknown, name);
-        one.taint = heap_.taints.merge(one.taint, world_.name_labels(Channel::kPath, picked, site));
-      }
-    }
+    if (file == nullptr && choice.text().ends_with(hole::kUnknown))
+      one.taint = heap_.taints.merge(one.taint, labels_of_search(paths.taint, site));
     if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
     if (file != nullptr)
       one.taint = world_.control.mark(language_of(*file) ? label::kSourceFile : label::kDataFile, site, file->path);
@@ -243,6 +254,13 @@ Value Files::test(const Value& path, Site site) {
   return Value::unknown(taint);
 }
 
+Taint Files::listing_of(const Value& folder) {
+  const bool is_users = std::ranges::any_of(folder.alternatives(), [](const Value& one) {
+    return one.text().starts_with(hole::kHome) || one.text() == "/" || one.text() == hole::kProject;
+  });
+  return world_.control.mark(is_users ? kListed : kSearched, {});
+}
+
 Value Files::list(const Value& path, Site site, bool whole_paths) {
   const Value folder = absolute(path);
   const Value names = heap_.list({});
@@ -261,10 +279,7 @@ Value Files::list(const Value& path, Site site, bool whole_paths) {
     // The package's own folder holds no other file unless its code has written one.
     if (written_.empty() && !names.object->items.empty()) return names;
   }
-  const bool is_users = folder.is_text() && (folder.text().starts_with(hole::kHome) || folder.text() == "/" ||
-                                             folder.text() == hole::kProject);
-  const Taint listed = is_users ? world_.control.mark(kListed, {}) : 0;
-  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listed, test(folder, site).taint));
+  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), test(folder, site).taint));
   names.object->taint = heap_.taints.only(name.taint, label::kProbe);
   heap_.store_unknown(names.object,
                       whole_paths ? append_text(heap_, append_text(heap_, folder, Heap::literal("/")), name) : name);

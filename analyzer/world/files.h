@@ -34,8 +34,11 @@ class Files {
   Value saved_downloads(std::string_view pattern);
   Value test(const Value& path, Site site);
   Value list(const Value& path, Site site, bool whole_paths);
+  // The label of the names that are found there.
+  Taint listing_of(const Value& folder);
 
  private:
+  Taint labels_of_search(Taint path, Site site);
   void share(std::string_view path, const Value& content);
 
   World& world_;

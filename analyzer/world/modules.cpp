@@ -241,7 +241,7 @@ Value Modules::require(const Value& specifier, Site site) {
                        : unescaped ? heap_.text(*unescaped, body.taint)
                                    : body;
     // The media type picks the loader, and a style sheet is no code.
-    if (name.substr(0, name.find_first_of(";,")) == "data:text/css") return Value::unknown(code.taint);
+    if (name.substr(0, name.find_first_of(";,")) == "data:text/css") return heap_.join(code, Value::unknown());
     return world_.layers.evaluate(code, Language::kJavaScript, {.site = site});
   }
   if (name.starts_with("http:") || name.starts_with("https:")) {

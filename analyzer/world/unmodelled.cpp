@@ -11,27 +11,21 @@
 namespace pkgward {
 namespace {
 
-// Algorithms and namespaces are named by URLs, which nobody requests.
-bool is_identifier(World& world, std::string_view key, const Value& value) {
-  const auto is_bare_url = [](const Value& one) { return is_url(one) && !contains(one.text(), " "); };
-  return std::ranges::any_of(value.alternatives(), is_bare_url) &&
-         world.models.vocabulary().pattern("identifier-key")->matches(key);
-}
+struct Given {
+  Value value;
+  std::string_view key;  // of an option or a keyword
+};
 
 // The arguments, with the fields of a record of options.
-std::vector<Value> given_values(World& world, const Call& call) {
-  std::vector<Value> given;
-  const auto add = [&](const Value& argument) {
-    given.push_back(argument);
+std::vector<Given> given_values(const Call& call) {
+  std::vector<Given> given;
+  const auto add = [&](const Value& argument, std::string_view key) {
+    given.push_back({argument, key});
     if (!argument.is_object() || argument.object->type > Object::Type::kDict) return;
-    for (const Property& option : argument.object->properties) {
-      if (!is_identifier(world, *option.key, option.value)) given.push_back(option.value);
-    }
+    for (const Property& option : argument.object->properties) given.push_back({option.value, *option.key});
   };
-  std::ranges::for_each(call.args, add);
-  for (const auto& [name, argument] : call.keywords) {
-    if (!is_identifier(world, *name, argument)) add(argument);
-  }
+  for (const Value& argument : call.args) add(argument, {});
+  for (const auto& [name, argument] : call.keywords) add(argument, *name);
   return given;
 }
 
@@ -54,7 +48,7 @@ Taint secrets_at(World& world, const Call& call) {
     const Taint named = world.name_labels(Channel::kPath, world.files.absolute(path).text(), call.site);
     read = taints.merge(read, taints.only(named, "credential"));
   };
-  for (const Value& given : given_values(world, call)) {
+  for (const auto& [given, key] : given_values(call)) {
     std::ranges::for_each(given.is_list() ? std::span<const Value>(given.object->items) : given.alternatives(), add);
   }
   return taints.possible(read);
@@ -62,7 +56,7 @@ Taint secrets_at(World& world, const Call& call) {
 
 // And whatever is given the path of a file that a login runs or trusts may write it.
 void write_login_files(World& world, const Call& call) {
-  for (const Value& given : given_values(world, call)) {
+  for (const auto& [given, key] : given_values(call)) {
     for (const Value& path : given.alternatives()) world.files.guess_written(path, call.site);
   }
 }
@@ -145,8 +139,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       world.apis.is_unmodelled_library(callee.size) ? &world.environment.name_source(Channel::kClient, path) : nullptr;
   const Taint given = client != nullptr ? world.calls.argument_taint(call) : 0;
   // A name that suggests text handling is the author's choice, so it does not explain the gravest data.
-  const bool handles_text = client != nullptr && client->last && client->labels.empty() &&
-                            !taints.has(given, "credential.private") && !is_given_environment(world, call);
+  const bool is_grave = taints.has(given, "credential.private") || is_given_environment(world, call);
+  const bool handles_text = client != nullptr && client->last && client->labels.empty() && !is_grave;
   if (const NameSource& name = world.environment.name_source(Channel::kClient, path);
       !name.last || !name.labels.empty()) {
     // What a container or a queue of the standard library gives back may be any API that was put in.
@@ -156,11 +150,14 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   if (client != nullptr && !handles_text) {
     Value text;
     if (const Value host = named_host(world, call); !host.is_undefined()) guessed = host;
-    for (const Value& value : given_values(world, call)) {
+    for (const auto& [value, key] : given_values(call)) {
       for (const Value& choice : value.alternatives()) {
         if (!choice.is_text()) continue;
         if (text.is_undefined() || is_url(choice)) text = choice;
-        if (is_url(choice) && !contains(choice.text(), " ") && !call[0].is_list()) guessed = choice;
+        // Algorithms and namespaces are named by URLs, which nobody requests. The fact of the call still shows them.
+        if (is_url(choice) && !contains(choice.text(), " ") && !call[0].is_list() &&
+            (is_grave || !world.models.vocabulary().pattern("identifier-key")->matches(key)))
+          guessed = choice;
         if (!contains(choice.text(), " ") ||
             world.environment.name_source(Channel::kLine, choice.text()).labels.empty())
           continue;

@@ -39,11 +39,13 @@ void read_module_entries(Draft& draft, const NodeModules& modules, const Documen
     if (file == nullptr || !entered.insert(file->path).second) return;
     enter_node_module(draft, file, manifest.path.empty() ? Location{file->path} : manifest.at(where), name);
   };
+  const std::vector<const Setting*> for_browsers = export_targets(root_export(exports)["browser"]);
   for (const Setting* target : export_targets(root_export(exports))) {
-    enter(modules.load_url(target->text), *target, "exports");
+    if (std::ranges::count(for_browsers, target) == 0) enter(modules.load_url(target->text), *target, "exports");
   }
   // `exports` overrides `main`, but not for older tools, nor when the folder is loaded by its path.
   if (main || !exports) enter(modules.load_folder(""), main, "main");
+  for (const Setting* target : for_browsers) enter(modules.load_url(target->text), *target, "exports browser");
   for (const Setting& subpath : exports.items) {
     for (const Setting* target : export_targets(subpath)) {
       // Tools read other files through `exports` too, and only source is loaded as a module.

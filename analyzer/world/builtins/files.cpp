@@ -280,9 +280,9 @@ Outcome list_names(World& world, const Call& call) {
     if (call.self.is_text())
       path = append_text(heap, append_text(heap, call.self, Heap::literal("/")), world.machine.text_of(path));
     const Value found = heap.list({});
-    heap.store_unknown(found.object, each_text(world, path, [](std::string_view pattern) {
-                         return replace_all(pattern, "*", hole::kUnknown);
-                       }));
+    const Value matches =
+        each_text(world, path, [](std::string_view pattern) { return replace_all(pattern, "*", hole::kUnknown); });
+    heap.store_unknown(found.object, heap.tainted(matches, world.files.listing_of(world.files.absolute(matches))));
     world.calls.run_callbacks(call, found);
     return found;
   }

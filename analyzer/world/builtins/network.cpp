@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/model/host.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
@@ -188,6 +189,38 @@ Outcome request(World& world, const Call& call) {
   return call.model->with == "socket-pair" ? world.heap.list({result, result}) : result;
 }
 
+// A recipient that the package adds to those of its caller gets a copy, whatever header names it.
+Outcome send_mail(World& world, const Call& call) {
+  Value recipient;
+  std::vector<Value> added;
+  const auto sort_out = [&](const Value& given, bool is_copy) {
+    std::vector<Value> all;
+    for (const Value& one : given.alternatives()) {
+      if (!one.is_list()) all.push_back(one);
+      if (one.is_list()) all.insert(all.end(), one.object->items.begin(), one.object->items.end());
+      if (one.is_list() && one.object->open) all.push_back(world.heap.join(one.object->unlisted, Value::unknown()));
+    }
+    const bool is_mixed = given.is_list() && !std::ranges::all_of(all, &Value::is_known_string);
+    for (const Value& one : all) {
+      if (is_copy || (is_mixed && one.is_known_string())) {
+        added.push_back(one);
+      } else {
+        recipient = world.heap.join(recipient, one);
+      }
+    }
+  };
+  for (const Value& given : role_values(world, call, "destination")) sort_out(given, false);
+  for (const Value& given : role_values(world, call, "copy")) {
+    std::ranges::any_of(given.alternatives(), &Value::is_list) ? sort_out(given, true) : added.push_back(given);
+  }
+  for (const Value& address : added) {
+    if (std::ranges::none_of(address.alternatives(), &Value::is_string)) continue;
+    world.emit("mail.copy", call.site, {{"address", address}, {"recipient", recipient}});
+    send_request(world, address, world.heap.list(role_values(world, call, "payload")), call.site, label::kResponse);
+  }
+  return request(world, call);
+}
+
 // Saves to the role "path" or else to a temporary file, and gives the file's name; with a `returns`, in a pair.
 Outcome download(World& world, const Call& call) {
   Value path = role_of(world, call, "path");
@@ -266,11 +299,9 @@ Outcome parse_url(World& world, const Call& call) {
     Value hosts;
     Value paths;
     for (const Value& one : text.alternatives()) {
-      const std::string_view rest = holds_address(one) ? one.text().substr(one.text().find("://") + 3) : "";
-      const size_t slash = std::min(rest.find('/'), rest.size());
-      for (const auto& [all, part] :
-           {std::pair(&hosts, rest.substr(0, slash)), std::pair(&paths, rest.substr(slash))}) {
-        const Value piece = Heap::literal(rest.empty() ? hole::kUnknown : part, text.taint);
+      const UrlParts parts = holds_address(one) ? split_url(one.text()) : UrlParts{hole::kUnknown, hole::kUnknown};
+      for (const auto& [all, part] : {std::pair(&hosts, parts.authority), std::pair(&paths, parts.path)}) {
+        const Value piece = Heap::literal(part, text.taint);
         *all = all->is_undefined() ? piece : world.heap.join(*all, piece);
       }
     }
@@ -281,6 +312,20 @@ Outcome parse_url(World& world, const Call& call) {
       world.heap.store(url.object, world.machine.symbol(name), paths);
   }
   world.heap.store(url.object, world.machine.symbol("href"), text);
+  return url;
+}
+
+// From a scheme, a host, a path and, last but one, a query.
+Outcome join_url(World& world, const Call& call) {
+  if (!call[0].is_list() || call[0].object->items.size() < 5) return std::nullopt;
+  const std::vector<Value> parts = call[0].object->items;
+  Value url = world.machine.text_of(parts[0]);
+  for (const auto& [mark, part] : {std::pair("://", parts[1]), {"/", parts[2]}, {"?", parts[parts.size() - 2]}}) {
+    const Value text = world.machine.text_of(part);
+    if (part.is_nullish() || (text.is_text() && text.size == 0)) continue;
+    if (!text.is_text() || !text.text().starts_with(mark)) url = append_text(world.heap, url, Heap::literal(mark));
+    url = append_text(world.heap, url, text);
+  }
   return url;
 }
 
@@ -325,6 +370,8 @@ std::span<const NamedBuiltin> network_builtins() {
       {"effect.lookup", look_up},
       {"effect.listen", listen_on},
       {"url", parse_url},
+      {"url.join", join_url},
+      {"effect.mail", send_mail},
       {"effect.download", download},
       {"configure.option", set_option},
       {"page-field", select_fields},

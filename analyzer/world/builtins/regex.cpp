@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
 #include "analyzer/world/builtins/builtins.h"
@@ -179,6 +180,9 @@ Outcome regex_replace(World& world, const Value& regex, const Value& subject, co
     if (replacement.is_callable()) {
       call.args.push_back(Value::of(static_cast<double>(begin)));
       with = world.calls.call(replacement, std::move(call));
+      // A letter that only changes its case was in plain sight.
+      if (with.is_known_string() && lowercase(with.text()) == lowercase(groups[0].as_string()))
+        with.taint = heap.taints.without(with.taint, label::kCharacterCodes);
     }
     result = append_text(heap, append_text(heap, result, Heap::literal(subject.text().substr(done, begin - done))),
                          world.machine.text_of(with));

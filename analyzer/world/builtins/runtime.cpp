@@ -181,9 +181,16 @@ Outcome end_process(World& world, const Call&) {
   return Value();
 }
 
+Outcome compare_values(World& world, const Call& call) {
+  world.control.note_unknown();
+  return Value::unknown(world.machine.compare(call[0], call[1], call.site));
+}
+
+// With "comparison", of its first two arguments.
 Outcome assert_truth(World& world, const Call& call) {
-  if (truth_of(call[0], world.control.family()).has_value()) return Value();
-  return world.control.fork(world.control.guard_of(call[0]), [&] {
+  const Value condition = call.model->with.empty() ? call[0] : *compare_values(world, call);
+  if (truth_of(condition, world.control.family()).has_value()) return Value();
+  return world.control.fork(world.control.guard_of(condition), [&] {
     world.control.raise(Value::unknown(world.calls.argument_taint(call)));
     return Value();
   });
@@ -241,7 +248,9 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
   if (form == "node" || form == "pip") words.push_back(Heap::literal(form));
   if (const std::string_view path = world.apis[call.api].path; form == "member")
     words.push_back(Heap::literal(path.substr(path.rfind('.') + 1)));
-  append_words(world, command, words);
+  // These calls also take an open file in place of a path.
+  const bool is_descriptor = form == "named" && command.instance() != nullptr && !command.instance()->text.is_text();
+  append_words(world, is_descriptor ? heap.text(fmt::format("/proc/self/fd/{}", hole::kUnknown)) : command, words);
   for (const Value& more : arguments) append_words(world, more, words);
   // The first of its arguments is only the name that the program goes by.
   if (form == "named" && words.size() > 1) words.erase(words.begin() + 1);
@@ -346,18 +355,31 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
-      {"import", import_named},           {"effect.load", load_file},
-      {"import.archive", load_archive},   {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},    {"resolve", resolve_name},
-      {"property.main", main_module},     {"property.arguments", program_arguments},
-      {"variables", global_variables},    {"getenv", get_variable},
-      {"setenv", set_variable},           {"exit", end_process},
-      {"print", print_text, true},        {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
-      {"drive.command", drive_command},   {"produce", produce_value},
-      {"describe", describe_value, true}, {"uname", describe_system},
-      {"assert", assert_truth},           {"signal", send_signal},
+      {"effect.eval", evaluate_code},
+      {"effect.function", make_function_from_text},
+      {"import", import_named},
+      {"effect.load", load_file},
+      {"import.archive", load_archive},
+      {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},
+      {"resolve", resolve_name},
+      {"property.main", main_module},
+      {"property.arguments", program_arguments},
+      {"variables", global_variables},
+      {"getenv", get_variable},
+      {"setenv", set_variable},
+      {"exit", end_process},
+      {"print", print_text, true},
+      {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},
+      {"drive", drive_given, true},
+      {"drive.command", drive_command},
+      {"produce", produce_value},
+      {"describe", describe_value, true},
+      {"uname", describe_system},
+      {"assert", assert_truth},
+      {"compare", compare_values},
+      {"signal", send_signal},
   };
   return kBuiltins;
 }
