@@ -92,6 +92,7 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
   }
   const Value result = machine_.calls.call_apart(callee, std::move(arguments), 0);
   machine_.calls.run_deferred();
+  machine_.outside().note_returned(result, site);
   result_ = result;
 }
 

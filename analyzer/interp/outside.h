@@ -33,6 +33,8 @@ class Outside {
   virtual void note_lost_member(Symbol name, Taint owner) = 0;
   // Such a value is called.
   virtual void note_lost_callee(Taint callee, const Call& call, Taint given) = 0;
+  // What a function gives back to a caller from outside.
+  virtual void note_returned(const Value& result, Site site) = 0;
   virtual Value read_variable(std::string_view name, Site site) = 0;
   virtual Value variable_names(Site site) = 0;
 

@@ -43,6 +43,9 @@ bool names_descriptor(std::string_view path) {
   return (path.starts_with("/proc/") || path.starts_with("/dev/")) && folder_of(path).ends_with("/fd");
 }
 
+// The folders below /dev, such as shm, hold ordinary files.
+bool is_device(std::string_view path) { return folder_of(path) == "/dev" || folder_of(path) == "/dev/fd"; }
+
 bool is_fixed_download(World& world, const Value& content) {
   return std::ranges::any_of(
       world.heap.taints.marks(world.heap.taints.only(content.taint, label::kResponse)),
@@ -226,7 +229,7 @@ void Files::write(const Value& path, const Value& content, Site site) {
                                                   world_.control.mark("packaged.installed", site)));
   }
   for (const Value& choice : paths.alternatives()) {
-    if (choice.text().starts_with("/dev/")) continue;
+    if (is_device(choice.text())) continue;
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
     share(choice.text(), text);
     // A function that saves a download and uses it is not given what another one saved there.

@@ -3,6 +3,7 @@
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/error.h"
+#include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
 #include "analyzer/world/model_call.h"
 
@@ -113,6 +114,20 @@ void World::note_lost_callee(Taint callee, const Call& call, Taint given) {
       std::ranges::any_of(call.args, is_place) ||
       (call.method == nullptr && caller != nullptr && machine.effort().is_next_to_chain(*caller)))
     recorder.demand(callee);
+}
+
+// Only a request explains why an address was hidden, so whoever is given one is taken to make it.
+void World::note_returned(const Value& result, Site site) {
+  const auto request_if_hidden = [&](const Value& value) {
+    if (!is_url(value) || contains(value.text(), " ") ||
+        !heap.taints.has(heap.taints.proven(value.taint), label::kConcealed))
+      return;
+    const auto guess = control.guessing();
+    send_request(*this, value, {}, site, label::kResponse);
+  };
+  request_if_hidden(result);
+  if (!result.is_object() || result.object->type > Object::Type::kDict) return;
+  for (const Property& field : std::vector(result.object->properties)) request_if_hidden(field.value);
 }
 
 void World::store_on_api(const Value& api, Symbol name, const Value& value, Site site) {

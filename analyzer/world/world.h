@@ -73,6 +73,7 @@ class World final : public Outside {
   Value read_key(const Value& api, const Value& key, Site site) override;
   void note_lost_member(Symbol name, Taint owner) override;
   void note_lost_callee(Taint callee, const Call& call, Taint given) override;
+  void note_returned(const Value& result, Site site) override;
   void store_on_api(const Value& api, Symbol name, const Value& value, Site site) override;
   Value read_variable(std::string_view name, Site site) override { return environment.read(Heap::literal(name), site); }
   Value variable_names(Site site) override { return environment.names(site); }

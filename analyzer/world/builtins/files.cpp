@@ -248,6 +248,9 @@ Outcome delete_files(World& world, const Call& call) {
     }
     if (path.is_undefined()) continue;
     path = world.heap.tainted(path, given.taint);
+    // A library runs in its user's project.
+    const Restore folder(world.process.folder,
+                         world.process.folder.is_undefined() ? Heap::literal(hole::kProject) : world.process.folder);
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
