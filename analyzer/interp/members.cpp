@@ -343,10 +343,13 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (!object.is_list()) any.taint = heap_.taints.possible(part_of(any.taint, key, site));
   if (is_alphabet(*object.object)) any = Value::unknown(heap_.taints.without(any.taint, label::kCharacterCodes));
   any.flags |= Value::kMaybeAbsent;
-  // A variable that picks among a record's entries is no part of them, unless the record is a cipher's table.
+  // A variable that picks among a record's entries is no part of them, unless the record is a cipher's table. No
+  // cipher's table holds addresses, so there the same goes for a file and a program's output.
   Taint picking = key.taint;
-  if (const Taint variables = heap_.taints.only(picking, label::kHostVariable); variables != 0 && !object.is_list())
-    picking = heap_.taints.merge(heap_.taints.without(picking, label::kHostVariable), heap_.taints.possible(variables));
+  const std::string_view settings =
+      std::ranges::any_of(any.alternatives(), holds_address) ? "host" : label::kHostVariable;
+  if (const Taint setting = heap_.taints.only(heap_.taints.data(picking), settings); setting != 0 && !object.is_list())
+    picking = heap_.taints.merge(heap_.taints.minus(picking, setting), heap_.taints.possible(setting));
   return heap_.tainted(
       any.kind <= Value::Kind::kNumber ? Value::unknown(any.taint) : any,
       heap_.taints.merge(heap_.taints.merge(object.taint, picking), picked_by(*object.object, key, site)));

@@ -248,9 +248,10 @@ Outcome delete_files(World& world, const Call& call) {
     }
     if (path.is_undefined()) continue;
     path = world.heap.tainted(path, given.taint);
-    // A library runs in its user's project.
-    const Restore folder(world.process.folder,
-                         world.process.folder.is_undefined() ? Heap::literal(hole::kProject) : world.process.folder);
+    // A library runs in its user's project. A computed path is relative only where its start was lost.
+    const bool is_in_project = world.process.folder.is_undefined() &&
+                               (call.launch != nullptr || (path.is_known_string() && path.text() != "."));
+    const Restore folder(world.process.folder, is_in_project ? Heap::literal(hole::kProject) : world.process.folder);
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
