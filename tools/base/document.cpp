@@ -104,7 +104,7 @@ struct JsonEvents {
   }
   bool parse_error(size_t /*byte*/, const std::string& /*token*/, const std::exception& error) const {
     std::string_view cause = error.what();
-    // What was last read may be a URL with a password.
+    // The parser's message quotes the last token, which may be a URL with a password.
     cause = cause.substr(0, cause.find("; last read"));
     throw LineFault{line, "not valid JSON" + std::string(cause.substr(std::min(cause.find(": "), cause.size())))};
   }

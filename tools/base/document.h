@@ -7,7 +7,7 @@
 
 namespace pkgward {
 
-// A value in a JSON, YAML or TOML file, with its place. What is absent reads as an empty node.
+// A value in a JSON, YAML or TOML file, with its line number. A missing member reads as an empty node.
 struct DocumentNode {
   enum class Kind : uint8_t { kAbsent, kScalar, kList, kMap };
 
@@ -34,7 +34,8 @@ struct LineFault {
 // These throw LineFault.
 DocumentNode parse_json_document(std::string_view text, bool trailing_commas = false);
 DocumentNode parse_toml_document(std::string_view text);
-// toml++ bounds the nesting of values but not of dotted keys, and it walks its tables recursively.
+// Throws LineFault for a line with very many dots. toml++ bounds the nesting of values but not of dotted keys, and it
+// walks its tables recursively, so such a key would overflow the stack.
 void refuse_endless_keys(std::string_view text);
 // A list of the stream's documents. With `aliases`, as in a file that people write, an alias may stand for a scalar.
 DocumentNode parse_yaml_documents(std::string_view text, bool aliases = false);

@@ -8,7 +8,7 @@ namespace pkgward {
 
 bool path_matches(std::string_view pattern, std::string_view path) {
   const std::vector<std::string_view> names = split(path, '/');
-  // Whether the parts of the pattern so far can stand for the first N names.
+  // reached[n]: whether the pattern so far matches the first n path components.
   std::vector<bool> reached(names.size() + 1);
   reached[0] = true;
   for (const std::string_view part : split(pattern, '/')) {

@@ -4,7 +4,7 @@
 
 namespace pkgward {
 
-// Whether a relative path fits a pattern, in which * stays within one name and ** stands for any number of names.
+// Whether a relative path matches a glob, in which * stays within one component and ** matches any number of them.
 bool path_matches(std::string_view pattern, std::string_view path);
 
 }  // namespace pkgward

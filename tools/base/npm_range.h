@@ -6,7 +6,7 @@
 
 namespace pkgward {
 
-// A range as npm reads it: "^1.2", "1.x || >=3 <4", "1 - 2". Other text, such as a tag, holds no version.
+// A range as npm reads it: "^1.2", "1.x || >=3 <4", "1 - 2". Other text, such as a dist-tag, matches no version.
 class NpmRange {
  public:
   explicit NpmRange(std::string_view text);

@@ -40,7 +40,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-// A program in a session of its own, which is killed if nobody waits for it.
+// A child process in its own session. The destructor kills its process group unless succeeds() has reaped it.
 class RunningTool {
  public:
   RunningTool(std::vector<std::string> words, const ToolSetting& setting, const Descriptor& output) {

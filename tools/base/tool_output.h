@@ -14,8 +14,8 @@ struct ToolSetting {
   std::chrono::seconds patience{600};
 };
 
-// Runs one of the user's own programs, such as npm or git, with no shell and no terminal, and hands over what it
-// prints. Throws Error if it cannot start, fails or takes too long.
+// Runs one of the user's own programs, such as npm or git, with no shell and no terminal, and streams its standard
+// output to `take`. Throws Error if it cannot start, fails or times out.
 void run_tool(const std::vector<std::string>& command, const ToolSetting& setting,
               const std::function<void(std::string_view)>& take);
 std::string tool_output(const std::vector<std::string>& command, const ToolSetting& setting);

@@ -11,7 +11,7 @@ struct Url {
 
   std::string scheme;    // lower case
   std::string userinfo;  // "user:password"
-  std::string host;      // lower case, with the port unless it is the scheme's own
+  std::string host;      // lower case, with the port unless it is the scheme's default
   std::string path;
   std::string query;  // with its "?"
   std::string fragment;

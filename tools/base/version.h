@@ -7,7 +7,8 @@
 
 namespace pkgward {
 
-// Semantic versions for npm, and PEP 440 for Python. Text that is neither sorts before every version.
+// Semantic versions for npm, and PEP 440 for Python. An invalid Python version sorts before every valid one. An npm
+// version is not validated: a part that is not a number counts as 0.
 std::strong_ordering compare_versions(Ecosystem ecosystem, std::string_view a, std::string_view b);
 
 // Whether a version meets a PEP 440 specifier such as ">=1.2,!=1.3.*". An empty one admits all.

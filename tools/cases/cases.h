@@ -26,7 +26,7 @@ inline std::ostream& operator<<(std::ostream& out, const Case& example) { return
 // One .cases file.
 struct RuleExamples {
   std::string rule;
-  bool exempt = false;  // it says why text cannot express a hit
+  bool exempt = false;  // its header says why no text case can trigger the rule
   std::vector<Case> cases;
 };
 

@@ -33,7 +33,7 @@ class AnalysisFlags {
   std::array<std::string, kLimitFlags.size()> limits_;
 };
 
-// Construct it first in a command's action: before threads start and before credentials are read.
+// Construct it first in a command's action: the Scanner forks, so no thread may be running and no credential read yet.
 struct Analysis {
   explicit Analysis(const AnalysisFlags& flags) : analyzer(flags.options()), scanner(analyzer, flags.jobs()) {}
 

@@ -40,7 +40,7 @@ std::vector<GatedArtifact> artifacts_to_approve(Gate& gate, const ApproveFlags& 
     return pattern.matches(package.ecosystem, package.name, package.version) ||
            redacted(package.location) == flags.package;
   };
-  // The whole project is followed, since the package may be one that no entry names.
+  // Checks the whole project, since the package may be an unlocked dependency or a build requirement.
   if (!flags.locks.empty() || !lockfiles_in(".").empty()) {
     for (const Lockfile& lock : project_lockfiles(flags.locks)) {
       gate.check_project(lock, [&](const LockedPackage& package, GatedArtifact artifact) {
@@ -49,7 +49,7 @@ std::vector<GatedArtifact> artifacts_to_approve(Gate& gate, const ApproveFlags& 
     }
   }
   if (!artifacts.empty()) return artifacts;
-  // What a backend asks for during its build is in no lock file, but comes from the index that one names.
+  // A requirement that a backend adds during its build is in no lock file, but comes from the lock file's index.
   if (flags.locks.size() == 1 && !flags.sha256.empty() && flags.package.starts_with("pypi:")) {
     Lockfile wanted = read_lockfile(flags.locks[0]);
     wanted.format.clear();

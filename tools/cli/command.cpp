@@ -27,7 +27,7 @@ Usage::Option usage_of_option(const CLI::Option& option) {
     usage.placeholder = "CHOICE";
   }
   if (usage.placeholder.empty()) usage.placeholder = option.get_single_name();
-  // An empty list, and a number that was left unset, are no defaults worth showing.
+  // An empty list or a 0 means "unset", so it is not shown as a default.
   if (usage.repeats || usage.default_value == "0") usage.default_value.clear();
   return usage;
 }

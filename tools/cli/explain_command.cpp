@@ -23,7 +23,7 @@ struct ExplainFlags {
   std::string format = "text";
 };
 
-// A mirror has a policy, records and decisions of its own, so its answer may differ from the verdict here.
+// A mirror has its own policy, OSV records and decisions, so its answer may differ from the local verdict.
 std::string mirror_text(const std::vector<Sighting>& sightings, const PackageReport& report, const Palette& paint) {
   if (sightings.empty()) return "";
   std::string text = paint(Tone::kBold, "What the mirror last answered") + "\n";

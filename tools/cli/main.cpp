@@ -8,7 +8,7 @@
 int main(int argc, char** argv) {
   using namespace pkgward;
 #ifdef PKGWARD_MIMALLOC
-  // Memory that one package frees serves the next, which saves the kernel from mapping and zeroing it again.
+  // Keep freed memory for the next package, so that the kernel need not map and zero it again.
   constexpr long kKeptMilliseconds = 10'000;
   mi_option_set(mi_option_decommit_delay, kKeptMilliseconds);
   mi_option_set(mi_option_segment_decommit_delay, kKeptMilliseconds);

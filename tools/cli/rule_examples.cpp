@@ -19,7 +19,7 @@ std::string case_failure(const Case& example, Scanner& scanner, const WorkFolder
   } catch (const Error& failure) {
     report.error = failure.what();
   }
-  // A package that cannot be read has no finding, and must not count as a miss for that.
+  // An unreadable package has no findings, so it would otherwise pass as a `miss` case.
   if (!report.error.empty()) return for_terminal(report.error);
   std::string text = for_terminal(join(faults_in(report, example, scanner.analyzer().rules()), "; "));
   if (text.empty()) return "";

@@ -37,7 +37,7 @@ std::vector<std::string> scan_targets(const ScanFlags& flags) {
         decode_text(flags.files_from == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {})
                                             : read_text_file(flags.files_from));
     for (std::string_view line : split(list, '\n')) {
-      // A file's name may have spaces at its ends.
+      // A file name may start or end with spaces, so the line is trimmed only if no such file exists.
       std::error_code missing;
       if (!std::filesystem::exists(line, missing)) line = trim(line);
       if (!line.empty()) targets.emplace_back(line);
@@ -109,7 +109,7 @@ std::ofstream open_report_file(const std::string& path, std::vector<std::string>
   return file;
 }
 
-// Only a scan of every lock file of the project can tell that a waiver is of no more use.
+// A waiver can be reported as stale only if the scan covered every lock file of the project.
 bool covers_project(const std::vector<TargetGroup>& groups, const Policy& policy) {
   if (policy.waivers.empty()) return false;
   const std::vector<std::filesystem::path> own = lockfiles_below(std::filesystem::absolute(policy.path).parent_path());

@@ -72,7 +72,7 @@ std::string decoded_text(const PackageReport& report, std::string_view path, con
   return text.empty() ? "No text in it was seen to become code.\n" : text;
 }
 
-// Looks in the files, and in the code that they hide.
+// Searches the files and the code that was decoded from them.
 int search_package(const ShowFlags& flags, const Package& package, const PackageReport& report,
                    const std::string& path) {
   // Byte by byte, since a file need not be UTF-8.
@@ -119,7 +119,7 @@ int run_show(const ShowFlags& flags) {
   const std::string target = target_of(flags);
   if (target != flags.target && target.empty()) return show_without_archive(flags);
   Inspector inspector(flags.inspector, {target}, true);
-  // The contained scan comes first: an archive that it cannot read is never opened in this process.
+  // The confined worker scans first, so that an archive that it cannot read is never opened in this process.
   const GatedArtifact inspected = inspector.gravest_file_of(target);
   if (inspected.path.empty()) throw Error("{} is no archive or folder", inspected.report.input);
   const Package package =

@@ -88,7 +88,7 @@ std::string matching_lines(std::string_view name, std::string_view text, const R
       counted_to = offset;
       shown +=
           for_terminal(fmt::format("{}:{}:{}: {}", name, number, column, trim(window_around(line, offset)))) + "\n";
-      // What the window has shown is not shown again.
+      // Skip further matches that the printed excerpt already shows.
       from = offset + std::max(match.size(), kWindowAfter - kWindowBefore);
     }
   }

@@ -38,7 +38,7 @@ TargetGroup group_of(const std::string& target) {
 
 bool is_named_packages(const TargetGroup& group) { return group.lock && group.lock->format.empty(); }
 
-// A folder that is somebody's project, and not an unpacked release, stands for its lock files too.
+// The lock files below a project's folder. Empty for an unpacked release.
 std::vector<std::filesystem::path> lockfiles_of_project(const std::filesystem::path& folder) {
   std::error_code missing;
   if (!is_directory(folder, missing)) return {};

@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-// A package whose nature is known.
+// A package that is labelled hostile or honest.
 struct Sample {
   bool hostile = false;
   ScanJob job;

@@ -66,7 +66,7 @@ std::optional<double> Scoreboard::recall() const { return share(count(true, true
 std::optional<double> Scoreboard::false_alarm_rate() const { return share(count(false, false), count(false, true)); }
 
 std::optional<double> Scoreboard::precision() const {
-  // With one label alone it would be 0 or 1, whatever the scanner did.
+  // Without both hostile and honest samples it would be 0 or 1, whatever the scanner did.
   if (!recall() || !false_alarm_rate()) return std::nullopt;
   return share(count(true, true), count(false, false));
 }

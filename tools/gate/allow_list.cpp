@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kPnpmAllowMap = "allowBuilds";
 
-// A settings file, edited with plain line ends and saved as it was found.
+// A settings file. It is edited with LF line ends, and saved with its original line ends and byte order mark.
 struct SettingsFile {
   explicit SettingsFile(const std::filesystem::path& file)
       : path(file.lexically_normal()),
@@ -43,7 +43,7 @@ struct SettingsFile {
 
 std::string name_of_label(const std::string& label) { return label.substr(0, label.find('@', 1)); }
 
-// pnpm writes a placeholder for a package that nobody has decided on.
+// Drops the packages that the list already allows or refuses. pnpm's placeholder for an undecided one does not count.
 void drop_decided(std::vector<std::string>& packages, const DocumentNode& list) {
   std::erase_if(packages, [&](const std::string& package) {
     return std::ranges::any_of(list.items, [&](const DocumentNode& item) {
@@ -75,7 +75,7 @@ AllowListEdit edit_manifest(SettingsFile& manifest, const char* name, bool is_ma
   return {manifest.path, name, packages.size()};
 }
 
-// Lines are put in below the setting's key, so that comments and order stay.
+// Inserts lines below the setting's key, so that the file's comments and order are preserved.
 AllowListEdit edit_workspace(SettingsFile& workspace, std::vector<std::string> packages) {
   const DocumentNode root = workspace.parse();
   const std::string name = kPnpmAllowMap;

@@ -19,8 +19,8 @@ std::string allow_list_entry(const Lockfile& lock, const LockedPackage& package)
 // Whether that entry would take effect, and for no other archive.
 bool can_be_allowed(const Lockfile& lock, const LockedPackage& package);
 
-// Lets the package manager of `lock` run the scripts of these packages, each given by its entry. What the list
-// says already, a refusal above all, stays. Throws Error, and changes nothing, if the file cannot be edited safely.
+// Lets the package manager of `lock` run the scripts of these packages, each given by its entry. Existing entries,
+// including refusals, are kept. Throws Error, and changes nothing, if the file cannot be edited safely.
 AllowListEdit allow_scripts(const Lockfile& lock, std::vector<std::string> packages);
 
 }  // namespace pkgward

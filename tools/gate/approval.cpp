@@ -17,7 +17,7 @@ std::string shell_operand(const std::string& text) { return as_shell_word(text.s
 
 bool still_fails(const Finding& finding) { return finding.verdict >= Verdict::kReview && finding.waived.empty(); }
 
-// A package names itself, and must not widen its own waiver with a wildcard, or spoil the file.
+// Replaces unsafe characters with ?, so that a package's name cannot widen its waiver or corrupt the policy file.
 std::string literal_pattern(std::string id) {
   for (size_t i = id.find(':') + 1; i < id.size(); ++i) {
     if (id[i] == ':' || (id[i] != '!' && kPlainInShell.find(id[i]) == std::string_view::npos) || id[i] == ',')

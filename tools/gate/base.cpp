@@ -22,7 +22,7 @@ std::string commit_named(const std::string& ref, const std::filesystem::path& fo
 Lockfile read_base(const std::string& base, const Lockfile& lock) {
   const std::filesystem::path own(lock.path);
   if (std::filesystem::exists(base) && !std::filesystem::is_directory(base)) {
-    // An old copy may have any name, so it is read as the format of the new one unless it tells its own.
+    // An old copy may have any name. If its format cannot be detected, it is read in the format of the new one.
     Lockfile old = is_lockfile(base) ? read_lockfile(base) : read_lockfile(own, [&](const std::filesystem::path& file) {
       return read_text_file(file == own ? std::filesystem::path(base) : file);
     });

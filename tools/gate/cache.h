@@ -21,7 +21,7 @@ class GateCache {
   // A key may hold a URL with a password, so only its digest is stored.
   std::optional<std::string> recall(const std::string& key);
   void remember(const std::string& key, const std::string& value);
-  // Removes what killed runs left, too.
+  // Also removes the temporary files that killed runs left.
   void open_folders();
   // If the cache's disk is full, `obtain` is called again, with a temporary folder.
   Artifact with_artifacts(const std::function<Artifact(const ArtifactCache&)>& obtain);

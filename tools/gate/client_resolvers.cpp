@@ -13,7 +13,7 @@
 namespace pkgward {
 namespace {
 
-// pip runs every build backend, and git, as a child process. An audit hook cannot be removed.
+// Runs pip with child processes forbidden, which stops every build backend and git. An audit hook cannot be removed.
 constexpr const char* kPipWithoutChildren = R"(
 import runpy, sys
 def refuse(event, arguments):
@@ -28,7 +28,7 @@ bool is_registry_range(const std::string& name, const std::string& range) {
   return package.source == SourceKind::kRegistry && package.location.empty();
 }
 
-// What decides the versions, and nothing that runs or that leads out of the registry.
+// The manifest cut down to what decides versions: no scripts, and only dependencies from the registry.
 std::string manifest_for_npm(const ProjectManifest& manifest, const std::vector<Want>& wants, const Lockfile& project) {
   const auto whole = nlohmann::json::parse(optional_text_file(manifest.path), nullptr, false);
   nlohmann::json kept = nlohmann::json::object();

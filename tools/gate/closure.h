@@ -16,10 +16,10 @@ struct ScannedFile {
   PackageReport report;  // as the analyzer gave it
   std::filesystem::path path;
   Declarations declared;
-  std::optional<PackageReport> tree;  // what following it into its dependencies found
+  std::optional<PackageReport> tree;  // the report of the scan together with its dependencies
 };
 
-// A lock file's packages, which grow as their scans tell what else they bring in. Only one thread may change it.
+// A lock file's packages, plus the further dependencies that their scans reveal. Only one thread may change it.
 class Closure {
  public:
   struct Member {

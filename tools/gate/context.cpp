@@ -93,7 +93,7 @@ void GateContext::follow_members(const LockScans& scans, Closure& closure) const
         drivers.emplace_back(i, &file);
     }
   }
-  // A dependency is read even where it is not judged itself.
+  // A dependency is scanned even if it is not reported itself, as when --base leaves it out.
   std::vector<std::vector<ScannedFile>> unjudged(closure.members.size());
   std::vector<std::once_flag> scanned(closure.members.size());
   const auto files_of = [&](size_t i) -> const std::vector<ScannedFile>& {
@@ -173,7 +173,7 @@ void GateContext::add_to(const LockScans& scans, size_t index, const Listing& li
   if (replaced != nullptr) add_changes(report, *replaced);
   if (!options_.lists_files) report.files.clear();
 
-  // An earlier release is analysed alone, so the tree's findings join only after the comparison.
+  // The earlier release is analysed without dependencies, so findings from the tree are added after the comparison.
   if (file.tree) add_tree_needs(*file.tree, report);
   try {
     add_past(scans, package, listing, replaced, file);

@@ -12,14 +12,14 @@ struct LockScans {
   std::function<ScanJob(size_t package, const Candidate&)> job_for;
   std::function<std::vector<ScannedFile>(size_t package)> scan_package;
   std::function<PackageReport(const LockedPackage&, const Candidate&, const ScanJob&)> scan_whole;
-  // For a job that gives no verdict on the archive. `complete` fills in its paths, if it has to run.
+  // Runs a partial or linked scan, which is not stored as the archive's verdict. On a cache miss, `complete` fills in
+  // the job's paths.
   std::function<PackageReport(const std::optional<std::string>& sha256, ScanJob,
                               const std::function<void(ScanJob&)>& complete)>
       scan_aside;
 };
 
-// Adds to the gate's reports what comparing with earlier releases and following dependencies find. Threads may share
-// it.
+// Extends the gate's reports by comparing with earlier releases and following dependencies. Threads may share it.
 class GateContext {
  public:
   GateContext(const Analyzer& analyzer, const Policy& policy, const GateOptions& options, GateCache& cache)

@@ -57,7 +57,7 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-// The manifests whose dependencies a lock file, or a manifest with workspaces, stands for.
+// Adds the manifests whose dependencies `lock` already covers. `lock` may itself be a manifest with workspaces.
 void add_covered_manifests(const Lockfile& lock, std::set<fs::path>& covered) {
   const auto cover = [&](const fs::path& folder) {
     covered.insert(weakly_canonical(absolute(lock.folder / folder)) /
@@ -110,7 +110,7 @@ std::vector<fs::path> Repository::project_files(const Policy* policy) const {
   for (fs::path& file : files) file = file.lexically_proximate(fs::current_path());
   std::erase_if(files, [&](const fs::path& file) {
     if (policy != nullptr) return policy->excludes(file);
-    // From the root down, since a folder that is left out may hold a faulty policy.
+    // From the root down, so that a faulty policy in an excluded folder is never loaded.
     const std::vector<fs::path> above = policies_above(file);
     return std::any_of(above.rbegin(), above.rend(),
                        [&](const fs::path& path) { return load_policy(path).excludes(file); });

@@ -17,8 +17,8 @@ class Repository {
  public:
   Repository();
 
-  // The lock files, and each manifest with dependencies that none of them covers. Folders that git ignores are passed
-  // over, and what a policy excludes: `policy`, or without one, any between the file and the root.
+  // The lock files, and each manifest with dependencies that none of them covers. Skips folders that git ignores, and
+  // files that a policy excludes: `policy` if given, or else any policy between the file and the root.
   std::vector<std::filesystem::path> project_files(const Policy* policy) const;
   // The nearest pkgward.toml at or above the file's folder. Empty if the repository has none there.
   std::filesystem::path policy_for(const std::filesystem::path& file) const;

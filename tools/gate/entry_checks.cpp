@@ -28,7 +28,7 @@ class EntryChecker {
     } else if (hashes.size() == 1 && hashes[0].hex.size() <= 40) {
       observe("manifest.missing-hash", "only a weak " + hashes[0].algorithm + " hash");
     }
-    // The installer takes any of them, and only one was scanned.
+    // The installer accepts an archive with any of these hashes, and only one was scanned.
     if (package_.ecosystem == Ecosystem::kNpm &&
         std::ranges::adjacent_find(package_.hashes, std::not_equal_to<>()) != package_.hashes.end()) {
       observe("manifest.lock-mismatch", "has the hashes of several different archives");
@@ -71,7 +71,7 @@ class EntryChecker {
              Listing{.ecosystem = Ecosystem::kPypi, .version = entry_.candidate.version}.has_version(version);
     }
     const std::string registry = registry_of_tarball(url, package_.name);
-    // "/@scope/name/-/" holds "/name/-/" too.
+    // The URL of "@scope/name" also contains "/name/-/", and must not pass for that of the unscoped package.
     const bool in_scope = registry.size() > 1 && registry[registry.rfind('/', registry.size() - 2) + 1] == '@';
     return !registry.empty() && !in_scope &&
            (package_.version.empty() || filename.ends_with("-" + package_.version + ".tgz") ||
@@ -101,7 +101,7 @@ std::vector<Observation> observe_entry(const CheckedEntry& entry) {
   if (entry.package.source == SourceKind::kGit) {
     checker.check_repository();
   } else if (!entry.lock.format.empty()) {
-    // A package that is asked for by name has no lock file to find fault with.
+    // These check the lock file, which a package that is named on the command line does not have.
     checker.check_pins();
     checker.check_urls();
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What can be noticed about a locked package outside its archive. Rules grade the observations.
+// Checks on a lock file's entry, as opposed to its archive. They give observations, which the rules grade.
 
 #include "tools/gate/lock_graph.h"
 #include "tools/gate/sources.h"
@@ -16,7 +16,7 @@ struct CheckedEntry {
   const PackageReport& report;  // as the analyzer gave it, with the name that the archive claims
 };
 
-// The downloads of Node, Deno or Bun that do not come from their makers.
+// The downloads of Node, Deno or Bun that do not come from the official release sites.
 std::vector<LockedPackage> foreign_runtimes(const Lockfile& lock);
 
 std::vector<Observation> observe_entry(const CheckedEntry& entry);

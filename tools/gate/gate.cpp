@@ -21,7 +21,7 @@ namespace {
 // Below this, opening the store for local archives takes longer than scanning them.
 constexpr uint64_t kWorthStoring = 2 * kMiB;
 
-// A lone source file is read by its name, which is no part of a verdict's key.
+// Only archives are stored: a lone source file's analysis depends on its name, which the verdict's key lacks.
 bool is_storable(const ScanJob& job) {
   std::error_code missing;
   return job.error.empty() && is_archive_name(job.path.filename().string()) && is_regular_file(job.path, missing);
@@ -49,7 +49,7 @@ void excuse_spare_sdist(PackageReport& report, const Policy& policy) {
 
 }  // namespace
 
-// A lock file with all that checking it takes.
+// A lock file with its dependency graph and its sources.
 struct OpenLock {
   OpenLock(Lockfile file, const GateOptions& options, const Policy& policy, GateCache& cache)
       : lock(std::move(file)), sources(lock, options, policy.min_release_age_days > 0, cache) {}
@@ -163,7 +163,7 @@ struct Gate::State {
     try {
       artifact = open.sources.fetch(package, file.candidate);
     } catch (const Error& error) {
-      // A repository that cannot be had is a finding, which a person may waive.
+      // A failed git fetch becomes a finding and not an error, so that it can be waived.
       if (package.source != SourceKind::kGit) throw;
       file.candidate.git_fault = error.what();
       return file;
@@ -251,7 +251,7 @@ struct Gate::State {
         std::tie(report.ecosystem, report.name, report.version) =
             std::tie(listing.ecosystem, listing.name, listing.version);
       }
-      // Where no lock file stands behind a name, the version that was found is the one to approve.
+      // For a package named on the command line, the version to approve is the resolved one.
       const std::string& version = open.lock.format.empty() && is_listed ? listing.version : package.version;
       const std::string target = package_id({.ecosystem = package.ecosystem, .name = package.name, .version = version});
       judge(report, is_listed ? &listing : nullptr, std::move(seen),
@@ -307,7 +307,7 @@ struct Gate::State {
     std::vector<std::vector<GatedArtifact>> results(closure.members.size());
     fetch_in_parallel(results.size(), [&](size_t i) {
       Closure::Member& member = closure.members[i];
-      // What an unreadable package needs is not known, so it counts even if it has not changed.
+      // An unreadable package may hide dependencies, so it is reported even if it has not changed.
       const bool is_unread = std::ranges::count(member.files, "", [](const ScannedFile& file) {
                                return file.report.error;
                              }) != std::ssize(member.files);

@@ -29,7 +29,7 @@ struct GateOptions {
   unsigned timeout_seconds = 30;
   // Called as packages finish, from any thread but one at a time.
   std::function<void(size_t done, size_t total)> progress;
-  // Told of trouble that changes no verdict, such as a cache that cannot be written.
+  // Called for problems that change no verdict, such as a cache that cannot be written.
   std::function<void(const std::string&)> warn;
 };
 
@@ -53,8 +53,8 @@ class Gate {
   Gate(Scanner& scanner, const Policy& policy, GateOptions options);
   ~Gate();
 
-  // Hands over the artifacts in the lock file's order. A package that cannot be had gets the verdict `error`.
-  // With `base`, only those that it lacks, each compared with the version that it replaces.
+  // Passes the artifacts to `consume` in the lock file's order. A package that cannot be fetched gets the verdict
+  // `error`. With `base`, only packages that it lacks are checked, each compared with the version that it replaces.
   void check(const Lockfile& lock, const std::function<void(GatedArtifact)>& consume, const Lockfile* base = nullptr);
   std::vector<GatedArtifact> check(const Lockfile& lock);
   std::vector<GatedArtifact> check_some(const Lockfile& lock, const std::function<bool(const LockedPackage&)>& wanted);
@@ -71,8 +71,7 @@ class Gate {
   // The version that the lock file's first package would be compared with. Throws Error if there is none.
   std::string earlier_version(const Lockfile& lock);
 
-  // The waivers that have expired, each as "file:line: why". After the whole project, also those of the
-  // policy's own file that nothing used.
+  // The expired waivers, each as "file:line: why". With `whole_project`, also the unused ones that are not inherited.
   std::vector<std::string> stale_waivers(bool whole_project) const;
 
  private:

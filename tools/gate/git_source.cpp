@@ -34,7 +34,7 @@ class BareRepository {
                             std::string("GIT_ALLOW_PROTOCOL=https:http:ssh:git") + (may_be_local ? ":file" : ""),
                             "GIT_NO_REPLACE_OBJECTS=1", "GIT_HTTP_LOW_SPEED_LIMIT=1024",
                             fmt::format("GIT_HTTP_LOW_SPEED_TIME={}", options.timeout_seconds),
-                            // A commit hook is given these, for the user's own repository.
+                            // Unset these: inside a git hook they point at the user's own repository.
                             "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"};
     if (!options.registries.ca_file.empty()) {
       setting_.environment.push_back("GIT_SSL_CAINFO=" +
@@ -45,7 +45,7 @@ class BareRepository {
     work_.write("repository/info/attributes", "* -export-ignore -export-subst -filter\n");
   }
 
-  // Empty if the revision cannot be had.
+  // Returns the commit's hash, or empty text if the revision cannot be fetched.
   std::string fetch_commit(const std::string& url, const std::string& revision) const {
     const auto attempt = [&](std::initializer_list<std::string> what, const std::string& name) -> std::string {
       try {
@@ -58,7 +58,7 @@ class BareRepository {
       }
     };
     std::string commit = attempt({"--depth=1", "--", url, revision}, "FETCH_HEAD");
-    // Not every server hands out a commit by its name, and none by an abbreviation.
+    // Not every server lets a commit be fetched by its hash, and none by an abbreviated one.
     return commit.empty() ? attempt({"--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}, revision)
                           : commit;
   }
@@ -108,7 +108,7 @@ GitSource::GitSource(std::string location, Ecosystem ecosystem) {
   }
   if (revision.empty()) revision = "HEAD";
   if (!RE2::FullMatch(revision, plain_name)) throw Error("'{}' is not a commit, branch or tag", revision);
-  // npm locks a public repository by its SSH address, and fetches it over HTTPS. A commit is the same by either way.
+  // npm locks a public repository by its SSH address, but fetches it over HTTPS. Both give the same commit.
   if (std::string host, path; ecosystem == Ecosystem::kNpm && RE2::FullMatch(location, over_ssh, &host, &path)) {
     urls.push_back(fmt::format("https://{}/{}", host, path));
   }

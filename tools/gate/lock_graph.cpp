@@ -41,7 +41,7 @@ std::string locked_identity(const Lockfile& lock, const LockedPackage& package) 
     read_as += fmt::format("\n{} {}", claimed.label(), claimed.install_paths.at(0));
   // The location counts as well as the hash: npm checks no hash for a git URL, and a new host would see every install.
   if (!hashes.empty()) return fmt::format("{}\n{}\n{}", read_as, package.location, join(hashes, " "));
-  // Nothing fixes the content of a local package, so it may always have changed.
+  // A local package has no hash, so it always counts as changed.
   if (package.source == SourceKind::kFile || package.source == SourceKind::kFolder) return "";
   return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", read_as, package.location, package.registry, lock.index,
                      join(lock.extra_indexes, " "), join(lock.find_links, " "));

@@ -6,13 +6,14 @@
 
 namespace pkgward {
 
-// How the packages of a lock file stand to one another.
+// The dependency graph of a lock file.
 class LockGraph {
  public:
   explicit LockGraph(const Lockfile& lock);
 
   Origin origin_of(size_t package) const;
-  // The other names that can bear on a package's report, sorted. The fewer, the longer a stored verdict lasts.
+  // The other package names that can affect a package's report, sorted. They are part of the verdict's key, so a
+  // shorter list gives more cache hits.
   std::vector<std::string> siblings_of(size_t package) const;
   // The host that most registry packages come from; empty if the lock file names none.
   const std::string& usual_host() const { return usual_host_; }
@@ -20,7 +21,7 @@ class LockGraph {
  private:
   const Lockfile& lock_;
   std::vector<std::vector<size_t>> dependents_;
-  std::vector<size_t> parents_;  // on a shortest way from the project; its own index for a direct dependency
+  std::vector<size_t> parents_;  // on a shortest path from the project; its own index for a direct dependency
   TextSet names_;
   TextMap<std::vector<std::string_view>> near_names_;
   std::string usual_host_;

@@ -59,7 +59,7 @@ class NpmClosure {
     for (const LockedPackage& claimed : package.bundled) {
       if (!is_bundled(claimed.install_paths.at(0))) closure_.add(claimed, index);
     }
-    // A repository is built by a whole install of its own, which knows nothing of the project's lock file.
+    // The client builds a git dependency with a separate install, which ignores the project's lock file.
     const bool builds = declared.builds && package.source != SourceKind::kFolder;
     const bool obeys_shrinkwrap = lock_.format.starts_with("package") && package.source != SourceKind::kFolder;
     std::vector<LockedPackage> its_own;
@@ -69,7 +69,7 @@ class NpmClosure {
     for (const std::string& what : builds ? declared.computed : std::vector<std::string>())
       closure_.add_gap(index, what);
 
-    // Yarn 1 reads a local package's manifest each time.
+    // Yarn 1 rereads a local package's manifest at each install, so the lock file does not fix its dependencies.
     const bool is_open = resolved_.contains(index) || (lock_.format == "yarn" && is_local_source(package));
     if (!builds && !is_open) return;
     std::vector<Declarations::Requirement> requirements = requirements_in_manifest(file.candidate.manifest);
@@ -89,7 +89,7 @@ class NpmClosure {
   }
 
   std::vector<LockedPackage> read_inner_lock(size_t index, const Declarations::LockText& text) {
-    // Nothing lies below this path, so the lock file leads to no file of this machine.
+    // No path below /dev/null can exist, so the inner lock file cannot refer to local files.
     const std::filesystem::path path = std::filesystem::path("/dev/null") / text.name;
     Lockfile inner;
     try {
@@ -170,7 +170,7 @@ class NpmClosure {
     if (!resolution.package) return closure_.add_error(std::move(package), want.from, resolution.fault);
     if (is_local_source(package) && want.from) {
       const LockedPackage& owner = lock_.packages[*want.from];
-      // A path inside an archive was analysed with that archive. Only a local folder's path leads to more.
+      // A path inside an archive was analysed with that archive. Only a path from a local folder is another package.
       if (owner.source != SourceKind::kFolder) return;
       package.location = (std::filesystem::path(owner.location) / package.location).lexically_normal();
     }

@@ -55,7 +55,7 @@ class PythonClosure {
     }
   }
 
-  // Each step walks from the start, and gets further as more is scanned.
+  // Each step walks the graph from its roots again, and gets further as more packages are scanned.
   void step() {
     if (entries_.empty()) return;
     absences_.clear();
@@ -65,7 +65,7 @@ class PythonClosure {
       if (is_open_) walk_entries();
       for (size_t i = 0; i < lock_.packages.size(); ++i) walk_build(i);
     }
-    // Where one target has no match, the client fails there and installs nothing.
+    // A requirement fails only if no target has a match. On a target without one, the client installs nothing.
     for (const Absence& absence : absences_) {
       if (!found_.contains({absence.edge.from, absence.edge.wanted.name})) fail(absence.edge, absence.cause);
     }
@@ -192,7 +192,7 @@ class PythonClosure {
     if (edge.wanted.source != SourceKind::kRegistry) return add_by_source(std::move(edge), choice);
     if (choice.is_fixed) return choice.package;
     std::vector<std::string> own = {specifier_of(edge.wanted)};
-    // uv's lock file has constraints for builds alone, and pip's do not reach a build.
+    // The constraints of uv.lock apply only to builds, and pip's only outside builds.
     for (const LockedPackage& constraint : lock_.constraints) {
       if (environment.is_build == is_open_ || constraint.name != edge.wanted.name || holds(constraint) != Truth::kTrue)
         continue;
@@ -240,7 +240,7 @@ class PythonClosure {
     if (!resolution.is_absent) {
       closure_.add_error(edge.wanted, edge.from, resolution.fault);
     } else if (is_conflict) {
-      // The client would go back to older versions of other packages.
+      // The client would backtrack to older versions of other packages, which this walk does not do.
       fail(edge, "its requirements conflict, and pip did not resolve them; lock the project");
     } else if (!edge.may_be_absent) {
       absences_.push_back({edge, resolution.fault});

@@ -40,7 +40,7 @@ std::vector<Release> releases_on_disk(const std::filesystem::path& place, const 
   return releases;
 }
 
-// The files that match one of the hashes of a requirement, or may.
+// The files that match one of a requirement's hashes. One with no comparable hash is kept as `unconfirmed`.
 std::vector<Candidate> admitted_by(const std::vector<Hash>& hashes, const std::vector<Release>& releases) {
   std::vector<Candidate> admitted;
   for (const Release& release : releases) {
@@ -146,7 +146,7 @@ std::string Sources::resolve_python(const LockedPackage& package, const PythonPl
   return remembered(question, false, ask).at(0).version;
 }
 
-// pip takes from any of the pages, so all count.
+// pip may choose a file from any of the pages, so their files are merged.
 std::vector<Release> Sources::search_pages(const std::vector<std::string>& pages, const std::string& name) {
   std::vector<Release> releases;
   std::string absent = "no index is left to ask";

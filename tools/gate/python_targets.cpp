@@ -47,7 +47,7 @@ std::string required_python(const Lockfile& lock) {
   } catch (const LineFault&) {
     return ">=3";
   }
-  // Poetry has a syntax of its own. What is not understood admits more.
+  // Poetry has its own range syntax. A range that is not understood is widened to any Python 3.
   if (range.starts_with('^')) range.replace(0, 1, ">=");
   return range.empty() || is_python_specifier(range) ? range : ">=3";
 }

@@ -80,7 +80,7 @@ Sources::Sources(const Lockfile& lock, const GateOptions& options, bool need_tim
       cache_(cache),
       config_(lock.trusted ? lock.folder : "", overrides_in(options, lock)),
       http_(http_options_in(config_, options)) {
-  // Before any thread starts: a file's URL does not repeat the password of its index.
+  // Learn the logins before any thread starts. A file's URL does not repeat the password of its index.
   config_.learn_credentials(expanded(lock.index));
   for (const std::string& index : lock.extra_indexes) config_.learn_credentials(expanded(index));
   std::map<std::string, size_t> uses;
@@ -139,7 +139,7 @@ std::vector<Release> Sources::releases_beside(const LockedPackage& package, cons
   }
   const std::string beside = registry_of_tarball(package.location, name);
   for (Release& release : releases_in_packument(http_.get(packument_request(registry, name)))) {
-    // A mirror's packument may still name its upstream, which this machine need not reach.
+    // A mirror's packument may still have its upstream's tarball URLs, which may be unreachable from here.
     const std::string listed = registry_of_tarball(release.url, name);
     if (!beside.empty() && !listed.empty() && release.url.starts_with(listed))
       release.url = beside + release.url.substr(listed.size());
@@ -174,13 +174,13 @@ Candidate Sources::npm_candidate(const LockedPackage& package) {
     static_cast<Release&>(candidate) = npm_release(package);
   } catch (const Error& error) {
     if (package.location.empty() && package.hashes.empty()) throw;
-    // A refusal or an outage must not hide a script that only the packument has.
+    // Fail on a refusal or an outage, which could otherwise hide a script that only the packument has.
     if (!is_not_found(error) && !options_.offline) throw;
-    // An installer that has the URL or the bytes does not ask the registry either.
+    // Go on without metadata, as an installer does when it has the URL or the bytes.
     candidate.metadata_fault = error.what();
     candidate.version = package.version;
   }
-  // A lock file's version is no range, even where it reads as one.
+  // A locked version is taken literally, even if it parses as a range.
   if (!lock_.format.empty() && !package.version.empty() && !package.location.empty())
     candidate.version = package.version;
   candidate.is_as_listed = Url(candidate.url).path == Url(package.location).path ||
@@ -198,7 +198,7 @@ Candidate Sources::npm_candidate(const LockedPackage& package) {
 Candidate Sources::git_candidate(const LockedPackage& package) {
   Candidate candidate{{.version = package.version, .filename = "checkout.tar", .url = package.location}};
   try {
-    // A pinned commit fixes the files, but is no hash that an archive can be checked against, so it is kept apart.
+    // A pinned commit fixes the files but cannot verify an archive, so it does not go into `hashes`.
     if (const GitSource source(package.location, package.ecosystem); source.is_pinned())
       candidate.commit = source.revision;
   } catch (const Error& error) {
@@ -240,7 +240,7 @@ std::optional<std::string> Sources::known_digest(const Candidate& candidate) {
 
 Artifact Sources::obtain(const LockedPackage& package, Candidate& candidate, const ArtifactCache& artifacts) {
   const bool is_npm = package.ecosystem == Ecosystem::kNpm;
-  // pip expands variables in a requirements file. Nothing does in what a registry or a package says.
+  // pip expands variables in a requirements file, but never in a URL from a registry or a package.
   const bool expands = lock_.format == "requirements" && package.source != SourceKind::kRegistry && !package.unlocked;
   const std::string url = expands ? expanded(candidate.url) : candidate.url;
   const bool is_git = package.source == SourceKind::kGit;

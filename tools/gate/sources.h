@@ -16,9 +16,9 @@ struct Candidate : Release {
   bool is_as_listed = false;  // the registry itself gives this URL or hash for the version
   bool is_spare = false;      // an sdist that is not built, because a wheel fits
   std::string subfolder;
-  bool may_be_no_package = false;  // it is the root of an archive whose package is in a subfolder
+  bool may_be_no_package = false;  // the root of an archive whose package is in a subfolder
   std::string commit;              // of a repository, if the lock file fixes it
-  std::string git_fault;           // why a repository was not scanned, or not whole
+  std::string git_fault;           // why a repository was not scanned, or only in part
 };
 
 // Finds and fetches the archives of one lock file's packages. Threads may share it.
@@ -30,7 +30,7 @@ class Sources {
   std::vector<Candidate> candidates(const LockedPackage& package);
   // The archive's SHA-256, if that is known without fetching it.
   std::optional<std::string> known_digest(const Candidate& candidate);
-  // Throws Error if it cannot be had, has another hash, or is no archive. Sets the git_fault of a repository.
+  // Throws Error if it cannot be fetched, has another hash, or is no archive. Sets the git_fault of a repository.
   Artifact fetch(const LockedPackage& package, Candidate& candidate);
 
   // Every release of `name` in the registry that the package comes from.
@@ -46,11 +46,11 @@ class Sources {
   const RegistryConfig& config() const { return config_; }
 
  private:
-  // Asks the store before `ask`. Unless the answer is `lasting`, the store's counts only when offline.
+  // Caches the answers of `ask`. A cached answer that is not `lasting` is used only offline.
   std::vector<Release> remembered(const std::string& question, bool lasting,
                                   const std::function<std::vector<Release>()>& ask);
   std::string place_of(const std::string& location) const;
-  // With ${VARIABLE} replaced, if the user wrote the text.
+  // Expands ${VARIABLE}, unless the lock file is untrusted.
   std::string expanded(const std::string& text) const;
   Artifact obtain(const LockedPackage& package, Candidate& candidate, const ArtifactCache& artifacts);
   Candidate git_candidate(const LockedPackage& package);

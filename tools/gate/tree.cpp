@@ -8,10 +8,10 @@
 namespace pkgward {
 namespace {
 
-// Each is an open file in a worker.
+// Each dependency takes a file descriptor in the worker.
 constexpr size_t kLargestTree = 900;
 
-// A wheel says better than an sdist what is installed.
+// Prefers a wheel, which holds the files as they are installed.
 const ScannedFile* installed_file(const std::vector<ScannedFile>& files) {
   const ScannedFile* best = nullptr;
   for (const ScannedFile& file : files) {
@@ -52,7 +52,7 @@ std::vector<std::string> names_for(const LockedPackage& dependency, const Packag
 
 class TreeLayout {
  public:
-  // Where a package that `from` loads as `name` must lie. Empty if it is there already.
+  // The node_modules path at which `from` finds the package as `name`. Empty if it is already placed there.
   std::string place(size_t package, const std::string& name, const std::string& from) {
     const auto below = [&](const std::string& folder) {
       return (folder.empty() ? "" : folder + "/") + "node_modules/" + name;
@@ -118,7 +118,7 @@ void add_tree_needs(const PackageReport& tree, PackageReport& report) {
 }
 
 void add_tree_findings(PackageReport tree, PackageReport& report) {
-  // A dependency may fill a gap in a finding's text, and so change its fingerprint.
+  // Match by rule and location: a dependency may supply unknown text in a finding, and so change its fingerprint.
   std::erase_if(tree.findings, [&](const Finding& found) {
     return std::ranges::any_of(report.findings, [&](const Finding& own) {
       return own.verdict >= found.verdict && std::tie(own.rule, own.file, own.line, own.column) ==

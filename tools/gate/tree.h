@@ -1,6 +1,6 @@
 #pragma once
 
-// Follows code that runs by itself into a package's locked dependencies.
+// Follows code that runs without being called, as at install or import, into a package's locked dependencies.
 
 #include "tools/gate/closure.h"
 

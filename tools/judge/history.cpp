@@ -62,7 +62,7 @@ std::vector<Release> History::earlier(std::chrono::days gap) const {
   };
   const bool takes_early = is_early(own_.version);
   struct Ranked {
-    std::pair<bool, bool> rank;  // it is a lower version; it is as final as this one
+    std::pair<bool, bool> rank;  // it is a lower version; it is no pre-release, unless this one is
     const Release* release;
   };
   std::vector<Ranked> fitting;
@@ -71,7 +71,7 @@ std::vector<Release> History::earlier(std::chrono::days gap) const {
     // A release may be yanked because it was hostile.
     if (release.yanked || (own_day && (!day || *day + gap > *own_day))) continue;
     const auto order = compare_versions(ecosystem_, release.version, own_.version);
-    // An old Python release may gain a file, and then its other files are the past.
+    // An old Python release may gain a file, which is then compared with the other files of that version.
     const bool is_below = own_day && gap.count() > 0 ? std::is_lteq(order) : std::is_lt(order);
     if (is_below || (own_day && gap.count() > 0))
       fitting.push_back({{is_below, takes_early || !is_early(release.version)}, &release});

@@ -11,10 +11,10 @@ namespace pkgward {
 std::optional<std::chrono::sys_days> day_of(std::string_view published);
 // Whether the step from one version to the other may break callers, by semantic versioning.
 bool is_major_step(std::string_view from, std::string_view to);
-// How alike two files of Python releases are: a wheel goes with a wheel, and best with one of the same tags.
+// A similarity score for two Python release files: a wheel pairs with a wheel, and best with one of the same tags.
 int likeness(std::string_view filename, std::string_view other);
 
-// A package's releases as its registry lists them, seen from one of them. Nothing here depends on today's date.
+// A package's releases as its registry lists them, relative to one of them. Nothing here depends on today's date.
 class History {
  public:
   // For Python, `filename` says which of the version's files is meant.

@@ -74,7 +74,7 @@ class NoveltyFinder {
       kept = std::move(novelty);
   }
 
-  // A finding about the same effect has the whole trace.
+  // Reuses the trace of a finding about the same effect, if there is one.
   void add(Surprise surprise, std::string key, std::string phrase, const Behaviour& does) {
     const auto shows_it = [&](const Finding& finding) {
       return finding.file == does.file && finding.line == does.line && finding.phase == does.phase &&
@@ -109,7 +109,7 @@ class NoveltyFinder {
       const std::string data = !secrets.empty()       ? words_for_labels(secrets)
                                : !does.inputs.empty() ? "its caller's data"
                                                       : words_for_labels(others);
-      // Whoever takes over a package can rewrite its manifest, but not its name or its past.
+      // An attacker who takes over a package can rewrite its manifest, but not its name or its earlier releases.
       const bool is_familiar = sites.contains(site_of(host)) || is_own_host(host, {.name = now_.name});
       Surprise surprise = Surprise::kSlight;
       if (!is_familiar && (surely_by_itself(does) || (!data.empty() && sites.size() < kManySites)))
@@ -128,7 +128,7 @@ class NoveltyFinder {
     for (const Behaviour& does : now_.behaviours) {
       if (does.phase == Phase::kUnreached || !test(does)) continue;
       if (!is_first && !(is_first_by_itself && surely_by_itself(does))) continue;
-      // A request that names no host and carries nothing of the host's goes where the caller sends it.
+      // A request with no fixed host and no sensitive data goes where its caller directs it.
       const bool is_directed = does.kind == "network.send" && remote_host(does).empty() &&
                                labels_below(does, {"credential", "environment", "identity", "personal"}).empty();
       add(is_directed ? Surprise::kSlight : Surprise::kInLine, what,
@@ -164,14 +164,14 @@ class NoveltyFinder {
       const bool is_unreadable = by_itself && finding.certainty == Certainty::kProven &&
                                  (finding.rule == "coverage.unread-code" || finding.category == "obfuscation");
       if (!(finding.notable || is_unreadable) || finding.verdict >= Verdict::kReview || finding.trace.empty()) continue;
-      // Patches are told apart by their targets, above.
+      // add_patches() compares wrapped functions by their targets.
       if (finding.phase == Phase::kUnreached || finding.rule == "tampering.wrapped-function") continue;
       const auto was_there = [&](const Finding& earlier) {
         return earlier.rule == finding.rule && earlier.phase <= (by_itself ? Phase::kImport : Phase::kCall);
       };
       if (std::ranges::any_of(old_.findings, was_there)) continue;
       Surprise surprise = by_itself && finding.category == "fetch-exec" ? Surprise::kAlways : Surprise::kInLine;
-      // What is sent, and a download that is only guessed to run, are judged by their address, above.
+      // Exfiltration, and a download that only possibly runs, are graded by their host in add_destinations().
       const bool is_guess = finding.category == "fetch-exec" && finding.certainty == Certainty::kPossible;
       if (is_guess || finding.category == "exfiltration" || (finding.category == "coverage" && !by_itself))
         surprise = Surprise::kSlight;

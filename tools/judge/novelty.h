@@ -6,15 +6,15 @@ namespace pkgward {
 
 // How unexpected a new behaviour is, which decides when it becomes a finding.
 enum class Surprise : uint8_t {
-  kSlight,  // only together with a sign in the registry's metadata
-  kInLine,  // also alone, unless the release is a major one
+  kSlight,  // only together with a warning sign in the registry's metadata
+  kInLine,  // also without one, unless the release is a new major version
   kAlways,
 };
 
 // A notable behaviour that an earlier release lacks.
 struct Novelty {
   Surprise surprise = Surprise::kSlight;
-  std::string key;     // names it in later versions too
+  std::string key;     // identifies it across versions
   std::string phrase;  // continues "it now ..."
   Phase phase = Phase::kCall;
   std::vector<TraceStep> trace;  // never empty

@@ -17,14 +17,14 @@
 namespace pkgward {
 namespace {
 
-// Raise it when the same reports and releases would get another PastVerdict.
+// Part of the cache key. Raise it when the same reports and releases would get another PastVerdict.
 constexpr int kPastEdition = 2;
 // The least age of a release that serves as the baseline. Hostile releases are withdrawn well within this time, so an
 // attacker cannot make a baseline by publishing twice.
 constexpr std::chrono::days kProbation{30};
 constexpr std::chrono::days kYouth{90};
 constexpr std::chrono::days kLongStanding{365};
-// Stands in for kProbation where the registry gives no dates.
+// Replaces kProbation if the registry gives no dates: the baseline is this many releases back.
 constexpr ptrdiff_t kUndatedSteps = 3;
 constexpr size_t kMostAttempts = 3;
 constexpr size_t kMostDependenciesAsked = 8;
@@ -77,7 +77,7 @@ bool only_guesses_fail(const PackageReport& report) {
          });
 }
 
-// The rule grades it, and its fingerprint rests on the key alone, so that a waiver holds in later versions.
+// The fingerprint comes from the novelty's key and not its location, so that a waiver holds in later versions.
 void add_finding(const Analyzer& analyzer, std::string_view rule, const Novelty& novelty, const std::string& message,
                  PastVerdict& verdict) {
   if (verdict.findings.size() == kMostPastFindings) return;
@@ -140,13 +140,14 @@ class PastFinder {
     PackageReport report;
   };
 
-  // A shortcut: scans only the earlier release's files that hold these behaviours now. Nothing if one still seems new.
+  // A shortcut: scans only those files of the earlier release in which the behaviours now occur. Returns nothing if one
+  // of them still seems new, and the whole release must then be scanned.
   std::optional<Scanned> part_with_all_of_it(const Release& release) {
     std::set<std::string> files;
     for (const Novelty& novelty : novelties_of(report_)) {
       for (const TraceStep& step : novelty.trace) files.insert(step.file);
     }
-    // Without its manifest, a package publishes every file, and has no hook.
+    // Without package.json every file counts as published, but no install hook is seen. So keep it only for hooks.
     if (std::ranges::count(report_.entries, Phase::kInstall, &Entry::phase) == 0) files.erase("package.json");
     if (files.empty()) return std::nullopt;
     auto part = if_given([&] { return source_.scan(release, {files.begin(), files.end()}); }, cause_);
@@ -158,7 +159,7 @@ class PastFinder {
     for (const Release& release : std::span(releases).first(std::min(releases.size(), kMostAttempts))) {
       std::optional<PackageReport> report = if_given([&] { return source_.scan(release, {}); }, cause_);
       if (report && report->verdict < Verdict::kBlock) return Scanned{release, std::move(*report)};
-      // A blocked or unreadable release cannot serve as the past.
+      // A blocked or unreadable release cannot serve as the baseline.
       if (report)
         cause_ = shortened(release.version, 80) + (report->error.empty() ? " is blocked" : ": " + report->error);
     }
@@ -195,7 +196,7 @@ class PastFinder {
       if (std::ranges::count(report_.unused_dependencies, name) != 0)
         signs.push_back("gains an unused dependency, " + shortened(name, 80));
       if (!own_day || ++asked > kMostDependenciesAsked) continue;
-      // Only a scope's owner can publish in it.
+      // A young package in the same scope is no warning sign, since only the scope's owner can publish there.
       if (name.starts_with('@') && report_.name.starts_with(name.substr(0, name.find('/') + 1))) continue;
       const auto releases = if_given([&] { return source_.releases(name); }, cause_);
       const auto first = releases ? History(report_.ecosystem, *releases, "", "").first_day() : std::nullopt;
@@ -234,7 +235,7 @@ class PastFinder {
   const PackageReport& report_;
   const ReleaseSource& source_;
   History history_;
-  std::string cause_;  // of the last thing that could not be had
+  std::string cause_;  // why the last fetch or scan failed
 };
 
 }  // namespace
@@ -246,7 +247,7 @@ bool needs_past(const PackageReport& report) {
 std::string past_key(const PackageReport& report, const Listing& listing, const std::string& engine) {
   std::string key = fmt::format("past {} {} {} {} {} {} {}", kPastEdition, engine, report.sha256,
                                 name_of(listing.ecosystem), listing.name, listing.version, listing.place);
-  // The same bytes may be read with other scripts and dependencies.
+  // The same archive may be scanned with other install scripts and dependencies, so those are in the key too.
   for (const Entry& entry : report.entries) key += entry.phase == Phase::kInstall ? "\n" + entry.runs : "";
   return key + "\n" + join(report.needs.network, " ");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Judges a release beside an earlier one. The gate and the mirror differ only in their ReleaseSource.
+// Compares a release with an earlier one, its "past". The gate and the mirror differ only in their ReleaseSource.
 
 #include <functional>
 
@@ -17,17 +17,17 @@ struct ReleaseSource {
   std::function<PackageReport(const Release&, const std::vector<std::string>& only_files)> scan;
 };
 
-// What a package's past changes in its report.
+// What the comparison with an earlier release changes in a report.
 struct PastVerdict {
   Past past;
   std::vector<Finding> findings;
   std::string until;                 // if not empty, the findings lapse after this day, as YYYY-MM-DD
-  std::vector<std::string> settled;  // the fingerprints of possible findings that have long stood unchanged
+  std::vector<std::string> settled;  // fingerprints of `possible` findings that a year-old release has too
   std::string settled_since;
-  bool is_lasting = true;  // asking again would give the same
+  bool is_lasting = true;  // it may be cached
 };
 
-// Whether a past could change the verdict. For most packages it cannot, and nothing need be fetched.
+// Whether a comparison could change the verdict. For most packages it cannot, and nothing need be fetched.
 bool needs_past(const PackageReport& report);
 // The cache key of a PastVerdict. It covers all inputs except the registry's list of releases.
 std::string past_key(const PackageReport& report, const Listing& listing, const std::string& engine);

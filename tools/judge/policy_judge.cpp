@@ -87,7 +87,7 @@ void PolicyJudge::add_findings(PackageReport& report, const Listing* listing, st
   for (const Advisory* advisory : advisories_.matching(report.ecosystem, report.name, report.version)) {
     seen.push_back({.kind = std::string(kKnownMaliciousRule), .subject = advisory->id, .detail = advisory->summary});
   }
-  // They are judged with no file, so that a fingerprint does not depend on the path that names the lock file.
+  // The file is set after judging, so that a fingerprint does not depend on the lock file's path.
   for (Finding& finding : analyzer_.judge(seen)) {
     finding.file = report.origin.file.empty() ? report.input : report.origin.file;
     finding.line = std::max(report.origin.line, 1U);

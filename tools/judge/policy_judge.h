@@ -22,7 +22,7 @@ struct Listing {
 // it. The analyzer and the policy must outlive it.
 class PolicyJudge {
  public:
-  // `osv` adds to the policy's records. Throws Error for a faulty record, or an override that names no rule.
+  // `osv` adds to the policy's OSV records. Throws Error for a faulty record, or an override that names no rule.
   PolicyJudge(const Analyzer& analyzer, const Policy& policy, const std::vector<std::filesystem::path>& osv);
 
   // Adds what `seen`, the listing and the advisories say to the report's findings.

@@ -16,7 +16,7 @@ class LockBuilder {
  public:
   explicit LockBuilder(Lockfile& lock) : lock_(lock) {}
 
-  // Adds the package that `read` gives, which edges know as `key`. An Error from `read` is put at the line.
+  // Adds the package that `read` returns, which edges refer to as `key`. An Error becomes a LineFault at `line`.
   template <typename Read>
   void add(const std::string& key, uint32_t line, const Read& read) {
     try {

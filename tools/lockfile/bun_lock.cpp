@@ -27,7 +27,7 @@ LockedPackage bun_entry(const DocumentNode& entry) {
   return package;
 }
 
-// The nearest entry of that name on the way up.
+// The key of the nearest entry of that name, searching upwards from `from` as Node does.
 std::string bun_key_of(const LockBuilder& builder, std::string_view from, const std::string& name) {
   for (; !from.empty() && from != "/"; from = folder_of(from)) {
     std::string nested = fmt::format("{}/{}", from, name);

@@ -22,7 +22,7 @@ Hash parse_hash(std::string_view text);
 std::vector<Hash> parse_integrity(std::string_view text);
 
 bool is_known_algorithm(std::string_view algorithm);
-// Those of the strongest algorithm. As in npm, a match with a weaker one beside them counts for nothing.
+// The hashes of the strongest algorithm. As in npm, weaker ones are ignored.
 std::vector<Hash> strongest(std::vector<Hash> hashes);
 
 }  // namespace pkgward

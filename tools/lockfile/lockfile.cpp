@@ -16,7 +16,7 @@ constexpr size_t kSniffedBytes = 64 << 10;
 struct LockFormat {
   std::string_view name;
   const char* file_names;  // the names that its package manager uses
-  const char* content;     // tells a renamed file
+  const char* content;     // a pattern that detects a renamed file
   void (*read)(std::string_view text, LockBuilder& builder);
 };
 

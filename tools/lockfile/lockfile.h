@@ -35,7 +35,7 @@ struct LockedPackage {
   Ecosystem ecosystem = Ecosystem::kNpm;
   std::string name;       // the real one, not an alias; normalised for Python; empty for a bare URL or path
   std::string version;    // empty when not pinned
-  std::string specifier;  // what stands in for a version that is not pinned: ">=2,<3"
+  std::string specifier;  // the range, if the version is not pinned: ">=2,<3"
   SourceKind source = SourceKind::kRegistry;
   // A URL, or a path relative to Lockfile::folder. Empty if the registry must be asked. May hold ${VARIABLE}.
   std::string location;
@@ -55,10 +55,10 @@ struct LockedPackage {
   // npm takes these from the entry as it would from the package's manifest.
   std::map<std::string, std::string> scripts;
   std::map<std::string, std::string> commands;
-  std::vector<LockedPackage> bundled;  // said to arrive inside it, each with one install path, relative to it
+  std::vector<LockedPackage> bundled;  // claimed to be bundled in it; each has one install path, relative to it
   bool from_checkout = false;          // an archive of a repository, which the client builds as it does a clone
   bool configures_client = false;      // the package manager loads it as a plug-in
-  bool unlocked = false;               // the gate found it: no lock file fixes it
+  bool unlocked = false;               // resolved by the gate, not pinned by a lock file
 
   // "name@version" or "name==version".
   std::string label() const;
@@ -96,7 +96,7 @@ struct Lockfile {
   std::vector<Want> overrides;          // the ranges that the project forces on dependencies
   std::set<std::string> descriptors;    // Yarn 1: each "name@range" that has an entry
   std::vector<std::string> members;     // the folders of the project's npm workspaces
-  std::vector<LockedPackage> runtimes;  // downloads of Node and its kin, which are no packages
+  std::vector<LockedPackage> runtimes;  // downloads of Node, Deno or Bun, which are not packages
   // False for the lock file of a folder that is itself scanned: the settings beside it are ignored, and variables in it
   // are not expanded.
   bool trusted = true;

@@ -116,7 +116,7 @@ class ProjectChecker {
     return std::ranges::none_of(starts, [&](const char* start) { return range.starts_with(start); });
   }
 
-  // An override makes the lock file differ from the range on purpose. Yarn 1 still locks the range.
+  // An override may lock a version outside the range on purpose. Yarn 1 still has an entry for the original range.
   bool is_overridden(const Want& want) const {
     return lock_.format != "yarn" && std::ranges::any_of(lock_.overrides, [&](const Want& forced) {
              return forced.name == want.name && by_name_.contains(registry_request(forced.name, forced.range).first);

@@ -62,7 +62,7 @@ std::string name_at(const std::string& path) {
   return modules == std::string::npos ? std::string(basename_of(path)) : path.substr(modules + kModulesFolder.size());
 }
 
-// The entries by their install paths. Version 1, which nests them, names the same things in other words.
+// The entries by their install paths. Version 1 nests its entries, and has other field names.
 class PackageLockReader {
  public:
   PackageLockReader(LockBuilder& builder, bool is_nested) : builder_(builder), is_nested_(is_nested) {}
@@ -109,7 +109,7 @@ class PackageLockReader {
   void find_bundle(const std::string& bundler, const DocumentNode& entry) {
     std::vector<std::pair<std::string, std::string>> wanted;
     const DocumentNode& list = entry["bundleDependencies"];
-    // Version 1 has no list, and npm takes the package's own.
+    // Version 1 does not record bundleDependencies, so any nested entry may be bundled.
     for (const DocumentNode& item : is_nested_ || list.is_true() ? entry["dependencies"].items : list.items) {
       wanted.emplace_back(bundler, item.key.empty() ? item.text : item.key);
     }
@@ -153,7 +153,7 @@ class PackageLockReader {
     builder_.alias(path, target);
   }
 
-  // Only the bundler's archive can tell whether the claim is true.
+  // Records an entry that claims to be bundled. The gate checks that against the bundler's archive.
   void add_claim(const std::string& path, const DocumentNode& entry) {
     const auto bundler = bundlers_.find(path);
     if (bundler == bundlers_.end() || names_no_archive(entry)) return;

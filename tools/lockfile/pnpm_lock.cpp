@@ -70,7 +70,7 @@ void add_pnpm_edges(const DocumentNode& owner, const std::string& from, LockBuil
       const std::string value = pnpm_key(edge.is_map() ? edge["version"].text : edge.text);
       if (value.starts_with("link:") || contains(value, "runtime:")) continue;
       builder.expect(1);
-      // An alias or a source holds the whole key.
+      // For an alias, a URL or a path, the value is the whole key.
       const std::string to = builder.has(edge.key + "@" + value) ? edge.key + "@" + value : value;
       builder.insist(from, to, edge);
       if (field != "configDependencies") continue;

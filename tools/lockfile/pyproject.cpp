@@ -28,7 +28,7 @@ std::string poetry_specifier(std::string_view constraint) {
   return fmt::format(">={},=={}.*", version, join(fixed, "."));
 }
 
-// uv's and Poetry's tables use the same words.
+// uv's and Poetry's source tables use the same keys.
 void set_declared_source(LockedPackage& package, const DocumentNode& source) {
   if (source["git"].present()) {
     const std::string revision = source["rev"].text + source["tag"].text + source["branch"].text;
@@ -156,7 +156,7 @@ bool is_settled_by(const DocumentNode& root, const Lockfile& lock, const LockedP
       return true;
   }
   if (lists_name(root["manifest"]["overrides"], wanted.name)) return true;
-  // uv knows of a requirement that its marker rules out, and locks nothing for it.
+  // uv records a requirement that its marker rules out in the metadata, but locks no package for it.
   const auto knows_it = [&](const DocumentNode& entry) {
     const DocumentNode& metadata = entry["metadata"];
     return lists_name(metadata["requires-dist"], wanted.name) ||

@@ -22,7 +22,7 @@ struct RequirementLine {
   std::vector<std::string> via;  // who wants it, from the comments that pip-compile and uv write
 };
 
-// Python's str.splitlines, which pip uses: a form feed in a comment starts a line that counts.
+// pip uses Python's str.splitlines, so a form feed ends a comment and can start a requirement.
 std::string with_plain_line_ends(std::string_view text) {
   std::string plain(text);
   for (const std::string_view end : {"\v", "\f", "\x1c", "\x1d", "\x1e", "\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"}) {
@@ -31,7 +31,7 @@ std::string with_plain_line_ends(std::string_view text) {
   return plain;
 }
 
-// pip decodes the file as its first declaration says, in which the same bytes may be other lines.
+// pip honours a coding declaration, and in another encoding the same bytes may spell other requirements.
 void refuse_other_encodings(std::string_view bytes) {
   static const RE2 coding(R"(^#.*?coding[:=]\s*([-\w.]+))", RE2::Latin1);
   static const RE2 harmless(R"((?i)utf[-_]?8(-sig)?|(us-)?ascii|cp125[0-8]|windows-125[0-8])");
@@ -132,7 +132,7 @@ std::vector<std::pair<std::string_view, std::string>> parse_pip_options(std::str
     const bool is_long = word.starts_with("--");
     const std::string name = word.substr(0, is_long ? word.find('=') : 2);
     const auto* option = std::ranges::find(kPipOptions, name, is_long ? &PipOption::name : &PipOption::letter);
-    // pip takes any start of a long name that only one option has.
+    // pip accepts any unambiguous prefix of a long option.
     const auto is_abbreviated = [&](const PipOption& known) { return known.name.starts_with(name); };
     if (option == kPipOptions.end() && is_long && std::ranges::count_if(kPipOptions, is_abbreviated) == 1) {
       option = std::ranges::find_if(kPipOptions, is_abbreviated);
@@ -249,7 +249,7 @@ class RequirementsReader {
 
   void constrain(LockedPackage& package) const {
     for (const LockedPackage& constraint : constraints_) {
-      // One that has a marker waits until the target is known.
+      // A constraint with a marker is applied later, once the target platform is known.
       if (constraint.name != package.name || package.source != SourceKind::kRegistry || !constraint.marker.empty())
         continue;
       if (package.hashes.empty()) package.hashes = constraint.hashes;

@@ -89,7 +89,7 @@ std::string berry_parameter(std::string_view reference, std::string_view name) {
 LockedPackage berry_entry(const DocumentNode& entry) {
   if (entry["resolution"].text.empty()) throw Error("{} has no resolution", entry.key);
   auto [name, reference] = split_npm_spec(entry["resolution"].text);
-  // A patch is the project's own, or yarn's; what it is applied to is scanned.
+  // Unwrap patches: they belong to the project or to Yarn, so the package that they apply to is scanned.
   for (int layers = 0; reference.starts_with("patch:") && layers < 8; ++layers) {
     std::tie(name, reference) = split_npm_spec(percent_decoded(reference.substr(6, reference.find('#') - 6)));
   }

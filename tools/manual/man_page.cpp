@@ -35,7 +35,7 @@ The usage was wrong, or a target could not be read.
 )";
 
 std::string roff(std::string_view text) {
-  // The empty glyph keeps a line that starts with a dot or a quote from being a request.
+  // The zero-width \& keeps roff from reading a line that starts with a dot or a quote as a request.
   return "\\&" + replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "\n", "\n\\&");
 }
 

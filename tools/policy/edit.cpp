@@ -56,7 +56,7 @@ void replace_file(const std::filesystem::path& file, std::string_view content) {
 
 void append_policy_table(const std::filesystem::path& file, std::string_view name,
                          const std::vector<PolicyField>& fields) {
-  // The file itself is replaced, so writers take turns on its folder.
+  // Writers lock the folder, since the rename replaces the file's inode.
   const OpenFile folder(std::fopen(std::filesystem::absolute(file).parent_path().c_str(), "re"), std::fclose);
   if (!folder || flock(fileno(folder.get()), LOCK_EX) != 0) {
     throw Error("cannot write {}: {}", file.string(), std::strerror(errno));

@@ -17,7 +17,7 @@ struct PolicyField {
 void append_policy_table(const std::filesystem::path& file, std::string_view name,
                          const std::vector<PolicyField>& fields);
 
-// Replaces a file in one step, keeping its mode and writing through a link.
+// Replaces a file atomically. It keeps the file's mode, and follows a symlink.
 void replace_file(const std::filesystem::path& file, std::string_view content);
 
 }  // namespace pkgward

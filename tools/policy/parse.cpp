@@ -95,7 +95,7 @@ void read_overrides(const toml::table& rules, Policy& policy) {
       add(std::string(key.str()), value);
       continue;
     }
-    // An id without quotes is a dotted key.
+    // TOML parses an unquoted rule id as a dotted key, which gives a table.
     for (const auto& [name, inner] : *value.as_table()) add(fmt::format("{}.{}", key.str(), name.str()), inner);
   }
   std::ranges::stable_sort(

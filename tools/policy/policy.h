@@ -15,7 +15,7 @@ inline constexpr std::string_view kPolicyFileName = "pkgward.toml";
 
 inline constexpr std::string_view kDeniedRule = "manifest.denied";
 inline constexpr std::string_view kExpiredWaiverRule = "manifest.expired-waiver";
-// A record may be newer than the approval of a digest, so only a waiver of this very finding covers it.
+// An OSV record may be newer than the approval of a digest, so only a waiver by fingerprint covers this finding.
 inline constexpr std::string_view kKnownMaliciousRule = "manifest.known-malicious";
 inline constexpr std::string_view kNewBehaviourRule = "manifest.new-behaviour";
 inline constexpr std::string_view kNoPastRule = "manifest.no-past";
@@ -36,7 +36,7 @@ struct PackagePattern {
 // "npm:name@version" or "pypi:name==version".
 std::string package_id(const PackageReport& report);
 
-// The report without what a comparison with an earlier release added. An approval is of the package itself.
+// The report without the findings from comparing with an earlier release, which an approval must not depend on.
 PackageReport without_past(PackageReport report);
 
 struct Denial {
@@ -102,7 +102,7 @@ struct Policy {
 
   // Applies overrides, denials and waivers, and decides again. Returns the waivers that it used.
   std::vector<const Waiver*> apply(PackageReport& report, const Remeasured& remeasured = {}) const;
-  // The approvals of other versions that would carry over to the report, but for their stored digests.
+  // The approvals of other versions whose stored behaviour digest does not match the report, but might once recomputed.
   std::vector<const Waiver*> approvals_to_remeasure(const PackageReport& report) const;
   bool exempts_from_age(Ecosystem ecosystem, std::string_view name, std::string_view version,
                         std::string_view place) const;

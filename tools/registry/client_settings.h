@@ -22,7 +22,7 @@ struct NamedIndex {
 };
 
 struct PythonSettings {
-  ClientSettings pip;               // in the keys of pip.conf; uv's like settings are among them
+  ClientSettings pip;               // in the keys of pip.conf, including uv's equivalent settings
   std::vector<NamedIndex> indexes;  // uv's and Poetry's, in the order in which they are asked
 };
 PythonSettings read_python_settings(const std::filesystem::path& project);

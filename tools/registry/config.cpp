@@ -42,7 +42,7 @@ std::string inline_pem(const std::string& text) {
   return contains(text, "-----BEGIN") ? replace_all(text, "\\n", "\n") + "\n" : "";
 }
 
-// Several variables often name one bundle, and each new connection parses all that it is given.
+// Drops duplicate certificates: several variables often name one bundle, and each new connection parses them all.
 std::string without_repeats(std::string_view pem) {
   std::set<std::string_view> seen;
   std::string kept;
@@ -78,7 +78,7 @@ std::string RegistryConfig::ask(const std::vector<std::string>& command) const {
   try {
     if (is_new) answer->second = trim(tool_output(command));
   } catch (const Error&) {
-    return "";  // callers say which flag stands in for the missing tool
+    return "";  // the caller's error names the flag to use instead
   }
   return answer->second;
 }
@@ -92,7 +92,7 @@ std::string RegistryConfig::configured_npm_registry(std::string_view package) co
 std::string RegistryConfig::npm_registry(std::string_view package) const {
   std::string registry = configured_npm_registry(package);
   if (registry.empty()) {
-    // Berry reads none of npm's settings, and its default is a front of npm's.
+    // Berry reads none of npm's settings, and its default registry is an alias of npm's.
     registry = with_final_slash(overrides_.format == "yarn-berry" ? builtin_npm_registry()
                                                                   : ask({"npm", "config", "get", "registry"}));
   }
@@ -181,7 +181,7 @@ void RegistryConfig::learn_credentials(const std::string& url, const std::string
   if (!contains(kept, ":")) kept = known;
 }
 
-// One host may serve several registries, so the one whose URL is most like this one counts.
+// One host may serve several registries, so the one with the longest common URL prefix is used.
 std::string RegistryConfig::learned_login(const std::string& url) const {
   std::pair<std::string, std::string> best;
   ptrdiff_t longest = std::ssize(Url(url).origin());
@@ -243,7 +243,8 @@ std::string RegistryConfig::registry_authorization(const std::string& url) const
 std::string RegistryConfig::authorization(const std::string& url) const {
   const Url parts(url);
   if (const std::string login = learned_login(url); !login.empty()) return basic_authorization(login);
-  // These credentials name no scheme, and a lock file must not get them sent in the clear by changing it.
+  // Credentials from .npmrc and netrc have no scheme, so a lock file could get them sent over http by changing its
+  // URLs. They go over http only to loopback, or to a registry that the user configured so.
   const bool is_local = parts.host.starts_with("127.0.0.1:") || parts.host.starts_with("localhost:");
   bool plain_by_choice = false;
   for (const auto& [key, value] : npm_) {

@@ -20,7 +20,7 @@ struct RegistryOverrides {
   std::string format;  // a Lockfile::format, whose client's settings count; empty for npm's
 };
 
-// Where packages come from, as npm and pip would have it for one project. Threads may share it.
+// A project's registries and credentials, as npm and pip would resolve them. Threads may share it.
 class RegistryConfig {
  public:
   // Reads the environment, the project's and the user's settings, and netrc. An empty `project` has none.
@@ -49,16 +49,16 @@ class RegistryConfig {
   // One of pip's options, such as "no-binary".
   std::string pip_option(const std::string& key) const;
 
-  // Makes the user and password in a registry's URL, or else `login`, count for all of its host.
+  // Uses `login`, or else the user and password in a registry's URL, for every URL of that origin.
   void learn_credentials(const std::string& url, const std::string& login = "") const;
   std::string authorization(const std::string& url) const;
-  // Proxy, authorities and credentials. The options refer to this object.
+  // Proxy, CA certificates and credentials. The options refer to this object.
   HttpOptions http_options() const;
 
  private:
   std::string npm_setting(const std::string& key) const;
   std::string npm_authorization(const std::string& url) const;
-  // Of the "//host/path/:NAME" keys that cover the URL, what `read` gives for the longest that has something.
+  // Calls `read` on each "//host/path/:" prefix of the URL, the longest first, and returns the first non-empty result.
   static std::string by_longest_prefix(const std::string& url,
                                        const std::function<std::string(const std::string&)>& read);
   std::string registry_authorization(const std::string& url) const;
@@ -66,7 +66,7 @@ class RegistryConfig {
   std::string builtin_npm_registry() const;
   std::string authorities() const;
   ClientCertificate client_certificate(const std::string& url) const;
-  // What npm or pip printed. Each question is asked once.
+  // The output of npm, pip or keyring, cached by command. Empty if the command fails.
   std::string ask(const std::vector<std::string>& command) const;
   std::vector<std::string> pip_setting(std::string_view name) const;
 

@@ -177,7 +177,7 @@ struct HttpClient::State {
       if (!text.empty()) set(option, &blob);
     };
     if (url.starts_with("https:")) {
-      // The system's folder of authorities still counts beside these.
+      // The system's CA folder is still trusted beside these.
       set_text(CURLOPT_CAINFO_BLOB, options.authorities);
       const ClientCertificate own = options.client_certificate ? options.client_certificate(url) : ClientCertificate();
       set_text(CURLOPT_SSLCERT_BLOB, own.certificate);
@@ -189,7 +189,7 @@ struct HttpClient::State {
     if (exchange.failure) std::rethrow_exception(exchange.failure);
   }
 
-  // Keeps a lock file of thousands from waiting for each of its packages in turn when the network is down.
+  // A circuit breaker: when the network is down, thousands of packages must not each wait for a timeout.
   void refuse_dead_host(const std::string& host) {
     const std::lock_guard lock(mutex);
     const auto found = outages.find(host);

@@ -21,10 +21,10 @@ struct HttpOptions {
   bool offline = false;  // every request fails
   unsigned retries = 3;
   std::chrono::seconds timeout{30};  // for connecting, and for a transfer that makes no progress
-  // Where these are empty, libcurl follows https_proxy and no_proxy, and trusts the system's authorities.
+  // Where these are empty, libcurl follows https_proxy and no_proxy, and trusts the system's CAs.
   std::string proxy;
   std::string no_proxy;
-  std::string authorities;   // further ones, in PEM form
+  std::string authorities;   // additional CA certificates, in PEM form
   std::string trust_advice;  // added to the fault when a server's certificate is not trusted
   std::function<ClientCertificate(const std::string& url)> client_certificate;
   // The Authorization header's value for a URL, or nothing. It is asked anew for each redirect.
@@ -57,7 +57,7 @@ class HttpError : public Error {
   HttpError(long status, std::string_view text) : Error("{}", text), status_(status) {}
   // 0 if no answer came.
   long status() const { return status_; }
-  // Whether asking later may give another answer.
+  // Whether the failure is transient.
   bool is_passing() const { return status_ == 0 || status_ == 408 || status_ == 429 || status_ >= 500; }
 
  private:

@@ -40,7 +40,7 @@ Truth compare_marker_values(const std::string& left, const std::string& sign, co
   if (is_python_version(left) && is_python_specifier(sign + right))
     return truth(python_version_matches(left, sign + right));
   if (sign == "==" || sign == "!=") return truth((left == right) == (sign == "=="));
-  // Installers disagree on the order of other text.
+  // Installers disagree on how < and > compare strings that are not versions.
   return Truth::kUnknown;
 }
 

@@ -83,7 +83,7 @@ DocumentNode settings_document(const fs::path& path) {
   }
 }
 
-// Yarn 2 and later lock no URL and no hash of the archive, so only their own settings tell which package is meant.
+// Yarn 2 and later lock neither the archive's URL nor its hash, so only their settings say which registry serves it.
 void add_berry_settings(const DocumentNode& root, const fs::path& folder, ClientSettings& settings) {
   const auto value_in = [](const DocumentNode& owner, const char* key) { return expand_variables(owner[key].text); };
   const auto login_in = [&](const DocumentNode& owner) -> std::string {

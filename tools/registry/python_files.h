@@ -23,7 +23,7 @@ struct PythonPlatform {
   bool surely_installs(std::string_view filename) const;
   // Whether its version may meet a requires-python.
   bool meets(std::string_view specifier) const;
-  // Its version, or each that it may have if the last part is open.
+  // Its version, or every patch version if it has only major and minor.
   std::vector<std::string> full_versions() const;
   // The same Python on "linux", "macos", "windows", "aarch64-musllinux_1_2" or the like. Throws Error for other text.
   PythonPlatform on(const std::string& name) const;

@@ -166,7 +166,7 @@ Release release_in_manifest(nlohmann::json manifest, const std::string& version,
   if (release.hashes.empty() && !text_member(dist, "shasum").empty()) {
     release.hashes = {make_hash("sha1", text_member(dist, "shasum"))};
   }
-  // These change without a new release, and would spoil the stored verdict.
+  // These change without a new release, and would invalidate the stored verdict.
   for (const char* field : {"dist", "readme", "maintainers", "contributors", "deprecated", "_npmOperationalInternal"}) {
     manifest.erase(field);
   }

@@ -17,7 +17,7 @@ class NotListed : public Error {
  public:
   using Error::Error;
 };
-// Whether the fault says that there is none, and not that the answer could not be had.
+// Whether the error means "does not exist", as opposed to a failure to get an answer.
 bool is_not_found(const Error& error);
 
 // One published archive.
