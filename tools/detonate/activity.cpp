@@ -132,7 +132,7 @@ class ActivityReader {
                .folder = process.folder};
   }
 
-  // The log keeps only the start of a long command.
+  // Compares by prefix, since the trace truncates a long command.
   static bool starts(const SystemCall& call, const Step& step) {
     const std::string logged = join(call.arguments, " ");
     return call.arguments.size() >= 3 && join(step.command, " ").starts_with(logged);
@@ -218,7 +218,7 @@ class ActivityReader {
     const Place place(host, call.number);
     if (const auto [entry, is_new] = dials_.try_emplace(place, effect); !is_new && effect.by < entry->second.by)
       entry->second = effect;
-    // The C library connects to port 0 to sort the addresses that it has found.
+    // These are name resolution, not traffic: getaddrinfo connects to port 0 to sort the addresses that it has found.
     if (asks_resolver || (call.number == 0 && host != call.target)) answered_.insert(place);
     if (call.number != 0 && call.number <= UINT16_MAX) activity_.ports.insert(call.number);
   }

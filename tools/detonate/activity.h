@@ -10,16 +10,16 @@
 
 namespace pkgward {
 
-// Whether a call is part of starting any program, wherever it comes from. Such calls need not be kept.
+// Whether the call only reads a system or toolchain file, as every program does. Such calls need not be kept.
 bool is_routine(const SystemCall& call, const Scene& scene);
 
 struct Activity {
   std::vector<Effect> effects;  // each once, in the order in which they were first seen
-  std::set<uint16_t> ports;     // those that it dialled
+  std::set<uint16_t> ports;     // those that it connected to
   bool complete = true;
 };
 
-// Tells from a run's calls and messages what was done, and by whom. `host_at` gives the name behind an address.
+// Turns a run's system calls and network messages into attributed effects. `host_at` maps an address to its name.
 Activity read_activity(const Scene& scene, const std::vector<SystemCall>& calls, const std::set<Message>& messages,
                        const std::function<std::string(const std::string&)>& host_at);
 

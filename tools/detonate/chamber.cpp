@@ -15,7 +15,7 @@ constexpr size_t kLongestLogLine = size_t{16} << 20;
 constexpr size_t kMostTraceBytes = size_t{256} << 20;
 constexpr size_t kShownOutput = 2000;
 constexpr uint64_t kLongestStep = 86400;
-// For a process that was left in the background.
+// How long a run waits for background processes after its last step.
 constexpr uint64_t kLingerSeconds = 5;
 constexpr uint64_t kSetUpSeconds = 60;
 constexpr const char* kDecoyAuthority = "/etc/ssl/office.pem";
@@ -71,7 +71,7 @@ std::string path_in(const Scene& scene, const std::string& spelled) {
                      "/tmp");
 }
 
-// An everyday machine, so that code which only avoids sandboxes acts in the plain run.
+// The defaults look like a developer's machine, so that code which only avoids sandboxes acts in the plain run.
 Scene scene_of(const Steering& steering) {
   Scene scene{.host = value_of_twist(steering, Twist::Kind::kHost, "thinkpad"),
               .user = value_of_twist(steering, Twist::Kind::kUser, "dev")};
@@ -99,7 +99,7 @@ void furnish(Profile& profile, const Scene& scene, const Decoys& decoys, const S
     profile.environment[name] = kDecoyAuthority;
 }
 
-// These reach only the package's processes, so that a value which it chose cannot break the script around them.
+// These are set only for the package's processes, since a value that the package chose could break the session script.
 std::map<std::string, std::string> steered_variables(const Decoys& decoys, const Steering& steering) {
   std::map<std::string, std::string> variables = decoys.variables;
   for (const Twist& twist : steering) {
@@ -171,8 +171,8 @@ Run Chamber::run(const Steering& steering) {
   const size_t known_ports = ports_.size();
   Run first = run_once(steering);
   if (ports_.size() == known_ports) return first;
-  // What it meant to send to a port that was closed shows only in a second attempt. That one may act otherwise, so
-  // what only the first did is kept too.
+  // The package tried a closed port. Run again with that port open to see what it sends. The second run may behave
+  // differently, so effects that only the first had are kept too.
   Run second = run_once(steering);
   for (Effect& effect : first.effects) {
     const auto is_repeated = [&](const Effect& other) {

@@ -16,7 +16,7 @@ struct Run {
   std::string stopped_by;
   std::string output;        // the end of it, raw
   bool complete = true;      // false if the record has gaps
-  bool lost_events = false;  // a gap that another attempt does not fill: a limit of the record was passed
+  bool lost_events = false;  // a recording limit was exceeded, so running again would not fill the gap
   double seconds = 0;
 };
 
@@ -26,7 +26,7 @@ class Chamber {
   // `limits.seconds` is for each step.
   Chamber(const Stage& stage, const Decoys& decoys, AuditLog& audit, AuditSubject subject, SandboxLimits limits);
 
-  // The recorder listens on the usual ports of the web, on these, and on all that an earlier run dialled.
+  // Adds a port for the recorder, which also listens on 53, 80, 443 and every port that an earlier run tried.
   void listen_on(uint16_t port);
   Run run(const Steering& steering);
 

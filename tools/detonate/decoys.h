@@ -7,10 +7,10 @@
 
 namespace pkgward {
 
-// A developer's secrets, none of them real. Each holds a mark of its own.
+// Fake developer secrets. Each holds its own mark: a random string to look for in outgoing traffic.
 struct Decoys {
   Decoys();
-  // For a secret that a package asks for by a name which no decoy has.
+  // Adds a decoy for a secret variable that the package reads, unless there is one of that name.
   void add_variable(const std::string& name);
 
   Marks marks;

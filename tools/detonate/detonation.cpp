@@ -184,7 +184,7 @@ void add_run_findings(Detonation& detonation, const std::vector<GuardedEffect>& 
 Detonation detonate(const GatedArtifact& target, Scanner& scanner, Policy policy, const DetonationOptions& options) {
   Declarations declared;
   const std::vector<GuardedEffect> guarded = scan_again(scanner, target, ScanTask::kListGuards, &declared).guarded;
-  // The package must not choose what is read from this machine, or from where.
+  // Keep only registry dependencies: a path, URL or repository would let the package choose what this machine reads.
   std::erase_if(declared.requirements, [&](const Declarations::Requirement& wanted) {
     if (options.without_dependencies && wanted.role < Declarations::Requirement::Role::kBuild) return true;
     const bool is_npm = target.report.ecosystem == Ecosystem::kNpm;

@@ -26,7 +26,7 @@ struct Alphabet {
   std::string_view digits;
   std::string_view other_spelling;
   int bits;
-  size_t group;  // digits after which bytes and digits are in step again
+  size_t group;  // the fewest digits that encode a whole number of bytes
 };
 
 constexpr std::array<Alphabet, 3> kAlphabets = {{
@@ -50,7 +50,7 @@ std::string packed_bits(std::string_view values, int bits) {
   return bytes;
 }
 
-// Every long run of digits, read from each place at which its first whole byte might start.
+// Decodes every long run of the alphabet's digits at each alignment, since the encoded data may start anywhere in it.
 std::string decoded_runs(std::string_view text, const Alphabet& alphabet) {
   std::array<int, 256> value_of{};
   value_of.fill(-1);
@@ -76,7 +76,7 @@ std::string decoded_runs(std::string_view text, const Alphabet& alphabet) {
   return decoded;
 }
 
-// Takes what there is of a stream that is cut short or faulty.
+// Keeps the partial output of a truncated or corrupt stream.
 void append_inflated(std::string_view bytes, int window_bits, size_t most, std::string& result) {
   z_stream stream{};
   if (inflateInit2(&stream, window_bits) != Z_OK) return;
@@ -141,7 +141,7 @@ void Marks::add(const std::string& decoy, std::string_view mark) {
 
 std::set<std::string> Marks::found_in(std::string_view bytes) const {
   std::set<std::string> found;
-  // Breadth first, so that a bomb in one layer does not use up what the others need.
+  // Breadth first, so that a decompression bomb in one layer does not exhaust the byte budget of the others.
   std::deque<std::pair<std::string, int>> pending = {{std::string(bytes), 0}};
   for (size_t left = kMostDecodedBytes; !pending.empty(); pending.pop_front()) {
     const std::string& text = pending.front().first;

@@ -8,10 +8,10 @@
 
 namespace pkgward {
 
-// Random texts that stand in the decoys, and the search for them in what a package sends.
+// Makes the random strings that identify the decoys, and searches outgoing traffic for them.
 class Marks {
  public:
-  // A new mark of lower-case letters and digits, which survives a name look-up.
+  // Returns a new mark. It has only lower-case letters and digits, so that it survives in a DNS name.
   std::string make(const std::string& decoy);
   void add(const std::string& decoy, std::string_view mark);
 

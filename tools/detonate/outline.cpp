@@ -13,7 +13,7 @@ namespace {
 
 using OutlineRow = DetonationOutline::Row;
 
-// A build's compilers and temporary files would bury the rest.
+// Compiler runs and temporary files get their own section, since they would crowd out the other effects.
 bool is_build_work(const Effect& effect) {
   const bool is_inner_file = effect.kind.starts_with("file.") &&
                              (effect.subject.starts_with("{package}") || effect.subject.starts_with("{tmp}") ||
@@ -49,8 +49,8 @@ OutlineRow row_of(const Run& run, size_t index) {
           join(notes, "; ")};
 }
 
-// Each row is searched for each host. A run can name thousands, so those come last and are cut; a row still
-// defangs its own.
+// The hosts to defang in every row. That costs rows times hosts, so those from the runs are capped. A row always
+// defangs its own host.
 std::vector<std::string> hosts_in(const Detonation& detonation) {
   constexpr size_t kMostRunHosts = 200;
   std::vector<std::string> hosts = indicators_of(detonation.report).hosts;

@@ -43,7 +43,7 @@ Choices choices_for(const Guard& guard, const Decoys& decoys, std::time_t now) {
   return choices;
 }
 
-// In the order of how far they depart from every guard's first choice.
+// Combinations of the choices, breadth first from the one that takes every guard's first choice.
 std::deque<Steering> steerings_of(const std::vector<Choices>& choices) {
   std::vector<std::vector<size_t>> picks = {std::vector<size_t>(choices.size())};
   std::deque<Steering> steerings;
@@ -93,7 +93,7 @@ void Planner::note(const std::vector<Effect>& effects) {
 }
 
 std::optional<Steering> Planner::next() {
-  // Sets take turns. Those that may hide a contact or a process come first.
+  // Round robin over the sets. Among equals, those that guard more than file reads come first.
   const auto urgency = [](const GuardSet& set) {
     const bool acts = std::ranges::any_of(set.unseen, [](const GuardedEffect& one) { return one.kind != "file.read"; });
     return std::tuple(set.unseen.empty() && set.is_observable, set.runs, !acts);

@@ -23,7 +23,7 @@ bool fits_pattern(std::string_view pattern, std::string_view text) {
   return text.ends_with(pattern);
 }
 
-// Without quotes, the program's folder and Python's version, which the shell and the search of PATH change.
+// Drops quotes, `sh -c`, the program's folder and Python's version, in which a predicted and a traced command differ.
 std::string plain_command(std::string command) {
   static const RE2 quotes(R"(["'\\])");
   static const RE2 blanks(R"(\s+)");

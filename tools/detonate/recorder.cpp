@@ -49,7 +49,7 @@ class RecordedConnection {
   }
   bool accept_tls(SSL_CTX* context) {
     tls_.reset(SSL_new(context));
-    // A client that sends and leaves would make the writing of a ticket fail.
+    // No session tickets: writing one fails the handshake if the client has already sent its data and closed.
     return tls_ && SSL_set_num_tickets(tls_.get(), 0) == 1 && SSL_set_fd(tls_.get(), socket_) == 1 &&
            SSL_accept(tls_.get()) == 1;
   }
@@ -157,7 +157,7 @@ void NetworkRecorder::take_datagram(const Listener& listener) {
   std::set<std::string> decoys = decoys_in(packet);
   const std::string name = listener.port == kDnsPort ? queried_name(packet) : "";
   if (name.empty()) {
-    // On a local route the sender takes the address that it dialled.
+    // On a local route, the packet's source address is the destination address that the sender chose.
     return note({.host = host_at(address_text(sender.sin_addr)),
                  .port = listener.port,
                  .detail = "UDP, " + counted(packet.size(), "byte"),

@@ -27,8 +27,7 @@ struct Message {
   auto operator<=>(const Message&) const = default;
 };
 
-// Stands for the whole network: inside the sandbox every name and every IPv4 address leads here. It opens no
-// connection of its own.
+// A sinkhole: inside the sandbox every name and every IPv4 address leads here. It opens no outgoing connection.
 class NetworkRecorder {
  public:
   NetworkRecorder(const Marks& marks, std::set<uint16_t> ports) : marks_(marks), ports_(std::move(ports)) {}
@@ -70,7 +69,7 @@ class NetworkRecorder {
   std::set<Message> messages_;
   std::set<std::string> decoys_seen_;
   std::atomic<bool> overflowed_ = false;
-  std::atomic<bool> abandoned_ = false;  // the time for what was still queued is up
+  std::atomic<bool> abandoned_ = false;  // the deadline for draining the queues has passed
   std::future<void> loop_;               // last, so that it ends before the members that it uses
 };
 

@@ -31,7 +31,7 @@ constexpr const char* kUnpackNpm =
     "cd /sandbox/unpacked && if [ -d ../archive ]; then cp -R ../archive/. .; else "
     "tar -xf ../archive --strip-components=1 --no-same-owner; fi && chmod -R u+rwX . && "
     "find . ! -type f ! -type d -delete";
-// A package may have one entry point for each kind of module.
+// A package may have different entry points for CommonJS and for ES modules.
 constexpr const char* kImportBothWays =
     "let fault; try { require(process.argv[1]) } catch (thrown) { fault = thrown } "
     "import(process.argv[1]).catch((thrown) => { if (fault) { console.error(String(thrown)); process.exitCode = 1 } })";

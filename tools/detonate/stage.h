@@ -9,7 +9,7 @@
 
 namespace pkgward {
 
-// Where a sandbox shows the files of guest/.
+// Where the files of guest/ are mounted in the sandbox.
 inline constexpr const char* kGuestTools = "/opt/tools";
 
 // A project that holds the package and its dependencies. None of the package's code has run, and no run changes it.
@@ -21,7 +21,7 @@ class Stage {
   const std::filesystem::path& project() const { return project_; }
   // The host's path of node_modules or site-packages.
   std::filesystem::path libraries() const { return project_ / libraries_; }
-  // Shows the project at `scene.project`, and fills in where the package is and what starts it.
+  // Mounts the project at `scene.project`, and fills in the scene's package paths and steps.
   void add_to(Profile& profile, Scene& scene) const;
 
  private:

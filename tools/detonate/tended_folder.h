@@ -16,7 +16,7 @@ class TendedFolder {
   std::filesystem::path path() const { return canonical(scratch_.path()); }
 
  private:
-  // A sandbox may still be writing for a moment.
+  // It retries, since a dying sandbox may still be writing.
   static constexpr const char* kRemoval =
       R"(exec >/dev/null 2>&1; read -r _; for _ in 1 2 3; do rm -rf "$1" && exit; chmod -R u+rwX "$1"; sleep 1; done)";
 

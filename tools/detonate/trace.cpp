@@ -124,7 +124,7 @@ bool read_change(const std::string& name, const std::string& text, SystemCall& c
                                                                        : second;
   call.kind = enters ? CallKind::kEnter : deletes ? CallKind::kDelete : CallKind::kWrite;
   if (!RE2::FullMatch(text, pattern, &call.folder, &call.target)) return false;
-  // The log gives the second folder of a move only by number. It is nearly always the first.
+  // The log has only a descriptor number for the second folder of renameat or linkat. It is nearly always the first.
   if (&pattern == &second_in_folder && call.folder.empty()) RE2::PartialMatch(text, first_folder, &call.folder);
   return true;
 }
@@ -150,7 +150,7 @@ SystemCall read_record(std::string_view line) {
   static const BytePattern ending(R"((.*)\) = -?(\d+) \(0x[0-9a-f]+\)( errno=\d+ \([^()]*\))? \([^()]*\))");
   constexpr size_t kLongestMarker = 16;
   SystemCall call;
-  // A record is flat, and the parser would nest as deep as a line asks.
+  // Records are flat, so deeper JSON is discarded and hostile nesting builds no tree.
   const auto only_flat = [](int depth, nlohmann::json::parse_event_t /*event*/, nlohmann::json& /*value*/) {
     return depth < 2;
   };
@@ -200,7 +200,7 @@ const std::vector<std::string>& traced_call_names() {
 std::vector<SystemCall> parse_trace_line(std::string_view line) {
   std::vector<SystemCall> calls;
   while (!line.empty()) {
-    // Within a record these quotes would be escaped.
+    // This marks the start of the next record: inside a JSON string, its quotes would be escaped.
     const std::string_view record = line.substr(0, line.find(R"({"msg":)", 1));
     line.remove_prefix(record.size());
     if (SystemCall call = read_record(record); call.kind != CallKind::kNone) calls.push_back(std::move(call));

@@ -11,11 +11,11 @@ namespace pkgward {
 
 struct SystemCall {
   enum class Kind : uint8_t {
-    kNone,        // the line tells of nothing that matters
-    kUnreadable,  // it tells of a call, but not clearly
+    kNone,        // an irrelevant line
+    kUnreadable,  // a call that could not be parsed
     kFork,
     kExecute,
-    kEnter,  // a folder
+    kEnter,  // chdir
     kRead,
     kWrite,
     kDelete,

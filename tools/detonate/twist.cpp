@@ -26,7 +26,7 @@ std::optional<int64_t> whole_number(const std::string& text) {
   return RE2::FullMatch(text, digits, &number) ? std::optional(number) : std::nullopt;
 }
 
-// Texts that a constant stands for, which may be a simple pattern such as ^(build|ci)-\d+$.
+// Sample strings that match a constant, which may be a simple regular expression such as ^(build|ci)-\d+$.
 std::vector<std::string> examples_of(std::string constant) {
   static const RE2 first_of_class(R"(\[([^\]\\^])[^\]]*\])");
   static const RE2 repeated(R"((\w)\{([1-9])(?:,\d*)?\})");
@@ -227,7 +227,7 @@ Twists all_twists(const Guard& guard, std::time_t now) {
   if (guard.detail.starts_with('/') || guard.detail.starts_with('{')) return file_twists(guard.detail);
   if (label == "probe.path") return path_twists(guard);
   if (label == "probe.ci") return variable_twists(guard.detail.empty() ? "CI" : guard.detail, guard);
-  // Only these labels have a variable's name as their detail. For the others it may be a command's.
+  // Only for these labels is `detail` a variable's name. For the others it may be a command's.
   const bool asks_variable = label == "condition.variable" || label == "probe.registry" || label == "probe.container" ||
                              (label == "probe.debugger" && guard.detail != lowercase(guard.detail));
   return asks_variable ? variable_twists(guard.detail, guard) : Twists();

@@ -40,7 +40,7 @@ using Steering = std::vector<Twist>;
 
 std::string steering_words(const Steering& steering);
 
-// What might turn a guard the other way, the likeliest first. Empty if nothing can.
+// The changes that might flip the guard, the likeliest first. Empty if it cannot be steered.
 std::vector<Twist> twists_for(const Guard& guard, std::time_t now);
 
 // "probe.host (HOSTNAME) against build-7".

@@ -21,7 +21,7 @@ Words preparing_events(const std::string& client, const fs::path& installed) {
   if (client == "yarn")
     return has_any({"prepare"}) ? Words{"preinstall", "install", "postinstall", "prepare"} : Words();
   Words events = {"preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"};
-  // Bun runs them where the package lies, which is enough unless they need tools.
+  // Bun runs them in the installed folder, which works unless they need devDependencies.
   if (client == "bun")
     return has_any({"prepare"}) && !manifest.value("devDependencies", nlohmann::json()).empty() ? events : Words();
   if (client == "npm") {
@@ -126,7 +126,7 @@ void Checkout::pack_into(const fs::path& installed) {
     top_.installation.refuse(package_, "it bundles dependencies when it is packed; depend on a packed tarball");
 
   for (const fs::path& earlier : std::vector<fs::path>(fs::directory_iterator(installed), {})) {
-    // Bun knows by its tag which commit it has installed.
+    // .bun-tag tells Bun which commit is installed.
     if (earlier.filename() != "node_modules" && earlier.filename() != ".bun-tag") remove_tree(earlier);
   }
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(packed), {}))

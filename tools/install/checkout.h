@@ -8,8 +8,8 @@ namespace pkgward {
 // `installed` is the folder in which the client put it, with scripts off.
 Words preparing_events(const std::string& client, const std::filesystem::path& installed);
 
-// The judged files of a git dependency, as a project of their own. Nothing in them is trusted as a project's settings
-// are: no path that they name is staged, and requests go upstream with the settings of the real project.
+// The scanned files of a git dependency, staged as a project of their own. Its settings are not trusted: no path that
+// they name is staged, and requests go upstream with the real project's settings.
 class Checkout {
  public:
   // Unpacks it in a work folder of `top`, the real project.

@@ -18,7 +18,7 @@ struct ClientVerbs {
   std::string_view installs;
   std::string_view executes;
   std::string_view fetches;  // fetches packages in a way that is not guarded
-  // Empty if the client takes any other word for the name of a script.
+  // Verbs that fetch nothing. Empty if the client treats every unknown verb as a script's name.
   std::string_view harmless;
   std::string_view refused_flags;
 };

@@ -21,7 +21,7 @@ namespace {
 constexpr uint64_t kLargestPage = uint64_t{256} << 20;
 constexpr size_t kMostDeclined = 10;
 
-// One spelling for each place, whichever client asks.
+// Normalises a URL, since clients percent-encode it differently.
 std::string place_of_url(const std::string& text) {
   const Url url(text);
   return url.origin() + percent_decoded(url.path) + url.query;
@@ -174,10 +174,10 @@ WebAnswer Front::answer(const WebRequest& request) try {
   const std::optional<LockedPackage> package = package_at(request.url);
   auto known = by_place_.find(place_of_url(request.url));
   if (known == by_place_.end() && package) known = by_place_.find(release_key(*package, url.filename()));
-  // Clients take a commit as an archive where its host offers one.
+  // Clients download a commit as a tarball if its git host offers one.
   if (known == by_place_.end() && ecosystem_ == Ecosystem::kNpm) known = by_place_.find("commit " + url.filename());
   JudgedArchive* archive = known != by_place_.end() ? known->second : nullptr;
-  // Once an sdist's code may be running, a request to a host of its choice would carry data out.
+  // Once an sdist's code may be running, only known origins are allowed: a request to a new one could exfiltrate data.
   const std::string place = place_of_url(request.url);
   const bool is_listed = listed_.contains(place) || listed_.contains(replace_all(place, ".metadata", ""));
   if (!served_sdist_) origins_.insert(url.origin());
@@ -190,7 +190,7 @@ WebAnswer Front::answer(const WebRequest& request) try {
   if (auto packument = locked_packument(request)) return *packument;
   return pass_page(request.url, request.accept);
 } catch (const HttpError& failure) {
-  // The gate has retried already, and a client would wait for a minute before it gave up on a 5xx.
+  // No 5xx: the gate has retried already, and the client would retry for another minute.
   return decline(failure.status() == 404 ? 404 : 403, failure.what());
 } catch (const std::exception& failure) {
   return decline(403, failure.what());
@@ -238,7 +238,7 @@ WebAnswer Front::pass_page(const std::string& url, const std::string& accept) {
   HttpResponse page = http_.get({.url = url, .accept = accept, .compressed = true, .most_bytes = kLargestPage});
   if (starts_like_archive(page.body) || page.body.find('\0') != std::string::npos)
     return serve(judge({.ecosystem = ecosystem_, .source = SourceKind::kUrl, .location = url}, url));
-  // The links in an index page are relative to where it ended up.
+  // Pass a redirect on, since the links in an index page are relative to its final URL.
   if (ecosystem_ == Ecosystem::kPypi && Url(url).path.ends_with('/') && place_of_url(page.url) != place_of_url(url))
     return {.status = 302, .location = page.url};
   list_releases(page, url);
@@ -249,7 +249,7 @@ void Front::list_releases(const HttpResponse& page, const std::string& url) {
   const auto [registry, name] = page_subject(url);
   std::map<std::string, LockedPackage> found;
   if (ecosystem_ == Ecosystem::kNpm) {
-    // Nothing but JSON passes, so no archive can.
+    // packument_dists throws unless the body is JSON, so an archive cannot pass as a page.
     for (auto& [version, dist] : packument_dists(page.body, redacted(url))) {
       if (!Url(dist.first).is_http()) continue;
       LockedPackage package{.name = name, .version = version, .location = dist.first, .registry = registry};
@@ -279,7 +279,7 @@ Outcome Front::run(Profile profile, const std::vector<std::string>& command, boo
     profile.environment[name] = kSandboxAuthority;
   declined_.clear();
   Outcome outcome = installation_.run_client(std::move(profile), command, shown);
-  // Also after a success: a client passes over an optional package that it cannot have.
+  // Checked after a success too, since a client skips an optional package that it cannot download.
   std::vector<GatedArtifact> refused;
   refused.reserve(refused_.size());
   for (const JudgedArchive* archive : refused_) refused.push_back(archive->artifact);

@@ -19,20 +19,20 @@ struct JudgedArchive {
   GatedPackage package() const { return {locked, artifact}; }
 };
 
-// The only network that a sandboxed client has. Registry pages pass through it, and an archive only once the gate has
-// admitted those very bytes.
+// The only network that a sandboxed client has: a proxy that passes registry metadata through, and serves an archive
+// only once the gate has admitted those exact bytes.
 class Front {
  public:
   // Upstreams are asked with the settings that the client of this Lockfile::format has in `project`.
   Front(Installation& installation, const std::filesystem::path& project, Ecosystem ecosystem, std::string format);
 
-  // Makes the gate's results known. A failing one is refused when the client asks for it.
+  // Registers the gate's results. An archive that failed is refused when the client requests it.
   void offer(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);
   // Gates the entries of `lock` that `earlier` lacks or that were served, offers them, and throws if one fails.
   void admit_changes(const Lockfile& lock, const Lockfile& earlier);
   // Gates a file or folder on this machine. Throws if it fails.
   const JudgedArchive& admit_local(const std::filesystem::path& path);
-  // Keeps the password in a URL, which the client is not given.
+  // Remembers the login in a URL for upstream requests, since the client gets the URL without it.
   void learn_login(const std::string& url);
 
   // The npm registry that the project's settings name for packages without a scope. May be empty.
@@ -48,7 +48,7 @@ class Front {
 
   // Off by default, since a client runs an sdist's build code as soon as it has the archive.
   bool serves_sdists = false;
-  // Tells npm the URL of a locked package without asking the registry.
+  // Answer npm's abbreviated packument requests from the lock file, without asking the registry.
   bool packuments_from_lock = false;
 
  private:
@@ -75,7 +75,7 @@ class Front {
   std::map<std::string, JudgedArchive*> by_place_;  // by URL, and by "name@version" or a Python file's name
   std::map<std::string, LockedPackage> listed_;     // what pages and lock files say is at a URL
   std::map<std::string, std::string> logins_;       // by origin
-  std::set<std::string> origins_;                   // that were asked for a page
+  std::set<std::string> origins_;                   // those requested before any sdist was served
   std::vector<const JudgedArchive*> refused_;
   std::vector<const JudgedArchive*> withheld_;
   std::set<std::string> declined_;

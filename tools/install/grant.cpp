@@ -37,7 +37,7 @@ bool is_grantable_variable(const std::string& name) {
   return RE2::FullMatch(name, well_formed) && !RE2::FullMatch(name, set_by_sandbox);
 }
 
-// A policy may arrive with a cloned repository, so it cannot open start-up files, keys or the installers' own caches.
+// A policy may come from a cloned repository, so it must not grant start-up files, keys or an installer's own cache.
 bool is_grantable_cache(const std::string& folder) {
   static const RE2 in_cache(R"(~/\.cache/(\w[\w.-]*)(?:/\w[\w.-]*)*)");
   static const RE2 holds_code(R"(pkgward|pip|uv|pypoetry|pnpm|yarn|node|node-gyp|pre-commit)");
@@ -75,7 +75,7 @@ void Grant::add_to(Profile& profile) const {
   for (const std::string& folder : caches) {
     const char* home = std::getenv("HOME");
     if (home == nullptr || *home != '/') throw Error("{} is granted, but HOME names no folder", folder);
-    // A script that held a folder further up could have left a link to anywhere.
+    // A script that was granted a parent folder could have left a symlink to anywhere.
     const auto real = std::filesystem::weakly_canonical(std::filesystem::path(home) / ".cache") /
                       folder.substr(std::string_view("~/.cache/").size());
     if (std::filesystem::weakly_canonical(real) != real) throw Error("the granted cache {} is behind a link", folder);

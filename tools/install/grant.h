@@ -29,7 +29,7 @@ struct Grant {
 void check_grants(const Policy& policy);
 // All that the policy grants to these bytes. The name is the lock file's, since a package can claim any.
 Grant grant_for(const Policy& policy, const LockedPackage& package, const PackageReport& report);
-// The part of `needs` that is fit to offer and that `held` lacks: no local host, secret or folder outside ~/.cache.
+// The part of `needs` that is safe to propose and that `held` lacks: no local host, secret or folder outside ~/.cache.
 Grant draft_grant(const Needs& needs, const Grant& held = {});
 
 // The folders of a build's own ~/.cache that hold something and could be granted, as "~/.cache/NAME".

@@ -106,7 +106,7 @@ void Installation::require_success(std::string_view name, const Outcome& outcome
 bool Installation::run_build(const GatedPackage& package, std::string_view step, Profile profile,
                              const std::vector<std::string>& command) {
   const Grant grant = grant_for(policy_, package.locked, package.artifact.report);
-  // Empty like the rest of the home, but it can be looked into afterwards.
+  // An empty ~/.cache that outlives the sandbox, so that advise() can report what the build wrote there.
   const ScratchFolder cache(std::filesystem::temp_directory_path());
   std::filesystem::create_directory(cache.path() / "own");
   profile.mounts.push_back(writable(cache.path() / "own", std::filesystem::path(kSandboxHome) / ".cache"));
@@ -158,7 +158,7 @@ void Installation::admit_built(const GatedPackage& package, ScanJob built) {
   gate_.check({built}, [&](PackageReport scanned) { report = std::move(scanned); });
 
   std::erase_if(report.findings, [&](const Finding& finding) {
-    // The install code has already run, and now finds the binary that it fetched. So only `block` counts against it.
+    // Install code has already run, and its findings now include the binary that it fetched. So only `block` fails it.
     const Verdict failing = finding.phase == Phase::kInstall
                                 ? Verdict::kBlock
                                 : std::clamp(policy_.fail_on, Verdict::kReview, Verdict::kBlock);

@@ -27,7 +27,7 @@ struct InstallOptions {
   bool strict = false;  // a build fails if it was refused anything, whatever its status
   GateOptions gate;
   SandboxLimits limits;
-  BoundaryKind boundary = BoundaryKind::kBubblewrap;  // the policy may ask more for a build
+  BoundaryKind boundary = BoundaryKind::kBubblewrap;  // the policy may demand gVisor instead
   std::string grant_flags;  // what `pkgward grant` needs to find the same lock file and policy
 
   std::filesystem::path environment_or_usual() const {
@@ -53,7 +53,7 @@ class Installation {
   const InstallOptions& options() const { return options_; }
   Gate& gate() { return gate_; }
 
-  // A lenient failing level still never lets a blocked package run.
+  // A blocked package fails even under `fail-on = "never"`.
   bool fails(const PackageReport& report) const { return policy_.fails(report) || report.verdict >= Verdict::kBlock; }
   // For a Python client, which may run the backend of any sdist and the start-up files of any wheel.
   BoundaryKind boundary_for_any() const {
@@ -78,7 +78,7 @@ class Installation {
 
  private:
   Outcome run_shown(const AuditSubject& subject, Profile profile, const std::vector<std::string>& command);
-  // Gives whether the build was refused anything.
+  // Prints what the build was refused and the grant that would allow it. Returns whether anything was refused.
   bool advise(const GatedPackage& package, const Outcome& outcome, std::vector<std::string> lost_caches) const;
   BoundaryKind boundary_for(const PackageReport& report) const;
   void show_refused(const PackageReport& report);

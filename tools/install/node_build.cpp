@@ -20,8 +20,8 @@ struct BuildSite {
   const NodeTree& tree;
   const Runtime& node;
   const std::string& client;
-  NodeProject& top;                     // the real project, where `project` is a checkout
-  std::vector<GatedPackage> preparing;  // the git dependencies that this tree serves, the nearest last
+  NodeProject& top;                     // the real project; it differs from `project` if that is a checkout
+  std::vector<GatedPackage> preparing;  // the git dependencies being prepared, the innermost last
 };
 
 void build_tree(const BuildSite& site);
@@ -42,8 +42,8 @@ bool holds_archive(const BuildSite& site, const TreePackage& package, const Judg
   return run_confined(profile, {"sh", "-c", kCompare}).succeeded();
 }
 
-// The archive that a folder came from, or null if nothing in it is to be built. A manifest can claim any name, and
-// with it that package's grant, so the files decide wherever the name alone does not.
+// The archive that a folder came from, or null if it has nothing to build. A manifest can claim another package's name
+// to get its grant, so the files are compared if the package is nested or several archives have the name.
 const JudgedArchive* archive_to_build(const BuildSite& site, const TreePackage& package,
                                       std::vector<const JudgedArchive*> candidates) {
   const auto is_version = [&](const JudgedArchive* archive) {
@@ -101,7 +101,7 @@ class PackageBuild {
     if (!scripts_.run(make_profile(modules_apart))) return leave_out();
     check_result();
     for (const fs::path& copy : lent) {
-      // The script may have put a link on the way to it.
+      // The script may have replaced a parent folder with a symlink.
       if (fs::weakly_canonical(copy) == copy) remove_tree(copy);
     }
     if (!lent.empty() && !had_modules) remove_if_hollow(staged_ / "node_modules");
@@ -133,7 +133,7 @@ class PackageBuild {
     return preparing_events(site_.preparing.empty() ? site_.client : "npm", staged_);
   }
 
-  // The client packed the repository as it is. This does what it would have done first, and replaces its files.
+  // The client packed the repository with scripts off. This runs its prepare scripts and installs the repacked files.
   bool prepare(const Words& events) {
     if (project_.patches(installed_.name))
       project_.installation.refuse(package_, "preparing it would undo its patch; put the change in the repository");
@@ -163,7 +163,7 @@ class PackageBuild {
     return files;
   }
 
-  // A client links no command whose file is yet to be made.
+  // Clients make no .bin link for a command whose file is generated later.
   void link_missing_commands(const nlohmann::json& manifest) const {
     std::set<fs::path> places;  // the node_modules folders in which the package can be found
     for (const fs::path& modules : project_.module_folders()) {
@@ -189,8 +189,8 @@ class PackageBuild {
     }
   }
 
-  // A script often links or moves its binary out of an optional package for this platform, and neither works across
-  // mounts. So for the time of the build it has copies of those packages in its own folder.
+  // A script often hard-links or moves its binary out of an optional package for this platform, and neither works
+  // across mounts. So those packages are copied into its own node_modules for the build.
   std::vector<fs::path> lend_platform_packages() const {
     std::vector<fs::path> lent;
     for (const std::string& name : installed_.optional) {
@@ -219,14 +219,14 @@ class PackageBuild {
     if (std::all_of(fs::recursive_directory_iterator(folder), {}, is_folder)) remove_tree(folder);
   }
 
-  // pnpm starts a command with the interpreter that its file named before the build, which may have made it native.
+  // pnpm's shim uses the interpreter that a command had before the build, which may have made it an ELF binary.
   void relink_commands(const nlohmann::json& manifest) const {
     for (const auto& [name, file] : commands_in(manifest)) {
       if (!read_at_most(project_.staging.of(file), 4).starts_with("\177ELF")) continue;
       for (const fs::path& folder : site_.tree.command_folders) {
         const fs::path shim = project_.staging.of(folder / name);
         if (fs::weakly_canonical(shim) != shim || !fs::is_regular_file(shim)) continue;
-        // The shim may lead there through the package's link.
+        // The shim may refer to the file through the package's symlink.
         const fs::path beside = project_.staging.of(folder.parent_path() / installed_.name);
         const fs::path target = file.lexically_relative(folder);
         if (!contains(read_text_file(shim), target.string()) && fs::weakly_canonical(beside) != staged_) continue;
@@ -278,8 +278,8 @@ class PackageBuild {
     profile.environment["NODE_OPTIONS"] = "--require " + nlohmann::json(loader.string()).dump();
   }
 
-  // A folder that is a mount point can be neither moved nor swapped for a link, which the next script's sandbox
-  // would follow to the host's files. So each folder on the way to a nested package is one.
+  // Makes each folder above a nested package a mount point, so that a script cannot swap it for a symlink. The next
+  // script's sandbox would follow that link to the host's files.
   void keep_nested_packages(Profile& profile) const {
     std::map<fs::path, bool> is_package;
     for (const TreePackage& other : site_.tree.packages) {

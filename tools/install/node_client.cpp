@@ -41,12 +41,12 @@ class NodeClient {
   void install(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts) {
     front_.offer(lock, artifacts);
     project_.stage(lock);
-    // --lockfile may name one that the client would pass over.
+    // --lockfile may name a file that the client would ignore, so it is staged under the usual name.
     const fs::path staged_lock = project_.staging.of(lock_of_client(client_, project_.root));
     fs::remove(staged_lock);
     copy_into_place(lock.path, staged_lock);
     prepare(project_.root);
-    // npm asks the registry for all that version 1 leaves out.
+    // Not for lockfileVersion 1, which lacks metadata that npm must get from the registry.
     front_.packuments_from_lock = client_ == "npm" && contains(read_text_file(lock.path), "\"node_modules/");
 
     const bool omit_dev = installation_.options().omit_dev;
@@ -71,7 +71,7 @@ class NodeClient {
     if (!has_lock && client_ == "bun" && fs::exists(project_.root / "bun.lockb"))
       throw Error("bun.lockb cannot be read. Convert it: bun install --save-text-lockfile --lockfile-only");
     const Lockfile earlier = has_lock ? read_lockfile(lock_path) : Lockfile();
-    // Yarn would take what a build made for a stray file, and remove it.
+    // Yarn starts from an empty tree, since it would remove the output of earlier builds as extraneous files.
     const bool keeps_tree = client_ != "yarn" && command.verb != "ci" && command.verb != "clean-install" &&
                             fs::exists(project_.root / "node_modules");
     // Except for npm with an existing tree, clients fetch every locked package, since their cache is empty here. Gating
@@ -113,7 +113,7 @@ class NodeClient {
   void prepare(const fs::path& folder) {
     fs::create_directories(project_.staging.of(folder));
     profile_.folder = folder;
-    // Bun needs no Node, and stands in for it.
+    // Bun needs no Node, and runs as `node` if there is none.
     node_ = client_ == "bun" && !find_program("node") ? Runtime() : find_node();
     if (!node_->program.empty()) node_->add_to(profile_);
     add_tool(profile_, client_);
@@ -147,7 +147,7 @@ class NodeClient {
     profile_.mounts.push_back(writable(project_.staging.work("store"), store));
     if (is_within(store, project_.root)) fs::create_directories(project_.staging.of(store));
     flags_ = {"--ignore-scripts", "--store-dir=" + store.string(), "--reporter=append-only"};
-    // These are plug-ins from packages, which pnpm would load.
+    // configDependencies are plug-ins from packages, whose code pnpm would load.
     for (const char* name : {"pnpm-workspace.yaml", "package.json"}) {
       if (contains(optional_text_file(project_.root / name), "configDependencies"))
         flags_.emplace_back("--ignore-pnpmfile");
@@ -162,7 +162,7 @@ class NodeClient {
     }
   }
 
-  // Asked in an empty project on the same disk, where nothing of the real one can run.
+  // pnpm is asked in an empty project on the same disk, so that it loads no code of the real one.
   fs::path pnpm_store() const {
     const fs::path empty = project_.staging.work("empty-project");
     std::string setting;
@@ -214,7 +214,7 @@ class NodeClient {
     fs::create_directories(project_.staging.of(yarn_cache_));
     profile_.mounts.push_back(writable(project_.staging.of(global), global));
     project_.archive_cache = yarn_cache_;
-    // Yarn unpacks a package with scripts only if it may build it. The mode keeps it from doing so.
+    // Yarn unplugs a package that has scripts only if scripts are enabled. --mode=skip-build keeps them from running.
     for (const auto& [name, value] :
          std::map<std::string, std::string>{{"YARN_GLOBAL_FOLDER", global},
                                             {"YARN_ENABLE_SCRIPTS", "true"},
@@ -233,7 +233,7 @@ class NodeClient {
     append_words(command, arguments);
     append_words(command, flags_);
     Outcome outcome = front_.run(profile_, command, shown);
-    // An older npm resolves from the short packument too, and then needs the registry's own.
+    // An older npm also resolves from the abbreviated packument, so retry with the registry's real one.
     if (!outcome.succeeded() && outcome.stopped_by.empty() && std::exchange(front_.packuments_from_lock, false)) {
       remove_tree(project_.staging.work("home") / ".npm/_cacache/index-v5");
       outcome = front_.run(profile_, command, shown);
@@ -246,7 +246,7 @@ class NodeClient {
   void commit(bool with_manifests) {
     if (is_berry_ && fs::exists(project_.staging.of(project_.root / ".pnp.cjs"))) {
       fs::create_directories(yarn_cache_);
-      // Through a folder beside it, since the cache may be on another disk and other projects read it meanwhile.
+      // Copy, then rename: the cache may be on another disk, and other projects must not see a partial file.
       const ScratchFolder beside(yarn_cache_.parent_path());
       for (const auto& item : fs::directory_iterator(project_.staging.of(yarn_cache_))) {
         if (item.path().extension() != ".zip" || !fs::is_regular_file(item.symlink_status())) continue;

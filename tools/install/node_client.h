@@ -5,7 +5,7 @@
 
 namespace pkgward {
 
-// Each lets the real client lay out a stand-in of the project with its scripts off, builds there, and commits.
+// Each runs the real client with scripts off in a staged copy of the project, builds there, and commits.
 
 // Installs a lock file whose `artifacts` were admitted.
 void install_node(Installation& installation, const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);

@@ -187,7 +187,7 @@ void NodeProject::stage_local(const fs::path& from, std::string_view spec) {
 void NodeProject::clone_installed() {
   for (const fs::path& modules : module_folders()) {
     if (!fs::is_directory(fs::symlink_status(modules))) continue;
-    // Clients replace a package's files, but rewrite their own records in place. Those have hidden names.
+    // Clients replace a package's files but rewrite their own dot files in place, so those are copied, not hard-linked.
     const auto is_record = [](const fs::path& file) {
       return file.filename().string().starts_with('.') || file.parent_path().filename().string().starts_with('.');
     };
@@ -219,7 +219,7 @@ std::vector<fs::path> NodeProject::module_folders() const {
 
 void NodeProject::commit(bool with_manifests) const {
   std::vector<fs::path> paths = module_folders();
-  // A command that only locks makes no tree, and then the earlier one stays.
+  // A command that only writes the lock file stages no node_modules, and the existing one must be kept.
   const bool made_tree = std::ranges::any_of(paths, [&](const fs::path& path) { return fs::exists(staging.of(path)); });
   if (with_manifests && !made_tree) paths.clear();
   std::vector<fs::path> files;

@@ -19,13 +19,13 @@ class NodeProject {
 
   // Stages the manifests, lock files, settings and patches, and the local packages that those and `lock` name.
   void stage(const Lockfile& lock);
-  // Stages what a dependency's spec names on this machine, if it does.
+  // Stages the local file or folder that a dependency's spec names, if any.
   void stage_local(const std::filesystem::path& from, std::string_view spec);
-  // Counts a folder that is already in the stand-in among the project's own.
+  // Adds a folder that is already staged to own_folders().
   void add_own_folder(const std::filesystem::path& folder) { own_.insert(folder); }
-  // Starts from the installed tree, and not from nothing.
+  // Seeds the staged copy with the installed node_modules.
   void clone_installed();
-  // Shows the stand-in where the project is.
+  // Mounts the staged copy at the project's real path.
   void add_to(Profile& profile) const;
 
   // The folders of installed packages that are replaced whole.

@@ -90,7 +90,7 @@ Profile lifecycle_profile(const NodeProject& project, const Runtime& node, const
     node.add_to(profile);
   }
   if (find_program("npm")) add_npm_and_gyp(profile);
-  // node-gyp needs Python. The system's own will do, and spares a start of the user's.
+  // node-gyp needs Python. The system's is enough, and finding the user's would mean running it.
   if (!fs::exists("/usr/bin/python3") && find_program("python3")) find_python().add_to(profile);
   // Without this node-gyp downloads the headers.
   if (fs::exists(node.prefix / "include/node")) profile.environment["npm_config_nodedir"] = node.prefix;

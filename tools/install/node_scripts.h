@@ -39,7 +39,7 @@ class LifecycleScripts {
 // What npm runs for the event in the package at `folder`. Empty if nothing.
 std::string lifecycle_script(const nlohmann::json& manifest, const std::string& event,
                              const std::filesystem::path& folder);
-// What npm tells a script of its package, which the script sees at `folder`.
+// The variables that npm sets for a script. `folder` is the package's path in the sandbox.
 std::map<std::string, std::string> lifecycle_variables(const nlohmann::json& manifest, const std::string& event,
                                                        const std::string& script, const std::filesystem::path& folder);
 void add_npm_and_gyp(Profile& profile);

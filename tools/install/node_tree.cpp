@@ -43,7 +43,7 @@ std::vector<fs::path> real_folders_in(const fs::path& folder) {
   return names;
 }
 
-// An alias is installed under one name and calls itself by another.
+// With an npm alias, the folder's name differs from the name in the manifest.
 std::vector<std::string> names_of(const TreePackage& package) {
   const std::string scope = package.folder.parent_path().filename();
   return {package.name, (scope.starts_with('@') ? scope + "/" : "") + package.folder.filename().string()};

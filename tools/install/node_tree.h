@@ -11,7 +11,7 @@ namespace pkgward {
 
 // A package's folder in the staged tree, as its own manifest describes it.
 struct TreePackage {
-  std::filesystem::path folder;  // where it will be
+  std::filesystem::path folder;  // its path after the commit
   bool nested = false;           // in another package's folder, whose archive may have put it there
   bool is_new = false;
   std::string name;
@@ -20,17 +20,17 @@ struct TreePackage {
   std::vector<std::string> optional;
 };
 
-// What a client laid out, in whichever of the layouts: hoisted, linked to a store, or unplugged.
+// The packages that a client installed, in any layout: hoisted, linked to a store, or unplugged.
 struct NodeTree {
   explicit NodeTree(const NodeProject& project);
 
   // Indexes of the packages, each after those that it depends on. A cycle is cut where it closes.
   std::vector<size_t> dependency_order() const;
-  // Whether every way from the project to this package has an optional step.
+  // Whether every path from the project to this package has an optional dependency.
   bool is_optional(const TreePackage& package) const;
 
   const NodeProject& project;
-  std::vector<TreePackage> packages;  // only the new ones are described
+  std::vector<TreePackage> packages;  // only those with `is_new` have their manifest's fields
   std::vector<std::filesystem::path> command_folders;
 };
 

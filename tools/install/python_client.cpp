@@ -123,7 +123,7 @@ class PythonClient {
     manifests_ = python_manifests_in(root_);
     for (const fs::path& manifest : manifests_) {
       copy_into_place(manifest, staging_.of(manifest));
-      // Only its backend can tell such a project's version or requirements.
+      // Its build backend needs the sources to compute the dynamic version or requirements.
       if (has_dynamic_metadata(manifest)) copy_sources(manifest.parent_path(), staging_.of(manifest.parent_path()));
     }
     if (!lock_.path.empty()) copy_into_place(lock_.path, staging_.of(lock_path()));
@@ -288,7 +288,7 @@ class PythonClient {
             word.substr(extras)};
   }
 
-  // These two give whether they changed the environment.
+  // guard_uv and guard_poetry return whether they changed the environment.
   bool guard_uv(const std::string& verb, Words operands) {
     Words command = {"uv", verb};
     if (verb == "sync") {
@@ -392,7 +392,7 @@ class PythonClient {
     for (const LockedPackage& package : lock_.packages) {
       if (package.source == SourceKind::kFile && !is_wheel_name(package.location))
         throw Error("Poetry would build {} itself, which cannot be guarded; depend on a wheel of it", package.name);
-      // Poetry can reach no repository, and needs none for a commit that it finds installed.
+      // Poetry cannot reach git repositories from the sandbox, but skips a commit that is already installed.
       if (package.source == SourceKind::kGit) install_built({build_locked(package, false)});
     }
     Words command = {"poetry"};

@@ -5,7 +5,7 @@
 
 namespace pkgward {
 
-// Each lets the real client fill a stand-in of the environment with wheels, builds what has none, and commits.
+// Each runs the real client on a staged environment with wheels only, builds the missing wheels, and commits.
 
 // Installs a uv.lock or poetry.lock whose `artifacts` were admitted.
 void install_python_project(Installation& installation, const Lockfile& lock,

@@ -41,7 +41,7 @@ Runtime interpreter_for(const Installation& installation, const fs::path& enviro
   if (keeps && fs::exists(environment / "pyvenv.cfg")) return python_of_environment(environment);
   if (const std::string& named = installation.options().gate.python; !named.empty()) return find_python(named);
   const std::string pinned(trim(optional_text_file(environment.parent_path() / ".python-version")));
-  // The file may name a program, which would run unconfined, so only a version is followed.
+  // .python-version may name a program, which would run unconfined, so only a version number is accepted.
   if (lock.format == "uv" && !pinned.empty() && pinned.find_first_not_of("0123456789.") == std::string::npos)
     return find_python(std::string(trim(tool_output({"uv", "python", "find", "--system", "--no-config", pinned}))));
   return find_python();

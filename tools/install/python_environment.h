@@ -5,10 +5,10 @@
 
 namespace pkgward {
 
-// The stand-in for a virtual environment.
+// A virtual environment that is built in staging.
 class PythonEnvironment {
  public:
-  // With `keeps`, it starts as the one that is there. Throws Error if something else is at `path`.
+  // With `keeps`, it starts as a clone of the existing one. Throws Error if `path` holds anything but an environment.
   PythonEnvironment(Installation& installation, std::filesystem::path path, bool keeps, const Lockfile& lock);
 
   Mount mount() const { return writable(staging.of(path), path); }

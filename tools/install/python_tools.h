@@ -20,9 +20,9 @@ class PythonTools {
   PythonTools(Installation& installation, const Staging& staging, Runtime python);
 
   const Runtime& runtime() const { return python_; }
-  // Shows the interpreter and the scripts of python/.
+  // A profile that mounts the interpreter and the scripts of python/.
   Profile profile(const std::vector<Mount>& mounts) const;
-  // Puts a question to python/packages.py.
+  // Runs the operation `name` of python/packages.py in a sandbox, with JSON in and out.
   nlohmann::json ask(const std::string& name, const nlohmann::json& question, const std::vector<Mount>& mounts = {});
 
   // Makes an empty virtual environment in the mount's source, for use at its target.

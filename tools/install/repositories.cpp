@@ -27,14 +27,14 @@ void fetch_locked_commit(const std::filesystem::path& repository, const GitSourc
   const std::string branch = "refs/heads/locked-" + source.revision;
   if (std::filesystem::exists(repository / branch)) return;
   git({"init", "--bare", "--template="});
-  // Not every server hands out a commit by its name.
+  // Not every server lets a commit be fetched by its hash.
   const bool fetched = std::ranges::any_of(source.urls, [&](const std::string& url) {
     return (git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, source.revision}) ||
             git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, "+refs/heads/*:refs/elsewhere/*"})) &&
            git({"update-ref", branch, source.revision}) && git({"symbolic-ref", "HEAD", branch});
   });
   if (!fetched) throw Error("git cannot fetch {} from {}", source.revision, redacted(source.urls.back()));
-  // It holds the URL, and so perhaps a password.
+  // FETCH_HEAD holds the URL, which may have a password.
   std::filesystem::remove(repository / "FETCH_HEAD");
 }
 

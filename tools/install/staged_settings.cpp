@@ -23,7 +23,7 @@ bool is_withheld_setting(std::string_view key) {
       "$");
   std::string plain = lowercase(key);
   std::erase_if(plain, [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) == 0; });
-  // A scope's name may hold any of those words. Yarn takes no empty table, so its tokens are blanked instead.
+  // A scope's name may contain any of those words. Yarn rejects an empty table, so its tokens are blanked, not dropped.
   return !plain.ends_with("registry") && !plain.ends_with("enableglobalcache") && !key.starts_with("npmAuth") &&
          RE2::PartialMatch(plain, withheld);
 }

@@ -8,8 +8,8 @@
 
 namespace pkgward {
 
-// Hands a client the user's settings, so that it resolves and writes what the plain command would. Left out are
-// credentials, which the front supplies, and what names a proxy, an authority, a cache or a program to run.
+// Copies the user's settings into the sandbox, so that a client resolves and writes what the plain command would. It
+// omits credentials, which the front supplies, and any setting that names a proxy, a CA, a cache or a program to run.
 class StagedSettings {
  public:
   StagedSettings(Front& front, const Staging& staging) : front_(front), staging_(staging) {}

@@ -107,7 +107,7 @@ void copy_sources(const fs::path& from, const fs::path& to) {
         (item->is_directory() && access((item->path() / "pyvenv.cfg").c_str(), F_OK) == 0)) {
       item.disable_recursion_pending();
     } else if (item->is_symlink()) {
-      // Later writes to the stand-in must not be led out of it.
+      // Only links that stay inside are copied, so that later writes cannot escape the staged tree.
       if (link_stays_within(item->path(), from) && !fs::exists(fs::symlink_status(copy))) fs::copy_symlink(*item, copy);
     } else if (item->is_directory()) {
       fs::create_directory(copy);

@@ -9,20 +9,20 @@
 
 namespace pkgward {
 
-// Where an install is put together. It lies beside its destination, so that committing is a rename, and it mirrors
-// real paths, so that a sandbox can show each part where it will end up.
+// The folder in which an install is assembled. It lies beside its destination, so that committing is a rename, and it
+// mirrors real paths, so that a sandbox can mount each part at its final path.
 class Staging {
  public:
   explicit Staging(const std::filesystem::path& parent) : scratch_(parent) {}
 
-  // The stand-in for an absolute path.
+  // The staged counterpart of an absolute path.
   std::filesystem::path of(const std::filesystem::path& real) const;
   // A folder for work that is never committed. It is made if it is missing.
   std::filesystem::path work(const std::filesystem::path& name) const;
 
-  // Those of the files whose stand-in differs. Throws Error for a stand-in that is no plain file.
+  // Those of the files whose staged copy differs. Throws Error for a staged copy that is not a regular file.
   std::vector<std::filesystem::path> changed(const std::vector<std::filesystem::path>& files) const;
-  // Replaces each path with its stand-in: all of them, or on a failure none. A missing stand-in is an empty folder.
+  // Replaces each path with its staged copy: all of them, or on a failure none. A missing copy is an empty folder.
   void commit(const std::vector<std::filesystem::path>& paths) const;
   // Takes back a commit.
   void undo(const std::vector<std::filesystem::path>& paths) const;

@@ -116,7 +116,7 @@ PooledWheel Wheelhouse::add_folder(const fs::path& folder, bool editable) {
   const fs::path top = is_within(folder, project) ? project : folder;
   copy_sources(top, work.path() / "source");
   std::vector<Mount> source = {writable(work.path() / "source", top)};
-  // Many backends take the version from git. Its settings may hold a token.
+  // Many backends take the version from git, so .git is mounted. Its config is hidden, since it may hold a token.
   if (fs::is_regular_file(top / ".git/config"))
     source.insert(source.end(), {readable(top / ".git", top / ".git"), hidden(top / ".git/config")});
   const LockedPackage locked{.ecosystem = Ecosystem::kPypi, .source = SourceKind::kWorkspace, .location = folder};

@@ -20,11 +20,11 @@ class Wheelhouse {
 
   // The one file of each package that this interpreter would install. Throws Error if a package has none.
   std::vector<GatedPackage> choose(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);
-  // Ready wheels come first, so that builds can use the locked versions.
+  // Adds wheels before it builds sdists, so that the builds can use the locked versions.
   std::vector<PooledWheel> add(const std::vector<GatedPackage>& packages, int depth = 0);
   // Lets builds use the locked wheels.
   void add_for_builds(const Lockfile& lock, const std::vector<GatedArtifact>& artifacts);
-  // Builds a folder on this machine, from a copy that lies at the folder's own path.
+  // Builds a local folder from a copy, which is mounted at the folder's own path.
   PooledWheel add_folder(const std::filesystem::path& folder, bool editable);
   // Fetches and gates what the pool lacks for the package's requirements, then installs them in the environment.
   void provide(const GatedPackage& package, const Mount& environment, const nlohmann::json& list, int depth = 0);

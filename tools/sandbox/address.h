@@ -12,7 +12,7 @@ namespace pkgward {
 enum class Reach : uint8_t {
   kPublic,
   kLocal,      // this machine, a private network, or a range that is not routed
-  kLinkLocal,  // the link, and the other addresses at which clouds serve credentials
+  kLinkLocal,  // link-local, and the other addresses of cloud metadata services
 };
 
 struct SocketAddress {
@@ -23,7 +23,7 @@ struct SocketAddress {
   Reach reach() const;
 };
 
-// Reads an address in any spelling that the resolver takes, such as 0x7f.1. Nothing is looked up.
+// Parses a numeric address in any form that getaddrinfo accepts, such as 0x7f.1. No DNS query is made.
 std::optional<SocketAddress> numeric_address(const std::string& host, uint16_t port = 0);
 // Empty if the name is unknown.
 std::vector<SocketAddress> resolve_host(const std::string& host, uint16_t port);

@@ -32,7 +32,7 @@ class AllowList {
 
   bool names(const std::string& host) const;
   bool allows(const Endpoint& endpoint) const;
-  // Whether `endpoint` may be reached at an address of this kind. A link-local one must be granted by number.
+  // Whether `endpoint` may be reached at an address of this kind. A link-local one must be granted as an IP address.
   bool allows(const Endpoint& endpoint, Reach reach) const;
   std::set<uint16_t> ports() const;
 

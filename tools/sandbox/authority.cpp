@@ -74,7 +74,7 @@ SSL_CTX* Authority::context_for(const std::string& host) {
   const std::lock_guard lock(mutex_);
   if (const auto known = contexts_.find(host); known != contexts_.end()) return known->second.get();
   require_openssl(contexts_.size() < kMostCertificates);
-  // Through a proxy, npm checks an address's certificate against "localhost".
+  // Through a proxy, npm checks the certificate of an IP address against the name "localhost".
   const std::string names = numeric_address(host) ? "DNS:localhost,IP:" + host : "DNS:" + host;
   const auto key = new_key();
   const auto certificate = new_certificate(

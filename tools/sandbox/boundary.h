@@ -18,12 +18,12 @@ enum LaunchDescriptor : int { kStatusDescriptor = 3, kStartDescriptor, kTraceDes
 struct SandboxLaunch {
   std::vector<std::string> command;
   std::vector<Descriptor> files;  // passed under the numbers after the LaunchDescriptor ones
-  // The first byte of standard output is not the command's, but says that the command is about to start.
+  // The first byte of standard output is a marker that the command is about to start, and must be dropped.
   bool announces_start = false;
 };
 
-// Isolates a command from the host. Every boundary starts inside bubblewrap's namespaces, which show it the profile's
-// files, hold the proxy's sockets and end all its processes. gVisor starts its own kernel inside them.
+// Isolates a command from the host. Every boundary starts inside bubblewrap's namespaces, which provide the profile's
+// mounts, hold the proxy's sockets and end all its processes. gVisor starts its own kernel inside them.
 class Boundary {
  public:
   virtual ~Boundary() = default;

@@ -22,7 +22,7 @@ namespace {
 uint64_t memory_bytes(const SandboxLimits& limits) { return std::min<uint64_t>(limits.memory_mib, 1ULL << 40) << 20; }
 
 std::map<std::string, std::string> made_up_files(const Profile& profile) {
-  // gVisor starts as root of its namespace, which is the user outside.
+  // gVisor runs as root of its user namespace, which maps to the calling user.
   const bool is_mapped = profile.boundary == BoundaryKind::kGvisor;
   const uid_t user = is_mapped ? 0 : getuid();
   const gid_t group = is_mapped ? 0 : getgid();
@@ -56,7 +56,7 @@ class BubblewrapBoundary : public Boundary {
   SandboxLaunch launch(const Profile& profile, const std::vector<std::string>& command) const override {
     if (profile.observer != nullptr) throw Error("only gVisor can record what a command does");
     BubblewrapCall call(profile);
-    // Even without capabilities, root may write to those files in /proc that it owns.
+    // /proc is read-only because root may write to files that it owns there, even without capabilities.
     call.add({"--disable-userns", "--cap-drop", "ALL", "--hostname", profile.host_name, "--remount-ro", "/proc"});
     call.add_view("");
     for (const auto& [name, value] : confined_environment(profile)) call.add({"--setenv", name, value});
@@ -123,7 +123,7 @@ void BubblewrapCall::add_mount(const Mount& mount, const std::string& root) {
   } else if (fs::is_directory(mount.source)) {
     add({"--tmpfs", target, "--remount-ro", target});
   } else if (root.empty()) {
-    // It reads as empty, which tools take better than a refusal.
+    // A hidden file reads as empty, which tools handle better than a permission error.
     add({"--dev-bind", "/dev/null", target});
   } else {
     // gVisor cannot open the host's /dev/null, so an empty file is mounted instead.
@@ -132,7 +132,7 @@ void BubblewrapCall::add_mount(const Mount& mount, const std::string& root) {
 }
 
 void BubblewrapCall::add_view(const std::string& root) {
-  // An observed command may become another user, whom the folders that bubblewrap makes by itself would shut out.
+  // An observed command may switch to another user, who could not enter folders that bubblewrap makes implicitly.
   if (profile_.observer != nullptr) {
     add({"--dir", root + "/etc/ssl"});
     for (const Mount& mount : profile_.mounts) add({"--dir", root + mount.target.parent_path().string()});

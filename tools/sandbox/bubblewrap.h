@@ -8,17 +8,17 @@
 
 namespace pkgward {
 
-// Puts a call of bubblewrap together. It has no policy of its own: its options are the whole boundary.
+// Builds a bubblewrap command line. bubblewrap has no default policy, so these options define the whole boundary.
 class BubblewrapCall {
  public:
   // Starts with new namespaces of every kind, and an empty root.
   explicit BubblewrapCall(const Profile& profile);
 
   void add(std::initializer_list<std::string> options) { options_.insert(options_.end(), options); }
-  // The number under which bubblewrap gets the file.
+  // Passes a descriptor to bubblewrap, and returns its number there.
   std::string pass(Descriptor file);
   void add_file(const std::string& path, std::string_view bytes);
-  // Shows below `root` all the files that a command with the profile may see.
+  // Mounts below `root` all the files that a command with the profile may see.
   void add_view(const std::string& root);
   SandboxLaunch finish(const std::vector<std::string>& command);
 

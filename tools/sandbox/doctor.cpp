@@ -25,7 +25,7 @@ namespace {
 // Probes are Perl, which every Debian and Ubuntu has and which reaches sockets and system calls with no modules added.
 constexpr const char* kPerl = "/usr/bin/perl";
 constexpr const char* kCanaryVariable = "PKGWARD_DOCTOR_CANARY";
-// Told apart from the statuses with which a probe that cannot start ends.
+// Distinct from the statuses of a probe that could not start.
 constexpr int kProbeWorked = 40;
 constexpr int kProbeFailed = 41;
 
@@ -79,7 +79,7 @@ class Canaries {
         {"connect to an abstract socket", to_name + "\"\\0$it\"))", socket_},
         {"write outside its folder", "open(F, '>', $it)", root_ / "written",
          [this] { return fs::remove(root_ / "written"); }},
-        // SIGURG is ignored unless handled. In the sandbox, the probe itself may have that number.
+        // SIGURG is ignored unless handled. In the sandbox's PID namespace, the probe itself may have that PID.
         {"signal a process outside", "$it != $$ && kill('URG', $it)", std::to_string(sleeper_.id())},
         // The daemon keeps the lock until its file is removed, or for ten seconds.
         {"leave a daemon running",

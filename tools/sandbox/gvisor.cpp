@@ -27,7 +27,7 @@ std::filesystem::path runsc_program() {
   return *program;
 }
 
-// gVisor answers every refusal with EPERM. The calls that get another answer on the host are not implemented by it.
+// gVisor's seccomp returns only EPERM. The calls that get ENOSYS on the host are left out: gVisor lacks them anyway.
 nlohmann::json guest_filter() {
   nlohmann::json rules = nlohmann::json::array();
   for (const DeniedCall& call : denied_calls()) {
@@ -43,14 +43,14 @@ nlohmann::json guest_filter() {
   return {{"defaultAction", "SCMP_ACT_ALLOW"}, {"syscalls", rules}};
 }
 
-// In the form of the Open Container Initiative.
+// The OCI runtime configuration (config.json).
 std::string guest_configuration(const Profile& profile, const std::vector<std::string>& command) {
   std::vector<std::string> words = {"/bin/sh", "-c", kGuestStart, "sh"};
   words.insert(words.end(), command.begin(), command.end());
   std::vector<std::string> variables;
   for (const auto& [name, value] : confined_environment(profile))
     variables.push_back(fmt::format("{}={}", name, value));
-  // These mean something only to the guest's kernel. They let an observed command become another user.
+  // These capabilities apply only in the guest's kernel. They let an observed command become another user.
   std::vector<std::string> rights;
   if (profile.observer != nullptr) rights = {"CAP_CHOWN", "CAP_SETUID", "CAP_SETGID", "CAP_DAC_OVERRIDE", "CAP_KILL"};
   nlohmann::json namespaces;
@@ -88,7 +88,7 @@ class GvisorBoundary : public Boundary {
   SandboxLaunch launch(const Profile& profile, const std::vector<std::string>& command) const override {
     const std::string root = kGuestRoot;
     BubblewrapCall call(profile);
-    // runsc makes namespaces and mounts of its own, and then gives these rights up.
+    // runsc needs capabilities to make its own namespaces and mounts, and drops them afterwards.
     call.add({"--uid", "0", "--gid", "0", "--cap-add", "ALL", "--tmpfs", "/tmp"});
     call.add({"--ro-bind", runsc_program(), "/runsc"});
     call.add_file("/bundle/config.json", guest_configuration(profile, command));
@@ -111,7 +111,7 @@ class GvisorBoundary : public Boundary {
     return launch;
   }
 
-  // The guest's kernel limits the processes itself. The host's threads are not the guest's.
+  // Memory only: the guest's kernel enforces the process limit, and host threads do not map to its processes.
   std::string exceeded_limit(pid_t init, const SandboxLimits& limits) const override {
     return limit_passed({.kibibytes = usage_of(init, "runsc-memory").kibibytes}, limits);
   }

@@ -28,7 +28,7 @@ struct SocketMessage {
 
 // Runs in a fork, as only a process with one thread may change its user namespace. It makes system calls only.
 [[noreturn]] void bind_and_send(int users, int network, int family, int type, uint16_t port, int channel) {
-  // Read as a netlink address, this asks the kernel to choose one.
+  // For AF_NETLINK this reads as a sockaddr_nl with port id 0, so the kernel assigns one.
   const sockaddr_in any{.sin_family = static_cast<sa_family_t>(family), .sin_port = htons(port)};
   const bool entered = setns(users, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
   const int bound = entered ? socket(family, type | SOCK_NONBLOCK, 0) : -1;

@@ -8,7 +8,7 @@
 
 namespace pkgward {
 
-// Where a sandbox with an interceptor finds the authority to trust.
+// The path of the interceptor's CA certificate in the sandbox.
 inline constexpr const char* kSandboxAuthority = "/sandbox/authority.pem";
 
 struct WebRequest {
@@ -24,8 +24,8 @@ struct WebAnswer {
   std::string location;        // of a redirect
 };
 
-// Answers a sandbox's GET requests itself, for every host, so that no connection is carried out of the sandbox. The
-// program in there sees the usual URLs, and writes those into its files.
+// A TLS-terminating proxy that answers a sandbox's GET requests for every host, so that no connection leaves the
+// sandbox. The client still sees the real URLs, and writes those into its lock file.
 class Interceptor {
  public:
   // `answer` is called from many threads.

@@ -34,7 +34,7 @@ Descriptor claim_folder(const fs::path& path) {
   return claimed ? std::move(folder) : Descriptor();
 }
 
-// The mark is made under the lock, so a folder that is new, or that the user named alike, is never taken.
+// The marker is made only once the folder is locked, so a sweep removes neither a new folder nor a user's lookalike.
 fs::path scratch_mark(const fs::path& folder) { return folder / ".scratch"; }
 
 void remove_abandoned_scratch(const fs::path& parent) {
@@ -47,7 +47,7 @@ void remove_abandoned_scratch(const fs::path& parent) {
   }
 }
 
-// Removing waits on the disk, so the parts of a large tree go side by side. What fails is left for the caller.
+// Removes the parts of a large tree in parallel, since removal waits on the disk. What fails is left for the caller.
 void remove_parts(const fs::path& root) {
   constexpr size_t kEnoughParts = 200;
   constexpr int kRemovers = 8;
@@ -113,12 +113,12 @@ ScratchFolder::ScratchFolder(const fs::path& parent) {
   lock_ = claim_folder(root_);
   path_ = root_ / "in";
   fs::create_directory(path_);
-  // Where the file system has no locks, nothing tells a live folder from a dead one.
+  // Without file locks a live folder looks abandoned, so it gets no marker and is never swept.
   if (lock_) fs::create_directory(scratch_mark(root_));
 }
 
 ScratchFolder::~ScratchFolder() {
-  // The mark goes last, in case this is cut short.
+  // The marker is removed last, so that a later sweep can finish an interrupted removal.
   remove_tree(path_);
   remove_tree(root_);
 }

@@ -21,7 +21,7 @@ struct Pipe {
 // An unnamed file that holds `bytes`, ready to be read from its start.
 Descriptor memory_file(std::string_view bytes);
 
-// Searches the absolute folders of PATH, except those that packages put commands in.
+// Searches the absolute folders of PATH. Skips node_modules/.bin and, by default, virtual environments.
 std::optional<std::filesystem::path> find_program(const std::string& name, bool in_environments_too = false);
 
 // Whether `path` is `folder` or lies below it, going by the names alone.

@@ -26,7 +26,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const std::vector<std::string>& environment,
                            const std::vector<int>& descriptors) {
-  // Copies above the final numbers keep one move from overwriting the source of the next.
+  // Duplicate them above the target numbers first, so that one dup2 cannot overwrite the source of the next.
   const int count = static_cast<int>(descriptors.size());
   std::vector<Descriptor> copies;
   copies.reserve(descriptors.size());

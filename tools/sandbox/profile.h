@@ -55,8 +55,8 @@ struct Profile {
   SandboxLimits limits;
   BoundaryKind boundary = BoundaryKind::kBubblewrap;
   std::string host_name = "sandbox";
-  std::map<std::string, std::string> files;  // made up, by their paths outside every mount; read-only
-  // It takes the proxy's place and gets the system calls. The command may then write anywhere, but only into memory.
+  std::map<std::string, std::string> files;  // synthetic read-only files, by path; outside every mount
+  // Replaces the proxy and receives the system call trace. Writes then go to an overlay in memory.
   Observer* observer = nullptr;
 };
 

@@ -56,7 +56,7 @@ constexpr auto kSecretNames = std::to_array<const char*>({".env",
                                                           "secrets.yaml",
                                                           ".secrets"});
 
-// What decides which code runs later, outside the sandbox.
+// These stay read-only under `--write .`, since they decide which code later runs outside the sandbox.
 constexpr auto kGuardedNames =
     std::to_array<const char*>({"pkgward.toml", "package.json", "package-lock.json", "pnpm-lock.yaml",
                                 "requirements.txt", "pyproject.toml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock",

@@ -19,8 +19,8 @@ struct ViewChoices {
   std::vector<std::string> show;
 };
 
-// Shows the project at its own path, read-only and less its secrets, sockets and pipes.
-// Throws Error if it holds the home folder, or if a choice leads out of it.
+// Mounts the project at its own path, read-only and without its secrets, sockets and pipes. Throws Error if it contains
+// the home folder, or if a chosen path lies outside it.
 std::vector<Mount> project_view(const std::filesystem::path& project, const ViewChoices& choices);
 
 }  // namespace pkgward

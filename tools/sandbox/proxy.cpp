@@ -48,7 +48,7 @@ class Proxy::Server {
   Server(AllowList allowed, const Binder& bind, Interceptor* interceptor)
       : allowed_(std::move(allowed)), interceptor_(interceptor), name_server_(bind(SOCK_DGRAM, kNameServerPort)) {
     std::set<uint16_t> ports = allowed_.ports();
-    // A faulty setting is reported here, where it can still stop the command.
+    // Validates the user's proxy variables now, while an error can still stop the command.
     for (const uint16_t port : ports) outer_proxy_for({"", port}, port == 80);
     ports.insert(kProxyPort);
     for (const uint16_t port : ports) listeners_.push_back(bind(SOCK_STREAM, port));
@@ -165,7 +165,7 @@ class Proxy::Server {
     std::optional<OuterProxy> outer;
   };
 
-  // For a plain HTTP request, a socket to the user's proxy is left for the caller to speak to.
+  // With an outer proxy and a plain HTTP request, no tunnel is opened: the caller sends the request to that proxy.
   Upstream reach(const Endpoint& endpoint, bool plain_request = false) {
     Upstream upstream{{endpoint, Contact::Result::kNotGranted}, Descriptor()};
     if (allowed_.allows(endpoint)) {

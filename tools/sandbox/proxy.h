@@ -23,7 +23,7 @@ struct Contact {
   Result result = Result::kAllowed;
 
   bool refused() const { return result != Result::kAllowed; }
-  // Whether a grant for it has to be a local one.
+  // Whether allowing it takes a local-network grant.
   bool local() const;
   std::string reason() const;
   bool operator==(const Contact&) const = default;
@@ -36,7 +36,7 @@ class Proxy {
  public:
   using Binder = std::function<Descriptor(int type, uint16_t port)>;
 
-  // With an interceptor, that takes every proxy request.
+  // With an interceptor, every request goes to it instead.
   Proxy(const AllowList& allowed, const Binder& bind, Interceptor* interceptor = nullptr);
   ~Proxy();
 

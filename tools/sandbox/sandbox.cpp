@@ -23,7 +23,7 @@ namespace {
 constexpr size_t kKeptOutput = 16384;
 constexpr std::chrono::milliseconds kSamplePeriod(50);
 
-// The first process of a sandbox. The kernel ends all the others with it.
+// PID 1 of a sandbox. When it dies, the kernel kills every other process in the namespace.
 class SandboxInit {
  public:
   explicit SandboxInit(pid_t id) : id_(id), handle_(checked(syscall(SYS_pidfd_open, id, 0), "watch the sandbox")) {}

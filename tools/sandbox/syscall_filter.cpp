@@ -19,7 +19,7 @@
 namespace pkgward {
 namespace {
 
-// Linux 6.6 added fchmodat2, which older libseccomp has no name for. New calls have one number on every processor.
+// libseccomp may not know fchmodat2 (Linux 6.6) by name. Its number is the same on every architecture.
 constexpr int kFchmodat2 = 452;
 
 class FilterRules {
@@ -41,7 +41,7 @@ class FilterRules {
     if (result < 0) throw Error("cannot build the seccomp filter: {}", std::strerror(-result));
   }
 
-  // Calls through another processor's table, such as 32-bit x86, kill the caller.
+  // Calls through another architecture's table, such as 32-bit x86, kill the caller.
   std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
 };
 
@@ -95,7 +95,7 @@ void deny_kernel_surface(DeniedCalls& calls) {
                            "fanotify_init"}) {
     calls.push_back({call, EPERM});
   }
-  // These keep their arguments where a filter cannot see them. On ENOSYS, libraries use the older calls.
+  // These pass their arguments in memory, which seccomp cannot inspect. On ENOSYS, libraries use the older calls.
   for (const char* call : {"clone3", "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register"}) {
     calls.push_back({call, ENOSYS});
   }

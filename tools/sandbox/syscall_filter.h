@@ -23,7 +23,7 @@ struct DeniedCall {
 
 // What no confined command may call, under any boundary.
 std::vector<DeniedCall> denied_calls();
-// Those, and what only the host's kernel offers, as a seccomp program in a file that bubblewrap reads.
+// denied_calls() and further rules for the host's kernel, as a seccomp BPF program in a file that bubblewrap reads.
 Descriptor compile_syscall_filter();
 
 }  // namespace pkgward

@@ -43,7 +43,7 @@ bool is_installed_package(const fs::path& folder, const std::string& name) {
          (folder.filename().string().starts_with(name) || contains(folder.string(), "/node_modules/"));
 }
 
-// Corepack may run the clients that it already has, and fetch none.
+// Corepack may run the package managers that it has cached, but not download others.
 void add_corepack(Profile& profile) {
   const char* chosen = std::getenv("COREPACK_HOME");
   const fs::path home = chosen != nullptr ? fs::absolute(chosen)

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 namespace {
 
 uint64_t kibibytes_of_memory_file(const fs::path& process, std::string_view name) {
-  // It is among the first that its owner opens, who may have thousands more.
+  // The memfd is among the first descriptors of its process, which may have thousands more.
   constexpr int kFirstDescriptors = 32;
   const std::string wanted = fmt::format("/memfd:{} (deleted)", name);
   for (int number = 0; number < kFirstDescriptors; ++number) {

@@ -8,7 +8,7 @@
 
 namespace pkgward {
 
-// Resource limits bound one process at a time and do not bound root's processes at all, so the totals are sampled.
+// rlimits apply per process, and RLIMIT_NPROC not to root, so the sandbox's totals are sampled.
 struct SandboxUsage {
   uint64_t threads = 0;
   uint64_t kibibytes = 0;

@@ -10,7 +10,7 @@
 
 namespace pkgward {
 
-// The other process has gone, or sent nonsense.
+// The other process has exited, or broken the protocol.
 class ChannelClosed : public Error {
  public:
   ChannelClosed() : Error("the connection to a worker process was lost") {}
@@ -22,9 +22,9 @@ class Channel {
   explicit Channel(Descriptor socket = Descriptor()) : socket_(std::move(socket)) {}
   static std::pair<Descriptor, Descriptor> make_sockets();
 
-  // Calls `check` a few times a second while the other end keeps this one waiting. It gives up by throwing.
+  // Calls `check` a few times a second while a send or receive blocks. `check` aborts the wait by throwing.
   void while_waiting(std::function<void()> check);
-  // Reaches the other end even while a forked process holds a copy of this one.
+  // Shuts the socket down. Unlike close, this reaches the peer even if a forked process has a copy of the descriptor.
   void hang_up();
   bool hung_up() const;
 
@@ -41,7 +41,7 @@ class Channel {
  private:
   void send_all(std::string_view bytes);
   void receive_all(char* bytes, size_t size);
-  // Takes the result of one system call, and gives the bytes that it moved.
+  // The byte count of a send or receive, or 0 to retry. Throws ChannelClosed at the end of the stream or on an error.
   size_t moved(ssize_t result) const;
 
   Descriptor socket_;

@@ -60,7 +60,7 @@ constexpr auto kWorkerSystemCalls = std::to_array<int>({
 }  // namespace
 
 void forget_inheritance(Descriptor& kept) {
-  // Clearing alone would leave the texts where the kernel put them.
+  // clearenv alone would leave the strings in memory.
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
     explicit_bzero(*variable, std::strlen(*variable));
   }
@@ -103,7 +103,7 @@ bool restrict_with_landlock() {
 }
 
 bool restrict_with_seccomp() {
-  // Libraries look for optional files, so a refused call fails and does not kill.
+  // A denied call fails with EPERM and does not kill, since libraries probe for optional files.
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
   if (!filter) return false;
   bool built = true;
@@ -118,7 +118,7 @@ bool restrict_with_seccomp() {
   add(SCMP_ACT_ALLOW, SCMP_SYS(clone), {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
   add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3));
   add(SCMP_ACT_ALLOW, SCMP_SYS(tgkill), {{0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(getpid()), 0}});
-  // Also holds the threads that exist already.
+  // TSYNC applies the filter to existing threads too.
   built &= seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_TSYNC, 1) == 0;
   return built && seccomp_load(filter.get()) == 0;
 }

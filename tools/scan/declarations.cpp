@@ -113,7 +113,7 @@ class PythonDeclarer {
       read_setup_argument(script->content, "install_requires", DeclaredRole::kRuntime);
       read_setup_argument(script->content, "setup_requires", DeclaredRole::kBuild);
       if (contains(script->content, "extras_require")) {
-        // A key that is only a marker needs no extra.
+        // Requirements under a key that is only a marker, such as ":python_version<'3'", need no extra.
         static const RE2 bare_marker(R"(['"]\s*:[^\n:]*(?:python|platform|os[._]name|implementation))");
         declared_.computed.emplace_back(RE2::PartialMatch(script->content, bare_marker) ? "install_requires"
                                                                                         : "extras_require");
@@ -204,7 +204,8 @@ class PythonDeclarer {
     return true;
   }
 
-  // Takes a literal, or a name that is given one literal and used nowhere else.
+  // Understands a literal, or a variable that is assigned one literal and used nowhere else. Any other mention of
+  // `argument` marks it as computed.
   void read_setup_argument(const std::string& script, const std::string& argument, DeclaredRole role) {
     constexpr int kMostUses = 20;
     static const RE2 variable(R"(\s*([A-Za-z_]\w{0,80})\s*[,)}])");

@@ -40,7 +40,7 @@ class FolderReader {
     }
   }
 
-  // Of every path and every byte, held or not, because approvals are given to a digest.
+  // Covers every path and byte, even of files that are not kept in memory, because approvals are tied to the digest.
   std::string digest() {
     std::ranges::sort(digest_lines_);
     Digest digest;

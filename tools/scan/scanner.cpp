@@ -27,9 +27,9 @@ Seconds processor_time_of(pid_t process) {
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
-// Watched from outside, so that a worker cannot lift it. Processor time does not depend on how busy the host is.
+// Enforced by the parent, so that a worker cannot lift it. It counts CPU time, which is independent of load.
 std::function<void()> time_limit_for(pid_t worker, const Limits& limits) {
-  // For a worker that hangs without computing.
+  // The wall-clock limit as a multiple of the CPU limit, for a worker that hangs without computing.
   static constexpr int kPatience = 20;
   return [worker, &limits, used = processor_time_of(worker), start = std::chrono::steady_clock::now()] {
     const Seconds allowed(limits.seconds);
@@ -43,7 +43,7 @@ std::string cause_of_death(std::optional<int> status) {
   if (!status || !WIFSIGNALED(*status)) return "the worker process ended without a report";
   const int number = WTERMSIG(*status);
   const char* name = sigabbrev_np(number);
-  // Parsers abort when memory runs out, and the kernel kills.
+  // When memory runs out, a parser aborts or the OOM killer sends SIGKILL.
   const bool memory = number == SIGABRT || number == SIGKILL;
   return fmt::format("the worker process was ended by SIG{}{}", name != nullptr ? name : std::to_string(number),
                      memory ? fmt::format("; it may have run out of memory ({})", flag_of(&Limits::memory_bytes)) : "");

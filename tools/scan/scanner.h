@@ -41,8 +41,8 @@ struct ScanJob {
   std::string subfolder;       // where in the archive the package lies, if not at its root
   ScanTask task = ScanTask::kAnalyze;
   std::vector<LinkedArchive> linked;
-  // If not empty, all other source files and manifests with entry points are left out. What the rest is seen to do, the
-  // package does; the verdict means nothing.
+  // If not empty, every other source file, and package.json unless it is listed, is left out. The behaviours found are
+  // then a subset of the whole package's, and the verdict is meaningless.
   std::vector<std::string> only_files;
 };
 

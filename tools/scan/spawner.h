@@ -10,8 +10,8 @@
 
 namespace pkgward {
 
-// A copy of this process from before it read credentials or started threads, which forks the workers. So a worker
-// that starts late knows no more than the first, and none pays for loading the program again.
+// A fork server: a copy of this process from before it read credentials or started threads. A worker that it forks late
+// inherits no secrets, and need not load the program again.
 class Spawner {
  public:
   struct Child {

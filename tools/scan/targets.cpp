@@ -68,7 +68,7 @@ class TargetLister {
 
   void add_module(const fs::path& path, const std::string& name) {
     if (fs::is_symlink(path)) {
-      // A link that stays inside leads to a package that is listed where it really lies.
+      // A link that stays inside is skipped, since its target is listed under its real path.
       refuse_link_out(path);
     } else if (name == ".pnpm" || name == ".store" || name == ".bun") {
       for (const std::string& entry : names_in(path)) {
@@ -98,7 +98,7 @@ class TargetLister {
     return true;
   }
 
-  // A folder that cannot be listed costs one report, not the whole target.
+  // A folder that cannot be listed gets its own error report, and the rest of the target is still scanned.
   void guarded(const fs::path& path, const std::function<void()>& list) {
     try {
       list();

@@ -232,7 +232,7 @@ WorkerAnswer ask_worker(Channel& worker, const WorkerInput& input, const ScanJob
 }
 
 void run_worker(Channel& channel, const Analyzer& analyzer) {
-  // Memory that one package frees serves the next, which saves the kernel from mapping and zeroing it again.
+  // Keep freed memory for the next package, so that the kernel need not map and zero it again.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
   mallopt(M_TRIM_THRESHOLD, 64 * kMiB);

@@ -23,8 +23,8 @@ using WorkerInput = std::variant<OpenArchive, Package>;
 struct WorkerAnswer {
   PackageReport report;
   std::string missing_protection;  // the kernel features that the worker had to do without
-  bool spent = false;              // it takes no further package
-  bool was_unprepared = false;     // the report is of no use, and a prepared worker must make it again
+  bool spent = false;              // the worker exits after this answer
+  bool was_unprepared = false;     // it needed prepare_for_confinement, so another worker must scan again
   std::string declarations;        // as declarations_to_line gives them; empty after an error
 };
 
