@@ -17,7 +17,7 @@ Sighting api_sighting(const std::string& sha256, const std::string& context = ""
   return {.place = "sha256/" + sha256, .key = {.sha256 = sha256, .context = context}};
 }
 
-// Fills in a decision's package and version. Older stores lack them, and so does a denial of bytes not yet seen.
+// Fills in a decision's package and version, which a migrated store or a denial of unseen bytes lacks.
 void name_decision(Store& store, const std::string& sha256) {
   Ledger ledger(store);
   const std::optional<Sighting> seen = ledger.first_with(sha256);
@@ -134,7 +134,7 @@ std::shared_ptr<const Ruling> Admission::rule_on_error(const Judge& judge, const
 
 Admission::Answer Admission::await(const std::string& place, std::chrono::milliseconds patience,
                                    std::function<Examined(const Judge&)> examine) {
-  // It is recorded on the queue's thread, so that it is held even if no client waits.
+  // Recorded on the queue's thread, so that a refusal reaches the review queue even if the client has left.
   const auto work = [this, examine = std::move(examine)] {
     const std::shared_ptr<const Judge> present = judge();
     try {
@@ -172,7 +172,7 @@ Admission::Answer Admission::pull(const Sighting& wanted, std::chrono::milliseco
   if (ruling && artifact) return {{*known, std::move(artifact)}, ruling};
   if (known) known->asked = known->asked || wanted.asked;
   return await(wanted.place, patience, [=, this](const Judge& present) {
-    // An upstream may have mended an archive that was unreadable.
+    // An unreadable archive is fetched again, since the upstream may have fixed it.
     const bool is_at_hand = artifact && known->error.empty() && examiner_.knows_context(*known);
     return is_at_hand ? examiner_.examine(present, *known, artifact) : examiner_.fetch(present, wanted);
   });
@@ -198,7 +198,7 @@ std::shared_ptr<const Ruling> Admission::look_up(const std::string& sha256) {
     sighting->decision = ledger.decision_on(sha256);
     return settle(*present, *sighting, false);
   }
-  // The ruling is not recorded, since the front must not serve by a report that was made in another context.
+  // The ruling is not recorded, since downloads must not rely on a report with another VerdictKey::context.
   sighting->key = *key;
   return present->rule(store, *sighting);
 }

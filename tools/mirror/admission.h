@@ -23,7 +23,7 @@ class Admission {
   std::shared_ptr<const Judge> judge() const;
   void replace_judge(std::shared_ptr<const Judge> judge);
 
-  // These two throw Problem, or another Error for a fault of this machine. The first takes a sighting_at().
+  // pull and submit throw Problem, or another Error for a local fault. `wanted` comes from sighting_at().
   Answer pull(const Sighting& wanted, std::chrono::milliseconds patience);
   Answer submit(HeldArtifact artifact, std::chrono::milliseconds patience);
   // Never scans. Null if the present rules have not judged these bytes.
@@ -36,9 +36,9 @@ class Admission {
   // Records that a client asked for a refused artifact, which puts it in the review queue.
   void note_request(Sighting sighting, const Ruling& ruling, const std::string& client);
 
-  // Gives whether the audit log took it.
+  // Returns whether the event was written to the audit log.
   bool log(std::string_view event, const nlohmann::ordered_json& details);
-  // For what must not happen without a record. Throws Problem 503.
+  // For events that must not go unlogged. Throws Problem 503 if the write fails.
   void must_log(std::string_view event, const nlohmann::ordered_json& details);
   // Marks the part of the service that `failure` implicates as unhealthy, and returns that part.
   ServicePart blame(const std::exception& failure);

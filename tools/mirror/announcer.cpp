@@ -19,7 +19,7 @@ HttpOptions webhook_http_options(const RegistryConfig& config) {
   return options;
 }
 
-// Chat services make links and mentions of what they are sent, but not inside a code span.
+// The reason goes in a code span, so that chat services do not turn package text into links or mentions.
 std::string chat_text(const QueueEntry& entry, const std::string& link) {
   std::string words = printable(defanged(entry.ruling.reason, indicators_of(entry.report).hosts));
   std::ranges::replace_if(
@@ -48,7 +48,7 @@ void Announcer::announce_until(const std::stop_token& stop) {
       }
     } catch (const HttpError& failure) {
       admission_.metrics.record(Metric::kAnnouncements, {{"result", "failed"}});
-      // A webhook's path is its secret.
+      // Keep the URL out of the log: a webhook's path is a secret.
       const std::string reason = replace_all(failure.what(), redacted(admission_.options.webhook), "the webhook");
       admission_.log("webhook-failed", {{"reason", reason}});
     } catch (const std::exception& failure) {

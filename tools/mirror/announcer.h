@@ -6,8 +6,8 @@
 
 namespace pkgward {
 
-// Posts each new hold to the webhook, from a thread of its own. What is due lies in the store, so it is tried until it
-// arrives, also after a restart, and only one replica sends it.
+// Posts each new hold to the webhook, from its own thread. Pending posts are kept in the store, so they are retried
+// until they arrive, even after a restart, and only one replica sends each.
 class Announcer {
  public:
   // `service_url` ends with a slash.

@@ -21,7 +21,7 @@ class TrustedProxies {
   explicit TrustedProxies(const std::vector<std::string>& ranges);
 
   bool holds(const std::string& address) const;
-  // The last address on the request's way that is not trusted. Anything before it may be forged.
+  // The last address in the forwarding chain that is not a trusted proxy. Anything before it may be forged.
   std::string client_behind(std::string peer, std::string_view forwarded_for) const;
 
  private:

@@ -10,18 +10,18 @@
 
 namespace pkgward {
 
-// Requests that may wait for their clients at one time.
+// The most requests that may be blocked on slow clients at once.
 constexpr unsigned kMostStalledRequests = 1024;
 
 // What a server's connections share.
 struct ServerLoad {
-  Turns turns;  // of requests that are worked on
+  Turns turns;  // limits the requests that are handled at once
   std::atomic<unsigned> stalled = 0;
   std::atomic<bool> draining = false;
 };
 
-// A client's socket. A request gives up its turn while it waits for the client, so a slow client delays nobody else.
-// Waiting uses up a time allowance, which only transferred bytes renew.
+// A client's socket. A request releases ServerLoad::turns while it waits for the client, so a slow client delays nobody
+// else. Waiting uses up a time allowance, which only transferred bytes renew.
 class ClientConnection {
  public:
   ClientConnection(Descriptor socket, std::string address, ServerLoad& load)

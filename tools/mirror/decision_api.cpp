@@ -16,7 +16,7 @@ constexpr size_t kLongestDecidedVersion = 128;
 
 std::string expiry_in(const nlohmann::json& expires) {
   if (expires.is_null()) return "";
-  // Dates are compared as text, so they have one spelling.
+  // Dates are compared as text, so only zero-padded ones are accepted.
   static const RE2 spelling(R"(\d{4}-\d\d-\d\d)");
   std::string day = expires.is_string() ? expires.get<std::string>() : "";
   if (!RE2::FullMatch(day, spelling) || !is_date(day))
@@ -42,7 +42,7 @@ Decision decision_in_body(IncomingCall& call) {
   return {action == "approve", text, call.holder, utc_timestamp(), expiry_in(json["expires"])};
 }
 
-// The log comes first, so that no decision counts without a record.
+// Call it before the store is changed, so that no decision takes effect unlogged.
 void log_decision(IncomingCall& call, std::string_view event, const Decision& decision,
                   const std::optional<QueueEntry>& entry) {
   nlohmann::ordered_json json = decision_json(decision);

@@ -31,7 +31,7 @@ bool EventLog::add(std::string_view event, const nlohmann::ordered_json& details
   nlohmann::ordered_json record = {{"time", utc_timestamp()}, {"event", event}};
   record.update(details);
   const std::string line = json_text(record) + "\n";
-  // A write to a file can hang too, and must then hold up no other thread.
+  // The lock has a timeout, since a write to a file can hang and must not block other threads for ever.
   const std::unique_lock lock(mutex_, 2 * kLogPatience);
   if (!lock) return false;
   is_stalled_ = !write_line(is_torn_ ? "\n" + line : line);
@@ -42,7 +42,7 @@ bool EventLog::write_line(std::string_view line) {
   const int file = file_ ? file_.get() : STDOUT_FILENO;
   size_t written = 0;
   while (written < line.size() && takes_output(file, is_stalled_ ? std::chrono::milliseconds(0) : kLogPatience)) {
-    // A pipe that takes output takes this much without blocking.
+    // A writable pipe accepts PIPE_BUF bytes without blocking.
     const ssize_t count = write(file, line.data() + written, std::min<size_t>(line.size() - written, PIPE_BUF));
     if (count <= 0) break;
     written += count;

@@ -26,10 +26,10 @@ class EventLog {
   std::timed_mutex mutex_;
   Descriptor file_;
   bool is_stalled_ = false;
-  bool is_torn_ = false;  // it ends in a part of a line
+  bool is_torn_ = false;  // the log ends in a partial line
 };
 
-// Whether a short write would return, within this time.
+// Whether the descriptor becomes writable within this time.
 bool takes_output(int descriptor, std::chrono::milliseconds patience);
 // Now, in ISO 8601.
 std::string utc_timestamp();

@@ -16,14 +16,14 @@ class ScanFailure : public Error {
   Sighting sighting;
 };
 
-// Brings an artifact's report into the store. Methods throw ScanFailure, Problem for an upstream's fault, and any
-// other Error for this machine's.
+// Scans an artifact and stores its report. Methods throw ScanFailure, Problem for an upstream's fault, and any other
+// Error for a local one.
 struct Examiner {
   // Fetches what an upstream has at the sighting's place.
   Examined fetch(const Judge& judge, const Sighting& wanted);
-  // For bytes that are at hand, and a sighting that knows its context.
+  // For an artifact that is already on disk. The sighting's key.context must be set.
   Examined examine(const Judge& judge, Sighting sighting, HeldArtifact artifact);
-  // Whether the store still has what the upstream said of it.
+  // Whether the store still has the registry manifest that the sighting's key.context was made from.
   bool knows_context(const Sighting& sighting);
 
   ScanHosts& hosts;

@@ -35,7 +35,7 @@ std::optional<QueueEntry> queue_entry(Admission& admission, const std::string& s
   std::vector<std::string> places;
   for (Sighting& sighting : admission.ledger.all_with(sha256)) {
     Assessment assessed = judge->assess(admission.store, latest_report(admission.store, *judge, sighting), sighting);
-    // One that passed and has only lost its report is not held for that.
+    // An admitted artifact is not held just because its report is missing from the store.
     const bool is_lost = !assessed.report.error.empty() && sighting.hold.risk < 0;
     if (!is_lost) admission.record(sighting, assessed.ruling, true);
     places.push_back(sighting.place);
@@ -51,7 +51,8 @@ size_t count_held(Admission& admission) { return admission.holds.count(terms_of(
 
 QueuePage read_queue(Admission& admission, const std::optional<QueuePlace>& after, size_t most) {
   constexpr size_t kRankedAtOnce = 500;
-  // A stored risk is outdated by a new policy or a release's age. Reading an entry corrects it, which may move it.
+  // A stored risk goes stale when the policy changes or a release ages. Reading an entry updates it and may reorder the
+  // queue, so the page is reread until it is stable.
   const size_t most_rounds = 2 * (count_held(admission) / kRankedAtOnce) + 4;
   for (size_t round = 0; round < most_rounds; ++round) {
     const size_t wanted = round == 0 ? most + 1 : std::max(most + 1, kRankedAtOnce);

@@ -23,7 +23,7 @@ namespace http = boost::beast::http;
 constexpr size_t kUploadPieceBytes = size_t{32} * 1024;
 constexpr size_t kDownloadPieceBytes = size_t{128} * 1024;
 constexpr size_t kLongestHeaderText = 1000;
-// A client that is cut off while it sends never reads the answer, so this much of an unwanted body is taken.
+// A client that is cut off in mid-upload never reads the reply, so this much of an unwanted body is drained.
 constexpr uint64_t kMostDiscardedBytes = 64 * kMiB;
 
 std::string_view view_of(boost::beast::string_view text) { return {text.data(), text.size()}; }
@@ -108,7 +108,7 @@ void IncomingRequest::read_body(uint64_t most_bytes, const std::function<void(st
   parser_->eager(true);
   uint64_t total = 0;
   for (bool needs_more = received.empty(); !parser_->is_done();) {
-    // What the parser leaves while it needs more is the head of a chunk.
+    // Unparsed bytes here are an incomplete chunk header, whose size must be bounded.
     if (needs_more && (received.size() > kLongestRequestHead || !connection_.receive())) {
       throw connection_.is_too_slow() ? Problem(408, "the body came too slowly")
                                       : Problem(400, "the body was cut short");

@@ -28,7 +28,7 @@ struct Reply {
   std::shared_ptr<const void> holder;
 };
 
-// Puts `text` wherever some client looks for it: the status line, the npm-notice header and a JSON body.
+// Puts `text` in the status line, a JSON body and, for a 403, npm-notice, since clients differ in which they print.
 Reply problem_reply(int status, std::string_view text);
 
 class IncomingRequest {
@@ -37,7 +37,7 @@ class IncomingRequest {
   explicit IncomingRequest(ClientConnection& connection);
   ~IncomingRequest();
 
-  bool is_valid = false;  // if not, it can only be answered
+  bool is_valid = false;  // if not, only send() may be used
   std::string method;     // GET for HEAD too
   std::string path;       // decoded
   std::string client;     // its address
@@ -45,7 +45,7 @@ class IncomingRequest {
 
   // These are empty for one that is missing.
   std::string_view header(const char* name) const;
-  // Of a list that may take several lines.
+  // Joins repeated headers with commas.
   std::string joined_header(const char* name) const;
   std::string parameter(std::string_view name) const;
   // Throws Problem if the body is longer than `most_bytes`, is cut short, or comes too slowly.

@@ -130,7 +130,7 @@ struct HttpServer::State {
         try {
           events[i].data.fd == listener.get() ? accept_clients() : read_head(events[i].data.fd);
         } catch (const std::exception&) {
-          continue;  // for want of memory or threads; those that run do the work
+          continue;  // out of memory or threads; the existing workers carry on
         }
       }
       if (Clock::now() - swept < kSweepInterval) continue;

@@ -17,7 +17,7 @@ constexpr size_t kRulingMemoBytes = 32 * kMiB;
 constexpr std::chrono::seconds kRefusalLifetime{60};
 constexpr std::chrono::seconds kAdmissionLifetime{86400};
 constexpr size_t kLongestHeadline = 300;
-// Above any score: nothing is known of what it does.
+// Above any score, since nothing is known about an unreadable archive.
 constexpr int kRiskOfUnreadable = 101;
 
 std::string refusal_reason(const PackageReport& report, const std::optional<Decision>& decision, bool holds) {
@@ -39,7 +39,7 @@ Hold hold_of(const PackageReport& report) {
   return {report.score, std::move(package), std::move(behaviour)};
 }
 
-// Findings quote these, and a client is not to learn where the service keeps its files.
+// Findings quote these paths, and must not reveal the service's folders to clients.
 void drop_folders(Policy& policy) {
   const auto drop = [](std::string& path) { path.erase(0, path.rfind('/') + 1); };
   drop(policy.path);
@@ -169,7 +169,7 @@ std::shared_ptr<const Ruling> Judge::rule(Store& store, const Sighting& sighting
 
 std::shared_ptr<const Ruling> Judge::objection_to(const Sighting& sighting) const {
   const PackageReport unseen{.verdict = Verdict::kAllow};
-  // The quick way out, since a page may list thousands of releases and the policy objects to few.
+  // Fast path: a page may list thousands of releases, and the policy refuses few.
   if (!sighting.decision) {
     PackageReport report = with_outside_findings(unseen, sighting);
     policy_.apply(report);

@@ -15,7 +15,7 @@ namespace pkgward {
 // The service's answer about one artifact.
 struct Ruling {
   bool admitted = false;
-  bool is_decided = false;  // by a decision that holds, its own or one that was carried over
+  bool is_decided = false;  // by an unexpired decision, its own or one that was carried over
   Verdict verdict = Verdict::kError;
   Hold hold;
   std::string package;             // "npm:name@version"

@@ -41,7 +41,7 @@ class Memo {
   };
   using Entries = std::unordered_map<std::string, Kept>;
 
-  // When one half is full, what was not used while it filled is dropped.
+  // Approximates LRU with two generations: when the current one fills half of the room, the previous one is dropped.
   void add(const std::string& key, Kept kept) {
     bytes_ += kept.bytes;
     current_[key] = std::move(kept);

@@ -14,8 +14,8 @@ using JudgeLoader = std::function<std::shared_ptr<const Judge>()>;
 void serve_mirror(const MirrorOptions& options, ScanHosts& hosts, const JudgeLoader& load_judge,
                   const std::function<void(std::string_view)>& print);
 
-// Hands over the report of each admitted artifact that `judge` would refuse or cannot scan, and gives the number of
-// all admitted ones. Of the store it changes only the reports, and of the cache nothing.
+// Passes to `consume` the report of each admitted artifact that `judge` would refuse or cannot scan, and returns the
+// number of all admitted ones. It stores new reports and comparisons, but changes no sighting, decision or cached file.
 size_t preview_mirror(const MirrorOptions& options, ScanHosts& hosts, const Judge& judge,
                       const std::function<void(const PackageReport&)>& consume);
 

@@ -18,7 +18,7 @@ constexpr size_t kMostReasonsShown = 5;
 constexpr size_t kMostOtherLines = 3;
 constexpr time_t kRecentSeconds = time_t{30} * 86400;
 
-// Packuments need whole URLs, so the service must know where its clients reach it.
+// Tarball URLs in a packument are absolute, so the service must know its public URL.
 std::string npm_front_url(const IncomingCall& call) {
   const std::string service = service_url(call);
   if (service.empty()) throw Problem(400, "the Host header is not a host");
@@ -51,7 +51,7 @@ std::vector<Sighting> redirect_versions(Packument& packument, const HttpResponse
   return releases;
 }
 
-// An explicit tag has no fallback in a client, so it moves to the newest version before it that is left.
+// Clients have no fallback for a tag whose version is hidden, so it moves to the newest older version that is left.
 void repair_tags(Packument& packument) {
   Packument repaired = Packument::object();
   for (const auto& [tag, value] : packument["dist-tags"].items()) {
@@ -87,7 +87,7 @@ void add_lines(Resolution& resolution, const std::string& tagged) {
   const auto start = std::ranges::find(newest_first, tagged, version_at);
   resolution.add_line({start == newest_first.end() ? newest_first.begin() : start, newest_first.end()});
 
-  // What a caret keeps: 2 of 2.1.0, and 0.3 of 0.3.1.
+  // The part that a caret range fixes: 2 of 2.1.0, and 0.3 of 0.3.1.
   const auto major_of = [](const std::string& version) {
     return version.substr(0, version.find('.', version.starts_with("0.") ? 2 : 0));
   };
@@ -95,7 +95,7 @@ void add_lines(Resolution& resolution, const std::string& tagged) {
   for (auto head = newest_first.begin(); head != newest_first.end() && others < kMostOtherLines;) {
     const std::string major = major_of(version_at(*head));
     const auto end = std::find_if(head, newest_first.end(), [&](size_t i) { return major_of(version_at(i)) != major; });
-    // One that was only looked at in search of a version that passes is not in use.
+    // A version that was only scanned as a fallback does not count as in use.
     const bool is_used =
         std::any_of(head, end, [&](size_t i) { return resolution.was_seen(i) && resolution.release(i).asked; });
     if (major != major_of(tagged) && (is_used || is_recent(resolution.release(*head).published))) {
@@ -132,7 +132,7 @@ struct OpenPackument {
     json = parse_json_object(page.body, 502, "the upstream's answer");
     if (!json["versions"].is_object()) throw Problem(404, "the upstream has no version of " + name);
     if (!json["dist-tags"].is_object()) json["dist-tags"] = Packument::object();
-    // npm may pick from these too, and their URLs would lead around the front.
+    // npm may pick a version from these too, and their URLs would bypass the front.
     json.erase("policyRestrictions");
     json.erase("stagedVersions");
     releases = redirect_versions(json, page, name, npm_front_url(call));

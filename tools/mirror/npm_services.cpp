@@ -67,8 +67,8 @@ Reply bulk_audit(IncomingCall& call, const nlohmann::json& request) {
   return {.body = advisories.dump()};
 }
 
-// The older form is a tree. A routed package stays in it under a blank name, for the sake of what it depends on.
-// The parser has bounded the depth.
+// The older audit request is a dependency tree. A routed package gets a placeholder name, so that the public upstream
+// does not learn it but still audits its dependencies. The parser has bounded the depth.
 void mask_routed_names(nlohmann::json& node, const Upstreams& upstreams, std::map<std::string, std::string>& masks) {
   if (!node.is_object()) return;
   for (const char* field : {"resolved", "from", "install", "remove"}) node.erase(field);

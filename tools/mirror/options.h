@@ -27,7 +27,7 @@ struct MirrorOptions {
   uint64_t cache_bytes = 0;
   uint64_t most_queued = 256;
   uint64_t connections = 256;
-  // pip gives up after 15 seconds.
+  // Below pip's timeout of 15 seconds.
   uint64_t wait_seconds = 12;
 };
 

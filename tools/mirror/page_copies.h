@@ -28,7 +28,7 @@ class PageCopies {
   const std::filesystem::path folder_;
   const uint64_t most_bytes_;
   std::mutex mutex_;
-  uint64_t bytes_;  // at most; it counts a copy that was replaced until the folder is next measured
+  uint64_t bytes_;  // an upper bound: a replaced copy counts until make_room() measures the folder
 };
 
 }  // namespace pkgward

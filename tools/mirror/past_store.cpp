@@ -8,7 +8,7 @@
 namespace pkgward {
 namespace {
 
-// Empty if the report needs no past.
+// The store key of the report's comparison. Empty if it needs none.
 std::string past_fact(const Judge& judge, const std::string& engine, const Sighting& sighting,
                       const PackageReport& report) {
   if (!judge.compares_releases() || !sighting.ecosystem || !needs_past(report)) return "";
@@ -32,7 +32,7 @@ PackageReport scan_earlier(Examiner& examiner, const Judge& judge, Ecosystem eco
   const VerdictKey key{artifact->sha256, judge.engine(), context_of(job)};
   if (auto known = examiner.store.find(key)) return *known;
   PackageReport report = examiner.hosts.scan(judge.analyzer(), job);
-  // It may quote a path of the service.
+  // The real error may quote a local path, which clients must not see.
   if (!report.error.empty()) return error_report("", "it could not be scanned");
   if (report.sha256 != artifact->sha256) throw Error("an earlier release changed during the scan");
   examiner.store.put(key, report);

@@ -9,7 +9,7 @@ namespace pkgward {
 // Compares the stored report with an earlier release from the upstream, unless that is needless or done.
 // Throws Problem if the upstream fails.
 void store_past(Examiner& examiner, const Judge& judge, const Sighting& sighting);
-// `engine` made the report. Gives false if the report needs a past that is not stored yet.
+// Applies the stored comparison to a report that `engine` made. Returns false if it needs one that is not stored yet.
 bool add_stored_past(Store& store, const Judge& judge, const std::string& engine, const Sighting& sighting,
                      PackageReport& report);
 

@@ -74,8 +74,8 @@ Reply json_index(const std::string& name, const std::vector<IndexedFile>& files)
           .body = json_text({{"meta", {{"api-version", "1.0"}}}, {"name", name}, {"files", entries}})};
 }
 
-// What any resolver would try in turn: of each release its wheel, then its sdist. The line ends at a release with
-// wheels for several platforms, since a request does not say which one it is for.
+// The files that a resolver would try in order: newest release first, wheels before the sdist. The list ends at a
+// release with a platform-specific wheel, since a request does not say which platform it is for.
 std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   std::vector<size_t> line(files.size());
   std::iota(line.begin(), line.end(), 0);
@@ -102,7 +102,7 @@ std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   return line;
 }
 
-// An installer fetches and builds a dependency that is given by URL, around the front.
+// Throws if the metadata file has a URL dependency that the scanned wheel lacks: installing it would bypass the front.
 void check_url_dependencies(const std::string& metadata, const Ruling& ruling) {
   static const RE2 by_url(R"((?im)^requires-dist:[^@\n]*@\s*(\S*))", RE2::Latin1);
   std::string head = replace_all(replace_all(metadata, "\r\n", "\n"), "\r", "\n");
@@ -121,7 +121,7 @@ void check_url_dependencies(const std::string& metadata, const Ruling& ruling) {
   }
 }
 
-// Only of a wheel that passes.
+// Serves a PEP 658 metadata file, only for a wheel that passes.
 Reply metadata_reply(IncomingCall& call, const Sighting& wheel) {
   const Release release = call.admission.upstreams.release_at(wheel);
   if (!release.has_metadata || !wheel.filename.ends_with(".whl")) {
@@ -162,7 +162,7 @@ Reply get_python_index(IncomingCall& call) {
     release.has_metadata = release.has_metadata && !page->is_stale && release.filename.ends_with(".whl");
     files.push_back({std::move(release), std::move(url)});
   }
-  // Resolvers pass over a yanked file. Only a pin still asks for it, and is then told why it is refused.
+  // Refused files are marked as yanked, so resolvers skip them. Only a pin still requests one, and gets the reason.
   Resolution resolution(call, std::move(releases), page->is_stale);
   resolution.add_line(line_of(files));
   resolution.judge_ahead();

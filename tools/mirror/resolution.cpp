@@ -27,7 +27,7 @@ Resolution::Resolution(IncomingCall& call, std::vector<Sighting> releases, bool 
   for (Sighting& release : releases) {
     const auto found = known.find(release.place);
     const bool is_known = found != known.end() && found->second.claim == release.claim;
-    // The upstream has replaced the bytes or their manifest, and clients are about to be told of the new ones.
+    // The upstream has replaced the archive or its manifest, so the recorded sighting is obsolete.
     if (found != known.end() && !is_known && !is_stale) admission.ledger.forget(release.place);
     Offer& offer = offers_.emplace_back(Offer{is_known ? found->second : std::move(release)});
     if (admission.options.audit_only) continue;
@@ -104,7 +104,8 @@ std::vector<std::string> Resolution::hide() {
       reasons[i] = fmt::format("the upstream is down, and {} is not cached", release(i).filename);
     }
   }
-  // With nothing left to choose, a client would say that the package does not exist. Its download will say why.
+  // If every release were hidden, a client would report that the package does not exist. So hide none, and let the
+  // download fail with the reason.
   if (std::ranges::count(reasons, "") == 0) return std::vector<std::string>(size());
 
   for (const size_t first : firsts) {

@@ -7,21 +7,21 @@ namespace pkgward {
 // Which of a package's releases a resolver is offered.
 class Resolution {
  public:
-  // Takes each release as sighting_of(). They are known by their positions from then on.
+  // The releases come from sighting_of(). Other methods refer to them by index.
   Resolution(IncomingCall& call, std::vector<Sighting> releases, bool is_stale);
 
   const Sighting& release(size_t position) const { return offers_[position].sighting; }
   size_t size() const { return offers_.size(); }
   bool was_seen(size_t position) const { return !release(position).key.sha256.empty(); }
 
-  // Releases that a resolver would try one after another, if each were missing.
+  // A line is a fallback order: the releases that a resolver would try in turn if each were missing.
   void add_line(std::vector<size_t> line) { lines_.push_back(std::move(line)); }
   bool has_unjudged_choice() const;
-  // Scans down each line until a release passes, for as long as a client waits.
+  // Scans each line in order until a release passes, within the --wait time.
   void judge_ahead();
-  // For each release, why it is hidden, or empty text. Logs those, and counts the request for the first of each line.
+  // For each release, why it is hidden, or empty text. Logs hidden ones, and records a request for each line's first.
   std::vector<std::string> hide();
-  // The same for a client that names its release, which is thus the only one.
+  // The same for a request that names one exact release.
   std::string refuse_named();
 
  private:

@@ -44,7 +44,7 @@ std::optional<Reply> refusal_of(IncomingCall& call, const Sighting& wanted, Admi
   log_ruling(call, is_unreadable ? "unreadable" : "refused", answer.sighting, *answer.ruling);
   admission.metrics.record(Metric::kDownloads, {{"outcome", "refused"}});
   Reply reply = problem_reply(403, refusal_text(call, answer.sighting, *answer.ruling));
-  // Of a download that fails, Yarn 1 prints neither phrase nor body.
+  // Yarn 1 prints neither the status line nor the body of a failed download, but it does print a bad redirect.
   if (call.request.header("User-Agent").starts_with("yarn/1.")) {
     reply.status = 302;
     reply.as_dead_end = true;

@@ -13,7 +13,7 @@ struct IncomingCall {
   Admission& admission;
   IncomingRequest& request;
   std::string rest;
-  std::string holder;  // of the token, if a valid one was sent
+  std::string holder;  // the name of the token's holder, if a valid token was sent
   bool may_decide = false;
 
   const std::string& requester() const { return holder.empty() ? request.client : holder; }

@@ -77,7 +77,7 @@ int run_scan_host() {
     for (;; service.flush()) {
       ScanJob job{.path = service.take_text(), .ecosystem = parse_term<Ecosystem>(service.take_text())};
       job.surroundings.registry_manifest = service.take_text();
-      // A file that cannot be opened is the machine's fault too.
+      // Opened here so that a failure ends the host, and counts as a local fault and not as a bad package.
       const Descriptor opened = open_job(job);
       service.put(report_to_line(scanner.scan_unless_lost(job)));
     }
@@ -156,7 +156,7 @@ PackageReport ScanHosts::scan(const Analyzer& analyzer, const ScanJob& job) {
 }
 
 void ScanHosts::probe(const Analyzer& analyzer) {
-  // Any small file will do, since even the report that it is no package comes from a worker.
+  // Any small file will do, since even a "not a package" report needs a working worker.
   ScanHosts(1).scan(analyzer, {.path = "/proc/self/comm"});
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::string_view kScanHostName = "pkgward-host";
 int run_scan_host();
 
 // Scans with rules that may change while the service runs. A Scanner must be made before a process has threads or
-// credentials, so each lives in a host: this program, started anew. A host that is lost is replaced at any time.
+// credentials, so each runs in a host: a fresh exec of this program. A host that dies is replaced.
 class ScanHosts {
  public:
   explicit ScanHosts(unsigned jobs);

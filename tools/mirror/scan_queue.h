@@ -49,7 +49,7 @@ class ScanQueue {
   std::condition_variable_any queued_;
   std::map<std::string, std::shared_ptr<Flight>> flights_;
   std::deque<std::shared_ptr<Flight>> waiting_;
-  // Failures are in no store, so those that nobody saw are kept for the client's next attempt.
+  // Failures are not stored, so one that no caller waited for is kept for the client's next attempt.
   std::map<std::string, std::shared_ptr<Flight>> untold_;
   std::vector<std::jthread> threads_;
 };

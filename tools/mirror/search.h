@@ -31,10 +31,10 @@ struct SearchMatch {
 struct SearchResult {
   std::vector<SearchMatch> matches;  // one for each digest, in their order
   size_t searched = 0;               // digests, if the search went to the end
-  std::string next;                  // where to go on, if it did not
+  std::string next;                  // the cursor for the next page, if it did not
 };
 
-// Looks at the reports of all rules that the store has seen, on the digests behind `after`.
+// Searches the stored reports of every engine, starting at the first digest greater than `after`.
 SearchResult search_store(Store& store, const Question& question, std::string after, size_t most);
 nlohmann::ordered_json search_json(const SearchResult& result);
 

@@ -119,7 +119,7 @@ class MirrorService {
     return reply;
   }
 
-  // Gives what to tell the operator. After a fault, everything stays as it was.
+  // Returns a message for the operator. After a fault, the old rules, policy and tokens stay in force.
   std::string reload() {
     std::string fault;
     try {
@@ -153,7 +153,7 @@ class MirrorService {
       if (problem.status() == 401) log("unauthorized", problem.what());
       if (problem.status() == 502) log("upstream-failed", problem.what());
       Reply reply = problem_reply(problem.status(), problem.what());
-      // The queue's page asks for a token itself, and wants no dialog from the browser.
+      // The queue page prompts for a token itself, so its requests must not trigger the browser's login dialog.
       if (problem.status() == 401 && request.header("X-Requested-With").empty()) {
         reply.headers.emplace_back("WWW-Authenticate", "Basic realm=\"pkgward\"");
       }
@@ -165,22 +165,22 @@ class MirrorService {
     }
   }
 
-  // A web page can reach loopback through a name of its own, or post to it from another origin.
+  // Loopback alone is not enough: a web page can reach it by DNS rebinding or a cross-origin request.
   bool is_local(const IncomingRequest& request) const {
     return is_loopback_address(options_.listen) && is_loopback_address(request.header("Host")) && !request.is_proxied &&
            request.header("Origin").empty() && request.header("X-Forwarded-For").empty() &&
            request.header("Forwarded").empty();
   }
 
-  // Fills in who calls, also where no token is needed. The service sets no cookie, so that a page of another site has
-  // nothing to send in an analyst's name.
+  // Identifies the caller, even where no token is needed. The service sets no cookie, so that a cross-site request
+  // cannot act in an analyst's name.
   void authorize(RouteAccess access, IncomingCall& call) const {
     const IncomingRequest& request = call.request;
     if (const std::string_view offered = request.header("Authorization"); !offered.empty()) {
       std::unique_lock lock(mutex_);
       const std::shared_ptr<const Keyring> keyring = keyring_;
       lock.unlock();
-      // A browser adds a stored password to any site's request, so a token sent as a password may only read.
+      // Browsers add Basic credentials to cross-site requests too, so a token sent as a password may only read.
       const bool as_password = request.method == "GET" || access == RouteAccess::kFront;
       call.may_decide = !keyring->deciders.holder_of(offered, false).empty();
       call.holder = keyring->deciders.holder_of(offered, as_password);

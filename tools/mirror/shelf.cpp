@@ -113,7 +113,7 @@ Shelf::Slots::iterator Shelf::touch(const std::string& sha256, uint64_t bytes) {
 }
 
 void Shelf::evict(uint64_t most_bytes) {
-  // Each takes memory, however small it is.
+  // Bounds the index in memory, which grows with the number of archives and not their size.
   constexpr size_t kMostArchives = 200'000;
   for (auto slot = slots_.begin(); (bytes_ > most_bytes || slots_.size() > kMostArchives) && slot != slots_.end();) {
     if (slot->holders > 0) {

@@ -10,14 +10,14 @@
 
 namespace pkgward {
 
-// An open archive that has its digest. It is not evicted while this lives.
+// An open archive whose SHA-256 was verified. It is not evicted while this lives.
 struct ShelvedArtifact : Artifact {
   Descriptor file;
   uint64_t bytes = 0;
 };
 using HeldArtifact = std::shared_ptr<const ShelvedArtifact>;
 
-// An artifact cache of bounded size, which drops what was used longest ago. Threads may share it.
+// An LRU cache of artifacts, of bounded size. Threads may share it.
 class Shelf {
  public:
   // Takes over what the folder holds. Throws Error if it cannot be written.
@@ -38,11 +38,11 @@ class Shelf {
     std::string sha256;
     uint64_t bytes = 0;
     unsigned holders = 0;
-    int64_t verified = 0;  // the file's change time when it was last found to have its digest
+    int64_t verified = 0;  // the file's ctime when its digest was last verified
   };
   using Slots = std::list<Slot>;
 
-  // Null unless the file can be opened and has its digest.
+  // Null unless the file can be opened and matches its digest.
   HeldArtifact hold(const std::string& sha256, bool just_hashed);
   void make_room();
   // These two need the lock.
@@ -52,7 +52,7 @@ class Shelf {
   ArtifactCache cache_;
   const uint64_t most_bytes_;
   mutable std::mutex mutex_;
-  Slots slots_;  // the one used longest ago first
+  Slots slots_;  // least recently used first
   std::unordered_map<std::string_view, Slots::iterator> by_digest_;
   uint64_t bytes_ = 0;
 };

@@ -122,7 +122,7 @@ std::shared_ptr<const UpstreamPage> Upstreams::page(Ecosystem ecosystem, const s
 }
 
 std::shared_ptr<const UpstreamPage> Upstreams::fetch_page(const HttpRequest& request) {
-  // So that each package of an install does not wait in turn for an upstream that hangs.
+  // After an upstream gives no answer, copies are served for this long, so that each package does not wait in turn.
   constexpr std::chrono::seconds kSilencePause{5};
   const std::string origin = Url(request.url).origin();
   if (auto copy = silent_origins_.find(origin) ? stale_page(request.url) : nullptr) return copy;
@@ -147,7 +147,7 @@ std::vector<Release> Upstreams::python_files(const UpstreamPage& page, const std
 }
 
 Release Upstreams::release_at(const Sighting& wanted) {
-  // It may be newer than the page that is kept.
+  // The release may be newer than the cached page, so a miss fetches the page again.
   for (const bool fresh : {false, true}) {
     const auto listed = page(*wanted.ecosystem, wanted.name, fresh);
     if (std::optional<Release> release = release_on_page(*listed, wanted)) return std::move(*release);

@@ -26,7 +26,7 @@ class Database {
  public:
   virtual ~Database() = default;
 
-  // `sql` takes its values as $1, $2, ... It is prepared once and known by its address, so it must be a constant.
+  // `sql` takes its values as $1, $2, ... Its prepared statement is cached by pointer, so it must be a string constant.
   // It may run twice if a connection breaks.
   virtual std::vector<SqlRow> query(const char* sql, SqlValues values = {}) = 0;
   // For a write that must outlast a power cut.

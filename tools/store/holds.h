@@ -32,7 +32,7 @@ class Holds {
     std::string day;
     bool approvals_carry = false;
   };
-  // The highest risk first, starting behind `after`.
+  // The highest risk first. `after` is the last entry of the previous page.
   std::vector<QueuePlace> page(const Terms& terms, const std::optional<QueuePlace>& after, size_t most);
   size_t count(const Terms& terms);
 
@@ -40,10 +40,10 @@ class Holds {
   // Those who asked most often first.
   std::vector<Requester> requesters(const std::string& sha256);
 
-  // A digest is announced once, until a decision on it starts that anew. Times are seconds since 1970.
+  // Queues a webhook post, once for each digest until forget_announcement(). Times are seconds since 1970.
   void announce(const std::string& sha256);
   void forget_announcement(const std::string& sha256);
-  // Gives a digest that is due, and puts it off for longer with each attempt, so that no other replica takes it too.
+  // Returns a digest that is due, and postpones it with exponential backoff, so that no other replica takes it too.
   std::optional<std::string> claim_announcement(int64_t now);
   void finish_announcement(const std::string& sha256);
 

@@ -45,7 +45,7 @@ struct Sighting {
   VerdictKey key;
   bool admitted = false;
   Hold hold;
-  bool asked = true;                 // false if the mirror only looked at it in search of a version that passes
+  bool asked = true;                 // false if the mirror only scanned it as a fallback version
   std::string refusal;               // the reason that clients were given
   std::string error;                 // why the key's engine could not read it
   std::optional<Decision> decision;  // read with it, and not written by record(); it may have expired
@@ -63,7 +63,7 @@ class Ledger {
   std::optional<Sighting> first_with(const std::string& sha256);
   std::vector<Sighting> all_with(const std::string& sha256);
   std::vector<Sighting> of_package(Ecosystem ecosystem, const std::string& name);
-  // In the order of their places, starting behind `after`.
+  // Sorted by place. `after` is the last place of the previous page.
   std::vector<Sighting> admitted(const std::string& after, size_t most);
 
   // Replaces an earlier one. It is on disk when this returns.
@@ -73,7 +73,8 @@ class Ledger {
   void name_decision(const std::string& sha256, const std::string& package, const std::string& version);
   std::vector<std::string> digests_of_nameless_decisions();
   std::optional<Decision> decision_on(const std::string& sha256);
-  // The newest first, starting behind the decision with the time and digest of `after`. With packages, only theirs.
+  // The newest first. `after` is the last decision of the previous page. Unless `package` is empty, only those on one
+  // of the two packages.
   std::vector<Decision> decisions(const std::string& package, const std::string& other_package, const Decision& after,
                                   size_t most);
   // An approval that holds on `day` and carries over to the hold.

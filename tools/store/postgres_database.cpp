@@ -110,7 +110,7 @@ class PostgresConnection {
 class PostgresDatabase : public Database {
  public:
   explicit PostgresDatabase(std::string url) : url_(std::move(url)), shown_(redacted(url_)) {
-    // libpq's own message would quote the password.
+    // Parsed first, since libpq's connection error for a malformed URL would quote the password.
     PQconninfoOption* options = libpq().conninfoParse(url_.c_str(), nullptr);
     if (options == nullptr) throw Error("the store {} is not a valid PostgreSQL URL", shown_);
     libpq().conninfoFree(options);
@@ -133,7 +133,7 @@ class PostgresDatabase : public Database {
   }
 
  private:
-  // One of the pool's places, with an idle connection if there is one.
+  // A slot in the connection pool, with an idle connection if there is one.
   struct Loan {
     explicit Loan(PostgresDatabase& lender) : pool(lender) {
       std::unique_lock lock(pool.mutex_);

@@ -78,9 +78,9 @@ class SqliteDatabase : public Database {
     return rows;
   }
 
-  // With this log readers never wait, and a kill loses at most the write in progress.
+  // In WAL mode readers never wait, and a kill loses at most the write in progress.
   void use_write_ahead_log() {
-    // Changing the mode does not wait for other processes as every other statement does.
+    // Changing the journal mode ignores the busy timeout, so it is retried here.
     constexpr int kPauseMilliseconds = 10;
     int result = SQLITE_BUSY;
     for (int waited = 0; result == SQLITE_BUSY && waited < kSqliteBusyMilliseconds; waited += kPauseMilliseconds) {

@@ -26,7 +26,7 @@ std::optional<VerdictKey> Store::newest_key(const std::string& sha256) {
 }
 
 Store::Batch Store::reports_mentioning(const std::string& word, const std::string& after) {
-  // In small steps, since other queries wait for each.
+  // In small batches, since each query blocks the others.
   const SqlRow range = database_->query(
       "SELECT COUNT(*), MAX(sha256) FROM (SELECT DISTINCT sha256 FROM verdicts WHERE sha256 > $1 ORDER BY sha256 "
       "LIMIT 500) AS step",

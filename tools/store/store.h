@@ -32,7 +32,7 @@ class Store {
     size_t digests = 0;                  // that were looked at
     std::string last;                    // of those; empty at the end
   };
-  // Looks at the next digests behind `after`, and gives their reports whose JSON holds `word`, in any letter case.
+  // Takes the next batch of digests greater than `after`, and returns their reports whose JSON has `word` in any case.
   Batch reports_mentioning(const std::string& word, const std::string& after);
   // Replaces what the key had.
   void put(const VerdictKey& key, const PackageReport& report);
