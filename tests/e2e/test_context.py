@@ -282,6 +282,15 @@ def test_the_mirror_holds_what_is_new(start_mirror, mirror_upstream, pack):
     assert start_mirror(*mirror_upstream.flags, "--thorough").queue() == ["demo", "demo"]
 
 
+@pytest.mark.parametrize(("answer", "status"), [(403, 200), (404, 200), (410, 200), (500, 502)])
+def test_the_mirror_tells_a_refused_past_from_an_outage(start_mirror, mirror_upstream, pack, answer, status):
+    mirror_upstream.publish(pack.npm({"index.js": QUIET}))
+    changed = mirror_upstream.publish(pack.npm({"index.js": POSTS}, version="1.0.1"), "2022-03-01T00:00:00Z")
+    mirror_upstream.server.faults["/files/demo-1.0.0.tgz"] = itertools.repeat(Answer(answer))
+    assert start_mirror(*mirror_upstream.flags).ask(changed).status == status
+    assert "/files/demo-1.0.0.tgz" in mirror_upstream.downloads
+
+
 SENDER = "exports.note = (text) => fetch('https://in.collect.example/', {method: 'POST', body: text});\n"
 READER = "require('sender').note(JSON.stringify(process.env));\n"
 NEEDS_SENDER = {"dependencies": {"sender": "1.0.0"}}

@@ -20,6 +20,8 @@ template <typename Ask>
 auto unless_absent(const Ask& ask) {
   try {
     return ask();
+  } catch (const UpstreamRefusal& refusal) {
+    throw NotListed("{}", refusal.what());
   } catch (const Problem& problem) {
     if (problem.status() != 404) throw;
     throw NotListed("{}", problem.what());

@@ -32,7 +32,8 @@ auto from_upstream(const Ask& ask) {
   } catch (const WriteFailure&) {
     throw;
   } catch (const HttpError& failure) {
-    throw Problem(failure.status() == 404 ? 404 : 502, failure.what());
+    if (failure.is_passing()) throw Problem(502, failure.what());
+    throw UpstreamRefusal(failure.status() == 404 ? 404 : 502, failure.what());
   } catch (const Error& failure) {
     throw Problem(502, failure.what());
   }

@@ -5,6 +5,7 @@
 #include "analyzer/support/terms.h"
 #include "tools/mirror/memo.h"
 #include "tools/mirror/page_copies.h"
+#include "tools/mirror/problem.h"
 #include "tools/mirror/shelf.h"
 #include "tools/policy/policy.h"
 #include "tools/registry/config.h"
@@ -20,6 +21,12 @@ struct UpstreamRoute {
 
   PackagePattern names;
   std::string url;
+};
+
+// An upstream lacks or refuses something, as opposed to being down. The client gets 404 for a 404, and otherwise 502.
+class UpstreamRefusal : public Problem {
+ public:
+  using Problem::Problem;
 };
 
 struct UpstreamPage : HttpResponse {
