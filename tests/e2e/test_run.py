@@ -90,6 +90,14 @@ def test_writing_needs_leave(host):
     assert (host.project / "dist/a").exists() and (host.project / "b").exists()
 
 
+def test_lock_files_and_settings_stay_read_only(host):
+    names = ["package-lock.json", "npm-shrinkwrap.json", "Pipfile.lock", "pylock.toml", "pylock.dev.toml"]
+    names += ["requirements.txt", "requirements-dev.txt", "pnpm-workspace.yaml", ".pnpmfile.cjs", "bunfig.toml"]
+    host.write(dict.fromkeys([*names, "notes.txt"], ""))
+    host("run", "--write", ".", "--", "sh", "-c", 'for name; do echo changed > "$name"; done', "-", *names, "notes.txt")
+    assert [name for name in [*names, "notes.txt"] if host.read(name)] == ["notes.txt"]
+
+
 def test_the_home_folder_is_no_project(bare_host):
     assert "home folder" in bare_host("run", "--", "true", status=2, env={"HOME": str(bare_host.project)})
 

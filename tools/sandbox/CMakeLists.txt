@@ -1,6 +1,6 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 pkgward_library(sandbox PUBLIC pkgward_support Threads::Threads
-  PRIVATE pkgward_base OpenSSL::SSL PkgConfig::SECCOMP nlohmann_json::nlohmann_json)
+  PRIVATE pkgward_base pkgward_lockfile OpenSSL::SSL PkgConfig::SECCOMP nlohmann_json::nlohmann_json)
 
 # It runs in other programs, so it takes none of this build's flags, such as a sanitizer's.
 add_custom_command(

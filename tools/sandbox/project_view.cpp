@@ -8,6 +8,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/lockfile/lockfile.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
@@ -56,11 +57,16 @@ constexpr auto kSecretNames = std::to_array<const char*>({".env",
                                                           "secrets.yaml",
                                                           ".secrets"});
 
-// These stay read-only under `--write .`, since they decide which code later runs outside the sandbox.
-constexpr auto kGuardedNames =
-    std::to_array<const char*>({"pkgward.toml", "package.json", "package-lock.json", "pnpm-lock.yaml",
-                                "requirements.txt", "pyproject.toml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock",
-                                "node_modules", ".venv", ".github", ".gitlab-ci.yml", ".husky", ".vscode"});
+// These and the lock files stay read-only under `--write .`, since they decide which code later runs outside the
+// sandbox.
+constexpr auto kGuardedNames = std::to_array<std::string_view>(
+    {"pkgward.toml", "package.json", "pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs", "bunfig.toml",
+     "pyproject.toml", "Pipfile", "uv.toml", "poetry.toml", "node_modules", ".venv", ".github", ".gitlab-ci.yml",
+     ".husky", ".vscode"});
+
+bool is_guarded(const fs::path& path) {
+  return std::ranges::count(kGuardedNames, path.filename().string()) != 0 || has_lockfile_name(path);
+}
 
 fs::path chosen_path(const fs::path& project, const std::string& choice) {
   fs::path path = fs::weakly_canonical(project / choice);
@@ -107,9 +113,8 @@ std::vector<Mount> project_view(const fs::path& project, const ViewChoices& choi
   for (const std::string& choice : choices.write) opened.insert(chosen_path(project, choice));
 
   std::vector<Mount> mounts = {opened.erase(project) != 0 ? writable(project, project) : readable(project, project)};
-  for (const char* name : kGuardedNames) {
-    const fs::path path = project / name;
-    if (fs::exists(path) && !fs::is_symlink(path)) mounts.push_back(readable(path, path));
+  for (const fs::directory_entry& entry : fs::directory_iterator(project)) {
+    if (!entry.is_symlink() && is_guarded(entry.path())) mounts.push_back(readable(entry.path(), entry.path()));
   }
   for (const fs::path& path : opened) {
     if (!fs::exists(path)) fs::create_directories(path);
