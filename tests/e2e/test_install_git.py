@@ -101,6 +101,16 @@ def test_the_client_itself_runs_no_script(host, clients, file_server, name):
     assert not (host.project / "node_modules/cloned/prepared").exists()
 
 
+def test_its_fetch_follows_the_gates_flags(host, clients, authority):
+    lock_on(host, clients, clients.registry, {"package.json": manifest(name="cloned")})
+    flags = ["--ca-file", authority / "ca.pem"]
+    host("install", *flags)
+    assert (host.project / "node_modules/cloned/package.json").exists()
+    clients.server.requests.clear()
+    assert "--offline forbids fetching" in host("install", "--offline", *flags, status=2)
+    assert clients.server.asked == []
+
+
 def test_what_it_is_built_with_is_judged_first(host, clients, registry):
     registry.publish_blocked("hostile")
     fields = {"scripts": {"prepare": "touch prepared"}, "devDependencies": {"hostile": "1.0.0"}}

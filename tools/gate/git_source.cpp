@@ -29,8 +29,8 @@ std::string revision_in_fragment(const std::string& fragment) {
 
 class BareRepository {
  public:
-  BareRepository(const GateOptions& options, bool may_be_local) {
-    setting_.environment = {"GIT_DIR=" + (work_.path() / "repository").string(), "GIT_TERMINAL_PROMPT=0",
+  BareRepository(const std::filesystem::path& folder, const GateOptions& options, bool may_be_local) {
+    setting_.environment = {"GIT_DIR=" + folder.string(), "GIT_TERMINAL_PROMPT=0",
                             std::string("GIT_ALLOW_PROTOCOL=https:http:ssh:git") + (may_be_local ? ":file" : ""),
                             "GIT_NO_REPLACE_OBJECTS=1", "GIT_HTTP_LOW_SPEED_LIMIT=1024",
                             fmt::format("GIT_HTTP_LOW_SPEED_TIME={}", options.timeout_seconds),
@@ -41,8 +41,6 @@ class BareRepository {
                                      std::filesystem::absolute(options.registries.ca_file).string());
     }
     run({"init", "--bare", "--template="});
-    // These win over the repository's own attributes, which could hide a file from the archive or name a filter.
-    work_.write("repository/info/attributes", "* -export-ignore -export-subst -filter\n");
   }
 
   // Returns the commit's hash, or empty text if the revision cannot be fetched.
@@ -82,7 +80,6 @@ class BareRepository {
   }
 
  private:
-  WorkFolder work_;
   ToolSetting setting_;
 };
 
@@ -123,7 +120,10 @@ bool GitSource::is_pinned() const {
 bool GitSource::archive(const GateOptions& options, bool may_be_local,
                         const std::function<void(std::string_view)>& write) const {
   if (options.offline) throw Error("it is not cached, and --offline forbids fetching");
-  const BareRepository repository(options, may_be_local);
+  const WorkFolder work;
+  const BareRepository repository(work.path() / "repository", options, may_be_local);
+  // These win over the repository's own attributes, which could hide a file from the archive or name a filter.
+  work.write("repository/info/attributes", "* -export-ignore -export-subst -filter\n");
   for (const std::string& url : urls) {
     const std::string commit = repository.fetch_commit(url, revision);
     if (commit.empty()) continue;
@@ -131,6 +131,30 @@ bool GitSource::archive(const GateOptions& options, bool may_be_local,
     return contains(repository.run({"ls-tree", "-r", commit}).insert(0, "\n"), "\n160000 ");
   }
   throw Error("git cannot fetch {}", revision);
+}
+
+void GitSource::fetch_into(const std::filesystem::path& folder, const GateOptions& options) const {
+  const std::string branch = "refs/heads/locked-" + revision;
+  if (std::filesystem::exists(folder / branch)) return;
+  if (options.offline) throw Error("--offline forbids fetching {} from {}", revision, redacted(urls.back()));
+  const BareRepository repository(folder, options, true);
+  const auto git = [&](std::vector<std::string> arguments) {
+    try {
+      repository.run(std::move(arguments));
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  // Not every server lets a commit be fetched by its hash.
+  const bool fetched = std::ranges::any_of(urls, [&](const std::string& url) {
+    return (git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, revision}) ||
+            git({"fetch", "--no-tags", "--no-recurse-submodules", "--", url, "+refs/heads/*:refs/elsewhere/*"})) &&
+           git({"update-ref", branch, revision}) && git({"symbolic-ref", "HEAD", branch});
+  });
+  if (!fetched) throw Error("git cannot fetch {} from {}", revision, redacted(urls.back()));
+  // FETCH_HEAD holds the URL, which may have a password.
+  std::filesystem::remove(folder / "FETCH_HEAD");
 }
 
 }  // namespace pkgward
