@@ -251,6 +251,25 @@ def test_pnpm(any_host, registry, pack, with_pnpm):
     assert (any_host.project / "node_modules/lib/node_modules/local/built").read_text() == "local\n"
 
 
+def lock_with_pnpm(host, registry, settings):
+    registry.publish("leaf")
+    host.write(
+        {
+            "package.json": {"name": "app", "dependencies": {"leaf": "1.0.0"}},
+            "pnpm-workspace.yaml": settings,
+            ".npmrc": f"registry={registry.server.url}/\nupdate-notifier=false\n",
+        }
+    )
+    host.unconfined("pnpm", "install", "--lockfile-only", "--ignore-scripts")
+
+
+def test_pnpms_settings_may_hold_aliases(host, registry, with_pnpm):
+    with_pnpm(host)
+    lock_with_pnpm(host, registry, "catalog:\n  one: &shared 1.0.0\n  other: *shared\n")
+    host("install")
+    assert (host.project / "node_modules/leaf/package.json").exists()
+
+
 @pytest.mark.parametrize(
     "files, message",
     [({}, "has no package-lock.json"), ({"pnpm-lock.yaml": "", "requirements.txt": ""}, "choose one with --lockfile")],

@@ -13,6 +13,7 @@
 #include "tools/base/document.h"
 #include "tools/install/json_file.h"
 #include "tools/lockfile/builder.h"
+#include "tools/lockfile/npm_project.h"
 
 namespace pkgward {
 
@@ -25,15 +26,9 @@ constexpr auto kResolutionFiles = std::to_array<const char*>(
 constexpr auto kPlugAndPlayFiles =
     std::to_array<const char*>({".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz"});
 
-DocumentNode pnpm_workspace_in(const fs::path& folder) try {
-  return parse_yaml_documents(optional_text_file(folder / "pnpm-workspace.yaml")).at(0);
-} catch (const LineFault& fault) {
-  throw Error("{}/pnpm-workspace.yaml:{}: {}", folder.string(), fault.line, fault.cause);
-}
-
 Words workspace_patterns(const fs::path& folder) {
   Words patterns;
-  const DocumentNode settings = pnpm_workspace_in(folder);
+  const DocumentNode settings = read_pnpm_workspace(folder);
   for (const DocumentNode& item : settings["packages"].items) patterns.push_back(item.text);
   if (fs::exists(folder / "package.json")) {
     nlohmann::json list = read_json_object(folder / "package.json").value("workspaces", nlohmann::json());
@@ -111,7 +106,7 @@ void NodeProject::stage(const Lockfile& lock) {
 }
 
 void NodeProject::stage_workspaces() {
-  const DocumentNode workspace = pnpm_workspace_in(root);
+  const DocumentNode workspace = read_pnpm_workspace(root);
   for (const DocumentNode& patch : workspace["patchedDependencies"].items) {
     patched_.insert(split_npm_spec(patch.key).first);
     if (is_within(root / patch.text, root)) stage_file(root / patch.text, root / patch.text);
