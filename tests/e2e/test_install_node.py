@@ -270,6 +270,14 @@ def test_pnpms_settings_may_hold_aliases(host, registry, with_pnpm):
     assert (host.project / "node_modules/leaf/package.json").exists()
 
 
+@pytest.mark.parametrize("line", ["storeDir: ../store # shared", '"storeDir": ../store'])
+def test_pnpms_store_is_read_as_yaml(host, registry, with_pnpm, line):
+    with_pnpm(host)
+    lock_with_pnpm(host, registry, f"{line}\n")
+    host("install")
+    assert f"{host.base}/store/v" in host.read("node_modules/.modules.yaml")
+
+
 @pytest.mark.parametrize(
     "files, message",
     [({}, "has no package-lock.json"), ({"pnpm-lock.yaml": "", "requirements.txt": ""}, "choose one with --lockfile")],

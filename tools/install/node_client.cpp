@@ -9,6 +9,8 @@
 #include "tools/install/client_profile.h"
 #include "tools/install/node_build.h"
 #include "tools/install/repositories.h"
+#include "tools/lockfile/npm_project.h"
+#include "tools/registry/client_settings.h"
 #include "tools/sandbox/proxy.h"
 
 namespace pkgward {
@@ -166,14 +168,12 @@ class NodeClient {
   fs::path pnpm_store() const {
     const fs::path empty = project_.staging.work("empty-project");
     std::string setting;
-    for (const char* name : {".npmrc", "pnpm-workspace.yaml"}) {
-      const std::string text = optional_text_file(project_.root / name);
-      for (const std::string_view line : split(text, '\n')) {
-        if (line.starts_with("store-dir") || line.starts_with("storeDir:"))
-          setting = trim(line.substr(line.find_first_of("=:") + 1));
-      }
+    const std::string npmrc = optional_text_file(project_.root / ".npmrc");
+    for (const std::string_view line : split(npmrc, '\n')) {
+      if (line.starts_with("store-dir")) setting = trim(line.substr(line.find('=') + 1));
     }
     std::erase_if(setting, [](char letter) { return letter == '"' || letter == '\''; });
+    setting = first_set({read_pnpm_workspace(project_.root)["storeDir"].text, setting});
     if (setting.starts_with("~/")) return environment_value("HOME") + setting.substr(1);
     if (!setting.empty()) return (project_.root / setting).lexically_normal();
     write_whole_file(empty / "package.json", "{}");
