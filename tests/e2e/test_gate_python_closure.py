@@ -243,6 +243,24 @@ def test_what_is_not_pinned_is_resolved(project, index, pack, hostile, name, tex
     assert "2 packages are not locked" in project("scan", "--offline", status=1)
 
 
+@pytest.mark.parametrize(
+    ("variable", "value", "version"),
+    [("PIP_PRE", "0", "1.0.0"), ("PIP_PRE", "No", "1.0.0"), ("PIP_PRE", "Yes", "2.0.0rc1")],
+)
+def test_pips_variables_decide_on_pre_releases(project, index, pack, variable, value, version):
+    # pip cannot be asked about sdists, so the choice is the gate's own.
+    index.publish(pack.sdist())
+    index.publish(pack.sdist(version="2.0.0rc1"))
+    index.lock(project, "demo")
+    assert project.report("--fail-on", "never", env={variable: value})["version"] == version
+
+
+@pytest.mark.parametrize(("value", "status"), [("0", 0), ("1", 1)])
+def test_uv_no_binary_is_a_boolean(project, index, pack, value, status):
+    project.write({"uv.lock": uv_lock(index, pack.wheel(), pack.sdist({"setup.py": HOSTILE_PYTHON}))})
+    project("scan", status=status, env={"UV_NO_BINARY": value})
+
+
 def test_pip_decides_where_it_must_go_back(project, index, pack):
     index.publish(pack.wheel(name="base"))
     index.publish(pack.wheel(name="base", version="2.0.0"))

@@ -100,7 +100,7 @@ bool Sources::option_covers(const std::string& option, const std::string& name) 
 std::string Sources::choose_version(const std::vector<Release>& releases, const LockedPackage& package,
                                     const PythonPlatform& target) const {
   const auto is_set = [&](const std::string& flag) {
-    return std::ranges::count(lock_.pip_options, "--" + flag) != 0 || !first_set({config_.pip_option(flag)}).empty();
+    return std::ranges::count(lock_.pip_options, "--" + flag) != 0 || is_switched_on(config_.pip_option(flag));
   };
   const auto names_prerelease = [](std::string_view clause) {
     return !clause.starts_with('!') &&

@@ -1,5 +1,7 @@
 #include "tools/registry/client_settings.h"
 
+#include <algorithm>
+#include <array>
 #include <iomanip>
 #include <sstream>
 
@@ -33,6 +35,11 @@ std::string expand_variables(std::string_view text) {
     text.remove_prefix(end + 1);
   }
   return expanded + std::string(text);
+}
+
+bool is_switched_on(std::string_view value) {
+  constexpr auto kTrueWords = std::to_array<std::string_view>({"1", "y", "yes", "t", "true", "on"});
+  return std::ranges::count(kTrueWords, lowercase(value)) != 0;
 }
 
 std::string first_set(std::initializer_list<std::string> values) {

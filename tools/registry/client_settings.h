@@ -35,6 +35,8 @@ std::string environment_value(const std::string& name);
 std::string with_final_slash(std::string_view url);
 // Replaces each ${NAME} that is set in the environment. ${NAME:-TEXT} and ${NAME-TEXT} fall back on the text.
 std::string expand_variables(std::string_view text);
+// Whether pip and uv read the value as true.
+bool is_switched_on(std::string_view value);
 // The first that is neither empty, "null" nor "false".
 std::string first_set(std::initializer_list<std::string> values);
 

@@ -90,7 +90,7 @@ PythonSettings read_python_settings(const fs::path& project) {
   }
   if (const std::string provider = environment_value("UV_KEYRING_PROVIDER"); !provider.empty())
     settings.pip["keyring-provider"] = provider;
-  if (!first_set({environment_value("UV_NO_BINARY")}).empty()) settings.pip["no-binary"] += " :all:";
+  if (is_switched_on(environment_value("UV_NO_BINARY"))) settings.pip["no-binary"] += " :all:";
   settings.pip["no-binary"] += " " + environment_value("UV_NO_BINARY_PACKAGE");
 
   std::vector<NamedIndex> defaults;
