@@ -245,7 +245,13 @@ def test_what_is_not_pinned_is_resolved(project, index, pack, hostile, name, tex
 
 @pytest.mark.parametrize(
     ("variable", "value", "version"),
-    [("PIP_PRE", "0", "1.0.0"), ("PIP_PRE", "No", "1.0.0"), ("PIP_PRE", "Yes", "2.0.0rc1")],
+    [
+        ("PIP_PRE", "0", "1.0.0"),
+        ("PIP_PRE", "No", "1.0.0"),
+        ("PIP_PRE", "Yes", "2.0.0rc1"),
+        ("PIP_ALL_RELEASES", "demo", "2.0.0rc1"),
+        ("PIP_ALL_RELEASES", "other", "1.0.0"),
+    ],
 )
 def test_pips_variables_decide_on_pre_releases(project, index, pack, variable, value, version):
     # pip cannot be asked about sdists, so the choice is the gate's own.

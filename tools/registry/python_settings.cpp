@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr auto kPipSettings =
     std::to_array<const char*>({"cert", "client-cert", "proxy", "keyring-provider", "trusted-host", "no-binary",
-                                "only-binary", "prefer-binary", "pre"});
+                                "only-binary", "prefer-binary", "pre", "all-releases"});
 
 std::string as_variable(std::string name) {
   for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? static_cast<char>(std::toupper(c)) : '_';
