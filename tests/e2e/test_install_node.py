@@ -150,6 +150,12 @@ def test_a_faulty_grant_is_named(bare_host, line):
     assert "pkgward.toml:2:" in bare_host("install", status=2)
 
 
+def test_a_faulty_grant_is_named_in_the_file_that_has_it(bare_host):
+    bare_host.write({"pkgward.toml": 'version = 1\nextends = ["shared.toml"]\n'})
+    bare_host.write({"shared.toml": 'version = 1\n[[grant]]\npackage = "a"\ncaches = ["~/.ssh"]\n'})
+    assert "shared.toml:2:" in bare_host("install", status=2)
+
+
 @pytest.mark.parametrize("local", [False, True], ids=["registry", "file"])
 def test_a_blocked_package_never_starts(any_host, registry, pack, local):
     registry.publish("bystander", scripts={"install": "true"})

@@ -106,7 +106,7 @@ void check_grants(const Policy& policy) {
       merge_table(grant, table);
       grant.check();
     } catch (const Error& error) {
-      throw Error("{}:{}: {}", policy.path, table.line, error.what());
+      throw Error("{}:{}: {}", table.file, table.line, error.what());
     }
   }
 }

@@ -173,7 +173,8 @@ void add_policy_file(std::string_view text, const std::string& path, Policy& pol
   for (const toml::node* node : nodes_in(root, "deny")) policy.denials.emplace_back(denial_at(*node)).file = path;
   for (const toml::node* node : nodes_in(root, "waiver"))
     policy.waivers.emplace_back(waiver_at(table_at(*node))).file = path;
-  for (const toml::node* node : nodes_in(root, "grant")) policy.grants.push_back(grant_at(table_at(*node)));
+  for (const toml::node* node : nodes_in(root, "grant"))
+    policy.grants.emplace_back(grant_at(table_at(*node))).file = path;
 }
 
 }  // namespace

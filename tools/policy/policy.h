@@ -69,6 +69,7 @@ inline constexpr auto kGrantKeys =
 struct GrantTable {
   std::map<std::string, std::vector<std::string>> values;
   uint32_t line = 0;
+  std::string file;  // the policy that has it
 };
 
 // Whose code may run only under gVisor.
