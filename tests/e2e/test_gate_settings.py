@@ -91,6 +91,7 @@ def test_strict_ssl_is_not_followed(project, pack, authority):
     ("client", "files", "env"),
     [
         ("npm", {".npmrc": "registry={url}/api/npm/\n//{host}/api/npm/:_authToken=token"}, {}),
+        ("npm", {".npmrc": "//{host}/:_authToken=token${{EMPTY}}"}, {"EMPTY": ""}),
         ("berry", {}, {"YARN_NPM_AUTH_TOKEN": "token"}),
         ("berry", {".yarnrc.yml": "npmAuthToken: ${{UNSET:-token}}"}, {}),
         (
@@ -106,6 +107,12 @@ def test_tokens(project, pack, file_server, client, files, env):
     file_server.authorization = "Bearer token"
     project.write(fill(files, url=file_server.url, host=f"127.0.0.1:{file_server.port}"))
     assert project.report(env=env | {"npm_config_replace_registry_host": "never"})["verdict"] == "allow"
+
+
+def test_pip_leaves_an_empty_variable_as_written(project, file_server):
+    project.write({"requirements.txt": f"a @ {file_server.url}/${{EMPTY}}/a.whl"})
+    project("scan", status=2, env={"EMPTY": ""})
+    assert file_server.asked == ["/${EMPTY}/a.whl"]
 
 
 def test_a_registrys_token_goes_to_no_other_host(project, pack, file_server, other_server):

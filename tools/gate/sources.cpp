@@ -92,7 +92,10 @@ Sources::Sources(const Lockfile& lock, const GateOptions& options, bool need_tim
   std::ranges::stable_sort(locked_indexes_, std::greater<>(), [&](const std::string& index) { return uses[index]; });
 }
 
-std::string Sources::expanded(const std::string& text) const { return lock_.trusted ? expand_variables(text) : text; }
+std::string Sources::expanded(const std::string& text) const {
+  if (!lock_.trusted) return text;
+  return expand_variables(text, lock_.is_for_python() ? Ecosystem::kPypi : Ecosystem::kNpm);
+}
 
 std::vector<Release> Sources::remembered(const std::string& question, bool lasting,
                                          const std::function<std::vector<Release>()>& ask) {

@@ -266,7 +266,8 @@ class PythonClient {
     const Lockfile wanted = read_lockfile(file.lexically_normal(), [&](const fs::path& path) {
       const fs::path real = fs::absolute(path).lexically_normal();
       std::string text = read_text_file(real);
-      write_whole_file(staging_.of(real), settings_.without_logins(expand_variables(decode_text(text))));
+      write_whole_file(staging_.of(real),
+                       settings_.without_logins(expand_variables(decode_text(text), Ecosystem::kPypi)));
       if (!is_within(real, root_)) profile_.mounts.push_back(readable(staging_.of(real), real));
       return text;
     });

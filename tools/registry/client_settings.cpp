@@ -19,7 +19,7 @@ std::string with_final_slash(std::string_view url) {
   return std::string(url) + (url.empty() || url.ends_with('/') ? "" : "/");
 }
 
-std::string expand_variables(std::string_view text) {
+std::string expand_variables(std::string_view text, Ecosystem ecosystem) {
   std::string expanded;
   for (size_t start = 0; (start = text.find("${")) != std::string_view::npos;) {
     const size_t end = text.find('}', start);
@@ -29,9 +29,10 @@ std::string expand_variables(std::string_view text) {
     const std::string_view rest = inside.substr(name.size());
     std::string value = environment_value(name);
     if (value.empty() && rest.starts_with(":-")) value = rest.substr(2);
-    if (std::getenv(name.c_str()) == nullptr && rest.starts_with('-')) value = rest.substr(1);
-    expanded += value.empty() && rest.empty() ? std::string(text.substr(0, end + 1))
-                                              : std::string(text.substr(0, start)) + value;
+    const bool is_unset = std::getenv(name.c_str()) == nullptr;
+    if (is_unset && rest.starts_with('-')) value = rest.substr(1);
+    const bool stays = rest.empty() && (ecosystem == Ecosystem::kPypi ? value.empty() : is_unset);
+    expanded += stays ? std::string(text.substr(0, end + 1)) : std::string(text.substr(0, start)) + value;
     text.remove_prefix(end + 1);
   }
   return expanded + std::string(text);

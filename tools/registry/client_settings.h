@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/support/terms.h"
+
 namespace pkgward {
 
 using ClientSettings = std::map<std::string, std::string>;
@@ -34,7 +36,8 @@ ClientSettings read_netrc();
 std::string environment_value(const std::string& name);
 std::string with_final_slash(std::string_view url);
 // Replaces each ${NAME} that is set in the environment. ${NAME:-TEXT} and ${NAME-TEXT} fall back on the text.
-std::string expand_variables(std::string_view text);
+// One that is set but empty stays as written for pip, and is replaced for npm.
+std::string expand_variables(std::string_view text, Ecosystem ecosystem = Ecosystem::kNpm);
 // Whether pip and uv read the value as true.
 bool is_switched_on(std::string_view value);
 // The first that is neither empty, "null" nor "false".
