@@ -36,7 +36,7 @@ PackageReport scan_earlier(Examiner& examiner, const Judge& judge, Ecosystem eco
   PackageReport report = examiner.hosts.scan(judge.analyzer(), job);
   // The real error may quote a local path, which clients must not see.
   if (!report.error.empty()) return error_report("", "it could not be scanned");
-  if (report.sha256 != artifact->sha256) throw Error("an earlier release changed during the scan");
+  if (report.sha256 != artifact->sha256) throw WriteFailure("an earlier release changed during the scan");
   examiner.store.put(key, report);
   return report;
 }
