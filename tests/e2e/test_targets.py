@@ -82,6 +82,16 @@ def test_a_folder_of_archives_gives_the_same_bytes_for_any_number_of_jobs(pkgwar
     assert [json.loads(line)["name"] for output in outputs for line in output.splitlines()] == names
 
 
+@pytest.mark.parametrize("ending", [".tbz", ".txz", ".tar.zst"])
+def test_every_archive_ending_counts_in_a_folder_and_in_a_requirement(pkgward, pack, tmp_path, ending):
+    pack.npm(name="sound")
+    pack.write(f"damaged-1.0{ending}", b"no archive")
+    assert [report["verdict"] for report in pkgward.reports(pack.folder, status=2)] == ["error", "allow"]
+    (tmp_path / f"demo-1.0.0{ending}").write_bytes(pack.sdist().read_bytes())
+    (tmp_path / "requirements.txt").write_text(f"demo-1.0.0{ending}\n")
+    assert pkgward.report("requirements.txt", env={"PIP_INDEX_URL": (tmp_path / "no-index").as_uri()})["name"] == "demo"
+
+
 def test_node_modules_gives_a_report_for_each_package(pkgward, tmp_path):
     folders = {"a": "a", "a/node_modules/b": "b", "@s/c": "@s/c", ".pnpm/d@1.0.0/node_modules/d": "d"}
     modules = write_tree(tmp_path / "node_modules", {f"{at}/package.json": manifest(n) for at, n in folders.items()})

@@ -43,6 +43,8 @@ TEST(PythonFiles, TellTheirVersion) {
   EXPECT_EQ(version_in_filename("python-dateutil-2.9.0.post0.tar.gz", "python-dateutil"), "2.9.0.post0");
   EXPECT_EQ(version_in_filename("Jaraco.Classes-3.4.0-py3-none-any.whl", "jaraco-classes"), "3.4.0");
   EXPECT_EQ(version_in_filename("other-1.0.tar.gz", "demo"), "");
+  EXPECT_EQ(version_in_filename("demo-1.0.tar.lzma", "demo"), "1.0");
+  EXPECT_EQ(version_in_filename("demo-1.0.tar.zst", "demo"), "");  // pip passes over it
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/base/archive_name.h"
 #include "tools/base/url.h"
 #include "tools/gate/discovery.h"
 #include "tools/scan/folder.h"

@@ -8,6 +8,7 @@
 #include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/url.h"
 #include "tools/gate/approval.h"
 #include "tools/gate/closure.h"

@@ -8,6 +8,7 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/ecosystem/names.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/url.h"
 #include "tools/gate/git_source.h"
 #include "tools/gate/sources.h"

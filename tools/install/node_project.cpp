@@ -10,6 +10,7 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/document.h"
 #include "tools/install/json_file.h"
 #include "tools/lockfile/builder.h"

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/document.h"
 #include "tools/base/url.h"
 #include "tools/install/pyproject.h"

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "analyzer/support/error.h"
+#include "tools/base/archive_name.h"
 #include "tools/lockfile/lockfile.h"
 #include "tools/sandbox/interrupt.h"
 #include "tools/sandbox/project_view.h"

@@ -128,6 +128,4 @@ LockedPackage parse_requirement(std::string_view text);
 // Throws Error for an unknown kind of source.
 LockedPackage parse_npm_dependency(const std::string& name, const std::string& range);
 
-bool is_archive_name(std::string_view name);
-
 }  // namespace pkgward

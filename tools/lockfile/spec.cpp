@@ -6,6 +6,7 @@
 
 #include "analyzer/ecosystem/names.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/npm_range.h"
 #include "tools/base/url.h"
 #include "tools/lockfile/builder.h"
@@ -59,13 +60,6 @@ std::string LockedPackage::label() const {
   if (name.empty()) return redacted(location);
   if (version.empty()) return name + (ecosystem == Ecosystem::kNpm && !specifier.empty() ? "@" : "") + specifier;
   return name + (ecosystem == Ecosystem::kNpm ? "@" : "==") + version;
-}
-
-bool is_archive_name(std::string_view name) {
-  const std::string lower = lowercase(name);
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".whl", ".zip"},
-      [&](std::string_view ending) { return lower.ends_with(ending); });
 }
 
 std::pair<std::string, std::string> split_npm_spec(std::string_view spec) {

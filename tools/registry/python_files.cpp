@@ -13,6 +13,7 @@
 #include "analyzer/ecosystem/names.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/tool_output.h"
 #include "tools/base/version.h"
 #include "tools/lockfile/lockfile.h"
@@ -38,12 +39,9 @@ int minor_version(std::string_view digits) {
 bool is_wheel_name(std::string_view filename) { return lowercase(filename).ends_with(".whl"); }
 
 std::string version_in_filename(std::string_view filename, std::string_view name) {
-  const std::string lower = lowercase(filename);
-  std::string_view stem;
-  for (const std::string_view ending :
-       {".whl", ".tar.gz", ".zip", ".tgz", ".tar", ".tar.bz2", ".tbz", ".tar.xz", ".txz"}) {
-    if (lower.ends_with(ending)) stem = filename.substr(0, filename.size() - ending.size());
-  }
+  const std::string_view ending = pip_archive_ending(filename);
+  if (ending.empty()) return "";
+  const std::string_view stem = filename.substr(0, filename.size() - ending.size());
   const std::string wanted = canonical_name(name);
   // In an old sdist's name, both the name and the version may hold dashes.
   for (size_t dash = stem.find('-'); dash < 256; dash = stem.find('-', dash + 1)) {

@@ -4,6 +4,7 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/scan/folder.h"
 #include "tools/scan/scanner.h"
 #include "tools/scan/site_packages.h"
@@ -17,10 +18,7 @@ bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_
 
 // The name counts too, so that a damaged archive is reported and not passed over.
 bool is_archive_file(const fs::path& path) {
-  const std::string name = lowercase(path.filename().string());
-  for (const std::string_view ending : {".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".whl", ".zip"}) {
-    if (name.ends_with(ending)) return true;
-  }
+  if (is_archive_name(path.filename().string())) return true;
   if (!fs::is_regular_file(fs::symlink_status(path))) return false;
   std::string head(512, '\0');
   std::ifstream(path, std::ios::binary).read(head.data(), static_cast<std::streamsize>(head.size()));
