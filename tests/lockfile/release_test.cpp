@@ -39,6 +39,12 @@ TEST(PythonFiles, AreNotSureToFitWithoutAMinorVersion) {
   EXPECT_TRUE(PythonPlatform{.version = "3.9"}.surely_installs("a-1-py3-none-any.whl"));
 }
 
+TEST(PythonFiles, AreWheelsOnlyByALowerCaseEnding) {
+  EXPECT_TRUE(is_wheel_name("Demo-1.0-py3-none-any.whl"));
+  EXPECT_FALSE(is_wheel_name("demo-1.0-py3-none-any.WHL"));
+  EXPECT_EQ(version_in_filename("demo-1.0-py3-none-any.WHL", "demo"), "");
+}
+
 TEST(PythonFiles, TellTheirVersion) {
   EXPECT_EQ(version_in_filename("python-dateutil-2.9.0.post0.tar.gz", "python-dateutil"), "2.9.0.post0");
   EXPECT_EQ(version_in_filename("Jaraco.Classes-3.4.0-py3-none-any.whl", "jaraco-classes"), "3.4.0");

@@ -8,6 +8,7 @@
 #include "tools/install/grant.h"
 #include "tools/install/installation.h"
 #include "tools/policy/edit.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 namespace {
@@ -57,7 +58,7 @@ int run_grant(const GrantFlags& flags) {
   for (const GatedArtifact& artifact : artifacts) {
     const GatedPackage package{lock.packages[artifact.package], artifact};
     const PackageReport& report = artifact.report;
-    if (!matches_locked(pattern, package.locked, report) || artifact.filename.ends_with(".whl")) continue;
+    if (!matches_locked(pattern, package.locked, report) || is_wheel_name(artifact.filename)) continue;
     found = true;
     if (report.verdict == Verdict::kError) throw Error("{} could not be scanned: {}", package.id(), report.error);
     if (report.verdict == Verdict::kBlock) {

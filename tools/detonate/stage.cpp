@@ -12,6 +12,7 @@
 #include "tools/install/node_client.h"
 #include "tools/install/node_scripts.h"
 #include "tools/install/wheelhouse.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 
@@ -101,7 +102,7 @@ void Stage::lay_out_python(const Declarations& declared) {
 
   std::vector<std::string> requirements;
   for (const Declarations::Requirement& requirement : declared.requirements) requirements.push_back(requirement.text);
-  const bool is_wheel = target_.filename.ends_with(".whl");
+  const bool is_wheel = is_wheel_name(target_.filename);
   if (!is_wheel) {
     const Mount source = writable(staging_.work("source"), kUnpacked);
     python.ask("unpack", {{"archive", kTargetArchive}, {"into", kUnpacked}},

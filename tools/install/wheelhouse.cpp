@@ -11,6 +11,7 @@
 #include "tools/base/url.h"
 #include "tools/gate/git_source.h"
 #include "tools/install/json_file.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 
@@ -24,7 +25,7 @@ constexpr const char* kBuildOutput = "/sandbox/output";
 constexpr int kDeepestBuild = 4;
 constexpr size_t kMostBuildRequirements = 200;
 
-bool is_wheel(const GatedArtifact& artifact) { return artifact.filename.ends_with(".whl"); }
+bool is_wheel(const GatedArtifact& artifact) { return is_wheel_name(artifact.filename); }
 
 std::string file_url(const fs::path& path) { return "file://" + uri_path(fs::weakly_canonical(path).string()); }
 

@@ -12,6 +12,7 @@
 #include "tools/base/version.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/resolution.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 namespace {
@@ -91,7 +92,7 @@ std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   line.clear();
   for (const std::string& version : versions) {
     std::vector<size_t>& positions = by_version[version];
-    const auto is_wheel = [&](size_t i) { return files[i].release.filename.ends_with(".whl"); };
+    const auto is_wheel = [&](size_t i) { return is_wheel_name(files[i].release.filename); };
     const auto is_for_platform = [&](size_t i) {
       return is_wheel(i) && !files[i].release.filename.ends_with("-any.whl");
     };
@@ -124,7 +125,7 @@ void check_url_dependencies(const std::string& metadata, const Ruling& ruling) {
 // Serves a PEP 658 metadata file, only for a wheel that passes.
 Reply metadata_reply(IncomingCall& call, const Sighting& wheel) {
   const Release release = call.admission.upstreams.release_at(wheel);
-  if (!release.has_metadata || !wheel.filename.ends_with(".whl")) {
+  if (!release.has_metadata || !is_wheel_name(wheel.filename)) {
     throw Problem(404, "the upstream has no metadata file for " + wheel.filename);
   }
   Admission::Answer answer;
@@ -159,7 +160,7 @@ Reply get_python_index(IncomingCall& call) {
     }
     std::string url = fmt::format("{}../files/{}/{}", is_folder ? "../" : "", name, uri_path(release.filename));
     // Metadata files are not cached, and an sdist's is only a claim.
-    release.has_metadata = release.has_metadata && !page->is_stale && release.filename.ends_with(".whl");
+    release.has_metadata = release.has_metadata && !page->is_stale && is_wheel_name(release.filename);
     files.push_back({std::move(release), std::move(url)});
   }
   // Refused files are marked as yanked, so resolvers skip them. Only a pin still requests one, and gets the reason.

@@ -36,11 +36,11 @@ int minor_version(std::string_view digits) {
 
 }  // namespace
 
-bool is_wheel_name(std::string_view filename) { return lowercase(filename).ends_with(".whl"); }
+bool is_wheel_name(std::string_view filename) { return filename.ends_with(".whl"); }
 
 std::string version_in_filename(std::string_view filename, std::string_view name) {
   const std::string_view ending = pip_archive_ending(filename);
-  if (ending.empty()) return "";
+  if (ending.empty() || (ending == ".whl" && !is_wheel_name(filename))) return "";
   const std::string_view stem = filename.substr(0, filename.size() - ending.size());
   const std::string wanted = canonical_name(name);
   // In an old sdist's name, both the name and the version may hold dashes.

@@ -10,6 +10,7 @@ namespace pkgward {
 
 // Empty unless the file is a wheel or an sdist of the package `name`.
 std::string version_in_filename(std::string_view filename, std::string_view name);
+// Case counts: pip passes over a .WHL file on an index, and builds one that is named directly as it does an sdist.
 bool is_wheel_name(std::string_view filename);
 
 struct PythonPlatform {
