@@ -6,6 +6,7 @@
 
 #include "analyzer/report/escape.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/sandbox_flags.h"
 #include "tools/policy/policy.h"

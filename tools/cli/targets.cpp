@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tools/base/archive_name.h"
+#include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/gate/discovery.h"
 #include "tools/scan/folder.h"
@@ -104,7 +105,7 @@ bool scans_current_folder(const std::vector<TargetGroup>& groups) {
     std::error_code missing;
     if (!std::filesystem::is_directory(job.path, missing)) return false;
     const std::filesystem::path folder = std::filesystem::canonical(job.path, missing);
-    return std::ranges::mismatch(folder, here).in1 == folder.end();
+    return missing || is_within(here, folder);
   };
   return std::ranges::any_of(groups, [&](const TargetGroup& group) {
     return holds_here({.path = group.folder}) || std::ranges::any_of(group.jobs, holds_here);

@@ -5,6 +5,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/base/tool_output.h"
 #include "tools/lockfile/lockfile.h"
 #include "tools/scan/folder.h"
@@ -53,10 +54,6 @@ std::vector<fs::path> ignored_folders(const fs::path& root) {
   return folders;
 }
 
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
 // Adds the manifests whose dependencies `lock` already covers. `lock` may itself be a manifest with workspaces.
 void add_covered_manifests(const Lockfile& lock, std::set<fs::path>& covered) {
   const auto cover = [&](const fs::path& folder) {
@@ -81,7 +78,7 @@ Repository::Repository() : root_(fs::current_path()) {
     std::error_code unreadable;
     if (!exists(folder / ".git", unreadable)) continue;
     std::vector<fs::path> ignored = ignored_folders(folder);
-    if (std::ranges::any_of(ignored, [&](const fs::path& other) { return lies_in(here, other); })) return;
+    if (std::ranges::any_of(ignored, [&](const fs::path& other) { return is_within(here, other); })) return;
     root_ = folder;
     ignored_ = std::move(ignored);
     return;

@@ -8,6 +8,7 @@
 #include "analyzer/report/wording.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/install/grant.h"
 #include "tools/sandbox/interrupt.h"
 #include "tools/sandbox/posix.h"

@@ -5,6 +5,7 @@
 
 #include "analyzer/report/wording.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/base/tool_output.h"
 #include "tools/install/client_profile.h"
 #include "tools/install/node_build.h"

@@ -12,6 +12,7 @@
 #include "analyzer/support/text.h"
 #include "tools/base/archive_name.h"
 #include "tools/base/document.h"
+#include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 #include "tools/lockfile/builder.h"
 #include "tools/lockfile/npm_project.h"

@@ -6,6 +6,7 @@
 #include "analyzer/support/text.h"
 #include "tools/base/archive_name.h"
 #include "tools/base/document.h"
+#include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/install/pyproject.h"
 #include "tools/install/python_environment.h"

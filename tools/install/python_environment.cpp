@@ -5,6 +5,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/base/tool_output.h"
 
 namespace pkgward {

@@ -8,6 +8,7 @@
 
 #include "analyzer/support/error.h"
 #include "tools/base/archive_name.h"
+#include "tools/base/folders.h"
 #include "tools/lockfile/lockfile.h"
 #include "tools/sandbox/interrupt.h"
 #include "tools/sandbox/project_view.h"

@@ -100,11 +100,6 @@ std::optional<fs::path> find_program(const std::string& name, bool in_environmen
   return std::nullopt;
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 ScratchFolder::ScratchFolder(const fs::path& parent) {
   remove_abandoned_scratch(parent);
   std::string name = fs::absolute(parent) / kScratchPattern;

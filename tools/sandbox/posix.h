@@ -24,9 +24,6 @@ Descriptor memory_file(std::string_view bytes);
 // Searches the absolute folders of PATH. Skips node_modules/.bin and, by default, virtual environments.
 std::optional<std::filesystem::path> find_program(const std::string& name, bool in_environments_too = false);
 
-// Whether `path` is `folder` or lies below it, going by the names alone.
-bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
-
 // A private folder under `parent` that is removed with the object. Making one also removes those that a killed process
 // left there.
 class ScratchFolder {

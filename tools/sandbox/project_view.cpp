@@ -8,6 +8,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/lockfile/lockfile.h"
 #include "tools/sandbox/posix.h"
 

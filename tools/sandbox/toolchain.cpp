@@ -4,6 +4,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/folders.h"
 #include "tools/sandbox/audit_log.h"
 #include "tools/sandbox/posix.h"
 #include "tools/sandbox/process.h"

@@ -12,6 +12,7 @@
 #include "analyzer/support/digest.h"
 #include "analyzer/support/path.h"
 #include "tools/base/descriptor.h"
+#include "tools/base/folders.h"
 
 namespace pkgward {
 namespace {
@@ -67,7 +68,7 @@ class FolderReader {
       std::error_code unresolved;
       place = fs::weakly_canonical(place, unresolved);
       if (unresolved) return;
-      if (std::ranges::mismatch(root_, place).in1 != root_.end()) {
+      if (!is_within(place, root_)) {
         observations.push_back({"archive.link-not-followed", {item.path}, item.path, target});
         return;
       }

@@ -5,6 +5,7 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
 #include "tools/base/archive_name.h"
+#include "tools/base/folders.h"
 #include "tools/scan/folder.h"
 #include "tools/scan/scanner.h"
 #include "tools/scan/site_packages.h"
@@ -89,7 +90,7 @@ class TargetLister {
     if (!fs::is_symlink(path)) return false;
     std::error_code unresolved;
     const fs::path place = fs::weakly_canonical(path, unresolved);
-    if (!unresolved && std::ranges::mismatch(root_, place).in1 == root_.end()) return false;
+    if (!unresolved && is_within(place, root_)) return false;
     const std::string target = fs::read_symlink(path);
     jobs.push_back({.input = path,
                     .error = fmt::format("a link to {}, outside the scanned folder: name that as a target", target)});
