@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/error.h"
+#include "tools/base/folders.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
@@ -20,12 +21,9 @@ std::string audit_time() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time
 }  // namespace
 
 std::filesystem::path user_folder(const char* variable, const char* in_home) {
-  if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/') {
-    return std::filesystem::path(folder) / "pkgward";
-  }
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || *home != '/') throw Error("neither {} nor HOME names a folder", variable);
-  return std::filesystem::path(home) / in_home / "pkgward";
+  std::filesystem::path folder = xdg_folder(variable, in_home);
+  if (!folder.is_absolute()) throw Error("neither {} nor HOME names a folder", variable);
+  return folder;
 }
 
 AuditLog::AuditLog(std::filesystem::path file, std::filesystem::path project)

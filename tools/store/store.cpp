@@ -4,6 +4,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/error.h"
+#include "tools/base/folders.h"
 
 namespace pkgward {
 
@@ -62,12 +63,9 @@ std::unique_ptr<Store> open_store(const std::string& location) {
 }
 
 std::filesystem::path cache_folder() {
-  // The XDG specification says to ignore a relative path.
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return std::filesystem::path(cache) / "pkgward";
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || *home == '\0') throw Error("neither XDG_CACHE_HOME nor HOME is set");
-  return std::filesystem::path(home) / ".cache/pkgward";
+  std::filesystem::path folder = xdg_folder("XDG_CACHE_HOME", ".cache");
+  if (folder.empty()) throw Error("neither XDG_CACHE_HOME nor HOME is set");
+  return folder;
 }
 
 std::string default_store_location() { return cache_folder() / "verdicts.sqlite"; }
