@@ -8,6 +8,7 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
 
+#include "tools/base/bounded_json.h"
 #include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 #include "tools/install/node_client.h"

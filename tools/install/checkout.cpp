@@ -4,6 +4,7 @@
 
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/folders.h"
 #include "tools/install/client_profile.h"
 #include "tools/install/json_file.h"

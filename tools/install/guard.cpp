@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/install/json_file.h"
 #include "tools/install/node_client.h"
 #include "tools/install/node_project.h"

@@ -9,8 +9,6 @@ namespace pkgward {
 
 // Throws Error, naming the file, unless it holds an object.
 nlohmann::json read_json_object(const std::filesystem::path& path);
-// The member's text, or "" if it has none.
-std::string text_member(const nlohmann::json& object, const std::string& key);
 // The tarball URL and the integrity of each version in a packument. Throws Error, naming `source`, unless it is JSON.
 std::map<std::string, std::pair<std::string, std::string>> packument_dists(const std::string& text,
                                                                            const std::string& source);

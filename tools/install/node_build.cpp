@@ -5,6 +5,7 @@
 
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/folders.h"
 #include "tools/install/checkout.h"
 #include "tools/install/json_file.h"

@@ -11,6 +11,7 @@
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 #include "tools/base/archive_name.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/document.h"
 #include "tools/base/folders.h"
 #include "tools/install/json_file.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 

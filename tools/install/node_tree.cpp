@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/error.h"
+#include "tools/base/bounded_json.h"
 #include "tools/install/json_file.h"
 
 namespace pkgward {

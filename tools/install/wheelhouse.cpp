@@ -8,6 +8,7 @@
 #include "analyzer/report/escape.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/gate/git_source.h"

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
@@ -92,12 +93,13 @@ std::string digest_in_path(const IncomingCall& call) {
 }
 
 nlohmann::json parse_json_object(std::string_view text, int status, std::string_view what) {
-  const auto bound_depth = [&](int depth, nlohmann::json::parse_event_t /*event*/, const nlohmann::json& /*parsed*/) {
-    constexpr int kDeepest = 100;
-    if (depth > kDeepest) throw Problem(status, fmt::format("{} is nested too deeply", what));
-    return true;
-  };
-  nlohmann::json json = nlohmann::json::parse(text, bound_depth, false);
+  constexpr int kDeepest = 100;
+  nlohmann::json json;
+  try {
+    json = parse_bounded_json(text, kDeepest, what);
+  } catch (const Error& failure) {
+    throw Problem(status, failure.what());
+  }
   if (!json.is_object()) throw Problem(status, fmt::format("{} is not a JSON object", what));
   return json;
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/npm_range.h"
 #include "tools/base/url.h"
 #include "tools/base/version.h"
@@ -26,21 +27,14 @@ const RegistryJson& member_of(const RegistryJson& object, const std::string& key
   return found != object.end() ? *found : absent;
 }
 
-std::string text_member(const RegistryJson& object, const std::string& key) {
-  const RegistryJson& value = member_of(object, key);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 // `wanted` is asked for each key of "versions", since a packument may hold thousands of them.
 RegistryJson parse_registry_json(const HttpResponse& response, const std::function<bool(const std::string&)>& wanted) {
   bool in_versions = false;
-  const auto filter = [&](int depth, RegistryJson::parse_event_t event, const RegistryJson& parsed) {
-    if (depth > kDeepestRegistryJson) throw Error("{} is nested too deeply", redacted(response.url));
-    if (event != RegistryJson::parse_event_t::key) return true;
-    if (depth == 1) in_versions = parsed == "versions";
-    return depth != 2 || !in_versions || wanted(parsed.get_ref<const std::string&>());
+  const auto filter = [&](int depth, const std::string& key) {
+    if (depth == 1) in_versions = key == "versions";
+    return depth != 2 || !in_versions || wanted(key);
   };
-  RegistryJson json = RegistryJson::parse(response.body, filter, false);
+  RegistryJson json = parse_bounded_json(response.body, kDeepestRegistryJson, redacted(response.url), filter);
   if (!json.is_object()) throw Error("{} did not answer with a JSON object", redacted(response.url));
   return json;
 }
