@@ -13,18 +13,11 @@
 #include <cstring>
 
 #include "analyzer/support/error.h"
+#include "tools/base/descriptor_passing.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
 namespace {
-
-// A message of one errno value, with room for one descriptor.
-struct SocketMessage {
-  int error = 0;
-  iovec data{&error, sizeof error};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
 
 // Runs in a fork, as only a process with one thread may change its user namespace. It makes system calls only.
 [[noreturn]] void bind_and_send(int users, int network, int family, int type, uint16_t port, int channel) {
@@ -32,17 +25,10 @@ struct SocketMessage {
   const sockaddr_in any{.sin_family = static_cast<sa_family_t>(family), .sin_port = htons(port)};
   const bool entered = setns(users, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
   const int bound = entered ? socket(family, type | SOCK_NONBLOCK, 0) : -1;
-  SocketMessage message;
-  if (bound < 0 || bind(bound, reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0 ||
-      (type == SOCK_STREAM && listen(bound, SOMAXCONN) != 0)) {
-    message.error = errno;
-    message.header.msg_controllen = 0;
-  } else {
-    const cmsghdr rights{.cmsg_len = CMSG_LEN(sizeof bound), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(message.control.data(), &rights, sizeof rights);
-    std::memcpy(&message.control[CMSG_LEN(0)], &bound, sizeof bound);
-  }
-  sendmsg(channel, &message.header, MSG_NOSIGNAL);
+  const bool failed = bound < 0 || bind(bound, reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0 ||
+                      (type == SOCK_STREAM && listen(bound, SOMAXCONN) != 0);
+  const int error = failed ? errno : 0;
+  send_with_descriptor(channel, &error, sizeof error, failed ? -1 : bound);
   _exit(0);
 }
 
@@ -59,13 +45,12 @@ Descriptor socket_inside(pid_t inside, int family, int type, uint16_t port, cons
   theirs = Descriptor();
   waitpid(helper, nullptr, 0);
 
-  SocketMessage message;
-  if (checked(recvmsg(ours.get(), &message.header, MSG_CMSG_CLOEXEC), action) == 0) message.error = EPIPE;
-  if (message.error == 0 && message.header.msg_controllen == 0) message.error = EMFILE;
-  if (message.error != 0) throw Error("cannot {}: {}", action, std::strerror(message.error));
-  int bound = -1;
-  std::memcpy(&bound, &message.control[CMSG_LEN(0)], sizeof bound);
-  return Descriptor(bound);
+  int error = 0;
+  Descriptor bound;
+  if (checked(receive_with_descriptor(ours.get(), &error, sizeof error, bound), action) == 0) error = EPIPE;
+  if (error == 0 && !bound) error = EMFILE;
+  if (error != 0) throw Error("cannot {}: {}", action, std::strerror(error));
+  return bound;
 }
 
 }  // namespace

@@ -7,18 +7,9 @@
 #include <cerrno>
 #include <cstring>
 
+#include "tools/base/descriptor_passing.h"
+
 namespace pkgward {
-namespace {
-
-// One byte with room for one descriptor.
-struct DescriptorMessage {
-  char byte = 0;
-  iovec data{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
-
-}  // namespace
 
 std::pair<Descriptor, Descriptor> Channel::make_sockets() {
   std::array<int, 2> ends{};
@@ -77,14 +68,8 @@ void Channel::put(std::string_view text) {
 
 void Channel::put_descriptor(const Descriptor& descriptor) {
   flush();
-  DescriptorMessage message;
-  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  rights->cmsg_len = CMSG_LEN(sizeof(int));
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  const int number = descriptor.get();
-  std::memcpy(CMSG_DATA(rights), &number, sizeof number);
-  while (moved(sendmsg(socket_.get(), &message.header, MSG_NOSIGNAL)) == 0) {
+  const char byte = 0;
+  while (moved(send_with_descriptor(socket_.get(), &byte, 1, descriptor.get())) == 0) {
     if (check_) check_();
   }
 }
@@ -109,13 +94,11 @@ std::string Channel::take_text(uint64_t longest) {
 }
 
 Descriptor Channel::take_descriptor() {
-  DescriptorMessage message;
-  while (moved(recvmsg(socket_.get(), &message.header, MSG_CMSG_CLOEXEC)) == 0) continue;
-  const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) throw ChannelClosed();
-  int number = -1;
-  std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-  return Descriptor(number);
+  char byte = 0;
+  Descriptor taken;
+  while (moved(receive_with_descriptor(socket_.get(), &byte, 1, taken)) == 0) continue;
+  if (!taken) throw ChannelClosed();
+  return taken;
 }
 
 }  // namespace pkgward
