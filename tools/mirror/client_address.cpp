@@ -14,9 +14,8 @@ namespace {
 constexpr unsigned kAddressBits = 128;
 constexpr unsigned kIpv4Bits = 32;
 
-// IPv4 is mapped into IPv6.
-std::optional<std::array<uint8_t, 16>> parse_address(const std::string& text) {
-  std::array<uint8_t, 16> bytes{};
+std::optional<AddressBytes> parse_address(const std::string& text) {
+  AddressBytes bytes{};
   const std::string mapped = contains(text, ":") ? text : "::ffff:" + text;
   return inet_pton(AF_INET6, mapped.c_str(), bytes.data()) == 1 ? std::optional(bytes) : std::nullopt;
 }
@@ -55,12 +54,8 @@ TrustedProxies::TrustedProxies(const std::vector<std::string>& ranges) {
 
 bool TrustedProxies::holds(const std::string& address) const {
   const auto bytes = ranges_.empty() ? std::nullopt : parse_address(address);
-  return bytes && std::ranges::any_of(ranges_, [&](const Range& range) {
-           for (unsigned bit = 0; bit < range.bits; ++bit) {
-             if ((((*bytes)[bit / 8] ^ range.start[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
-           }
-           return true;
-         });
+  return bytes && std::ranges::any_of(
+                      ranges_, [&](const Range& range) { return shares_prefix(*bytes, range.start, range.bits); });
 }
 
 std::string TrustedProxies::client_behind(std::string peer, std::string_view forwarded_for) const {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tools/base/address_bytes.h"
 #include "tools/sandbox/address.h"
 
 namespace pkgward {
@@ -26,7 +26,7 @@ class TrustedProxies {
 
  private:
   struct Range {
-    std::array<uint8_t, 16> start{};
+    AddressBytes start{};
     unsigned bits = 0;
   };
   std::vector<Range> ranges_;

@@ -8,11 +8,10 @@
 #include <cstring>
 #include <memory>
 
+#include "tools/base/address_bytes.h"
+
 namespace pkgward {
 namespace {
-
-// IPv4 is held as ::ffff:a.b.c.d.
-using AddressBytes = std::array<uint8_t, 16>;
 
 struct AddressRange {
   const char* start;
@@ -55,12 +54,7 @@ AddressBytes bytes_of(const SocketAddress& address) {
 
 bool in_range(const AddressBytes& bytes, const char* start, int bits) {
   const SocketAddress first = numeric_address(start).value_or(SocketAddress{});
-  const AddressBytes prefix = bytes_of(first);
-  if (first.storage.ss_family == AF_INET) bits += 96;
-  for (int bit = 0; bit < bits; ++bit) {
-    if (((bytes[bit / 8] ^ prefix[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
-  }
-  return true;
+  return shares_prefix(bytes, bytes_of(first), first.storage.ss_family == AF_INET ? bits + 96 : bits);
 }
 
 std::vector<SocketAddress> look_up(const std::string& host, uint16_t port, int flags) {
