@@ -116,6 +116,10 @@ std::strong_ordering compare_versions(Ecosystem ecosystem, std::string_view a, s
   return std::is_eq(order) ? first.local <=> second.local : order;
 }
 
+std::string_view major_of(std::string_view version) {
+  return version.substr(0, version.find('.', version.starts_with("0.") ? 2 : 0));
+}
+
 bool python_version_matches(std::string_view version, std::string_view specifier) {
   const PythonVersion parsed(version);
   return std::ranges::all_of(split(specifier, ','), [&](std::string_view clause) {

@@ -5,6 +5,7 @@
 #include "analyzer/report/html_page.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
+#include "tools/base/html.h"
 #include "tools/detonate/formats.h"
 #include "tools/detonate/outline.h"
 
@@ -18,10 +19,6 @@ th, td { padding: 3px 6px; border-bottom: 1px solid var(--rule); text-align: lef
 .run { width: 2.2em; text-align: center; white-space: nowrap; }
 .seen { background: var(--marked); }
 )";
-
-std::string html_text(std::string_view text) {
-  return replace_all(replace_all(replace_all(printable(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
 
 std::string table_of(const DetonationOutline::Section& section, size_t runs) {
   std::string table = fmt::format("<h2>{}</h2>\n<table>\n", section.title);

@@ -27,12 +27,7 @@ std::optional<std::chrono::sys_days> day_of(std::string_view published) {
   return date.ok() ? std::optional<std::chrono::sys_days>(date) : std::nullopt;
 }
 
-bool is_major_step(std::string_view from, std::string_view to) {
-  const auto line_of = [](std::string_view version) {
-    return version.substr(0, version.find('.', version.starts_with("0.") ? 2 : 0));
-  };
-  return line_of(from) != line_of(to);
-}
+bool is_major_step(std::string_view from, std::string_view to) { return major_of(from) != major_of(to); }
 
 int likeness(std::string_view filename, std::string_view other) {
   if (is_wheel_name(filename) != is_wheel_name(other)) return 0;

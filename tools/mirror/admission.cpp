@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/timestamp.h"
 #include "tools/mirror/past_store.h"
 #include "tools/mirror/problem.h"
 

@@ -4,6 +4,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/text.h"
+#include "tools/base/timestamp.h"
 #include "tools/mirror/hold_queue.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/routes.h"

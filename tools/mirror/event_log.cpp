@@ -1,7 +1,6 @@
 #include "tools/mirror/event_log.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <poll.h>
 
 #include <climits>
@@ -10,6 +9,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/error.h"
+#include "tools/base/timestamp.h"
 
 namespace pkgward {
 namespace {
@@ -61,7 +61,5 @@ bool takes_output(int descriptor, std::chrono::milliseconds patience) {
   pollfd watched{.fd = descriptor, .events = POLLOUT};
   return poll(&watched, 1, static_cast<int>(patience.count())) > 0;
 }
-
-std::string utc_timestamp() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 }  // namespace pkgward

@@ -31,7 +31,5 @@ class EventLog {
 
 // Whether the descriptor becomes writable within this time.
 bool takes_output(int descriptor, std::chrono::milliseconds patience);
-// Now, in ISO 8601.
-std::string utc_timestamp();
 
 }  // namespace pkgward

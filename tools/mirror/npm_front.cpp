@@ -87,13 +87,9 @@ void add_lines(Resolution& resolution, const std::string& tagged) {
   const auto start = std::ranges::find(newest_first, tagged, version_at);
   resolution.add_line({start == newest_first.end() ? newest_first.begin() : start, newest_first.end()});
 
-  // The part that a caret range fixes: 2 of 2.1.0, and 0.3 of 0.3.1.
-  const auto major_of = [](const std::string& version) {
-    return version.substr(0, version.find('.', version.starts_with("0.") ? 2 : 0));
-  };
   size_t others = 0;
   for (auto head = newest_first.begin(); head != newest_first.end() && others < kMostOtherLines;) {
-    const std::string major = major_of(version_at(*head));
+    const std::string major(major_of(version_at(*head)));
     const auto end = std::find_if(head, newest_first.end(), [&](size_t i) { return major_of(version_at(i)) != major; });
     // A version that was only scanned as a fallback does not count as in use.
     const bool is_used =

@@ -9,6 +9,7 @@
 #include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
+#include "tools/base/html.h"
 #include "tools/base/version.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/resolution.h"
@@ -26,9 +27,7 @@ struct IndexedFile {
 };
 
 std::string html_attribute(std::string_view name, std::string_view value) {
-  std::string text = replace_all(printable(value), "&", "&amp;");
-  text = replace_all(replace_all(replace_all(text, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
-  return fmt::format(R"( {}="{}")", name, text);
+  return fmt::format(R"( {}="{}")", name, replace_all(html_text(value), "\"", "&quot;"));
 }
 
 Reply html_index(const std::string& name, const std::vector<IndexedFile>& files) {

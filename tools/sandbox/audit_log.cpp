@@ -1,22 +1,19 @@
 #include "tools/sandbox/audit_log.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 
 #include <cmath>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/error.h"
 #include "tools/base/folders.h"
+#include "tools/base/timestamp.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
 namespace {
 
 constexpr int kAuditSchema = 1;
-
-std::string audit_time() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 }  // namespace
 
@@ -71,7 +68,7 @@ void AuditLog::refusal(const AuditSubject& subject, const std::string& reason) {
 
 void AuditLog::append(const char* event, const AuditSubject& subject, const nlohmann::ordered_json& details) {
   nlohmann::ordered_json record = {
-      {"schema", kAuditSchema},       {"time", audit_time()},       {"event", event},          {"pid", getpid()},
+      {"schema", kAuditSchema},       {"time", utc_timestamp()},    {"event", event},          {"pid", getpid()},
       {"project", project_.string()}, {"package", subject.package}, {"sha256", subject.sha256}};
   record.update(details);
   const std::string line = record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
