@@ -150,6 +150,12 @@ def test_a_faulty_grant_is_named(bare_host, line):
     assert "pkgward.toml:2:" in bare_host("install", status=2)
 
 
+def test_a_faulty_grant_is_named_in_the_file_that_has_it(bare_host):
+    bare_host.write({"pkgward.toml": 'version = 1\nextends = ["shared.toml"]\n'})
+    bare_host.write({"shared.toml": 'version = 1\n[[grant]]\npackage = "a"\ncaches = ["~/.ssh"]\n'})
+    assert "shared.toml:2:" in bare_host("install", status=2)
+
+
 @pytest.mark.parametrize("local", [False, True], ids=["registry", "file"])
 def test_a_blocked_package_never_starts(any_host, registry, pack, local):
     registry.publish("bystander", scripts={"install": "true"})
@@ -249,6 +255,33 @@ def test_pnpm(any_host, registry, pack, with_pnpm):
     any_host("install")
     assert (any_host.project / "node_modules/alias/built").read_text() == "base\n"
     assert (any_host.project / "node_modules/lib/node_modules/local/built").read_text() == "local\n"
+
+
+def lock_with_pnpm(host, registry, settings):
+    registry.publish("leaf")
+    host.write(
+        {
+            "package.json": {"name": "app", "dependencies": {"leaf": "1.0.0"}},
+            "pnpm-workspace.yaml": settings,
+            ".npmrc": f"registry={registry.server.url}/\nupdate-notifier=false\n",
+        }
+    )
+    host.unconfined("pnpm", "install", "--lockfile-only", "--ignore-scripts")
+
+
+def test_pnpms_settings_may_hold_aliases(host, registry, with_pnpm):
+    with_pnpm(host)
+    lock_with_pnpm(host, registry, "catalog:\n  one: &shared 1.0.0\n  other: *shared\n")
+    host("install")
+    assert (host.project / "node_modules/leaf/package.json").exists()
+
+
+@pytest.mark.parametrize("line", ["storeDir: ../store # shared", '"storeDir": ../store'])
+def test_pnpms_store_is_read_as_yaml(host, registry, with_pnpm, line):
+    with_pnpm(host)
+    lock_with_pnpm(host, registry, f"{line}\n")
+    host("install")
+    assert f"{host.base}/store/v" in host.read("node_modules/.modules.yaml")
 
 
 @pytest.mark.parametrize(

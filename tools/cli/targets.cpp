@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tools/base/archive_name.h"
+#include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/gate/discovery.h"
 #include "tools/scan/folder.h"
@@ -38,7 +40,7 @@ TargetGroup group_of(const std::string& target) {
 
 bool is_named_packages(const TargetGroup& group) { return group.lock && group.lock->format.empty(); }
 
-// A folder that is somebody's project, and not an unpacked release, stands for its lock files too.
+// The lock files below a project's folder. Empty for an unpacked release.
 std::vector<std::filesystem::path> lockfiles_of_project(const std::filesystem::path& folder) {
   std::error_code missing;
   if (!is_directory(folder, missing)) return {};
@@ -103,7 +105,7 @@ bool scans_current_folder(const std::vector<TargetGroup>& groups) {
     std::error_code missing;
     if (!std::filesystem::is_directory(job.path, missing)) return false;
     const std::filesystem::path folder = std::filesystem::canonical(job.path, missing);
-    return std::ranges::mismatch(folder, here).in1 == folder.end();
+    return missing || is_within(here, folder);
   };
   return std::ranges::any_of(groups, [&](const TargetGroup& group) {
     return holds_here({.path = group.folder}) || std::ranges::any_of(group.jobs, holds_here);

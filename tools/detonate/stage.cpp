@@ -8,10 +8,13 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
 
+#include "tools/base/bounded_json.h"
+#include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 #include "tools/install/node_client.h"
 #include "tools/install/node_scripts.h"
 #include "tools/install/wheelhouse.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 
@@ -31,7 +34,7 @@ constexpr const char* kUnpackNpm =
     "cd /sandbox/unpacked && if [ -d ../archive ]; then cp -R ../archive/. .; else "
     "tar -xf ../archive --strip-components=1 --no-same-owner; fi && chmod -R u+rwX . && "
     "find . ! -type f ! -type d -delete";
-// A package may have one entry point for each kind of module.
+// A package may have different entry points for CommonJS and for ES modules.
 constexpr const char* kImportBothWays =
     "let fault; try { require(process.argv[1]) } catch (thrown) { fault = thrown } "
     "import(process.argv[1]).catch((thrown) => { if (fault) { console.error(String(thrown)); process.exitCode = 1 } })";
@@ -101,7 +104,7 @@ void Stage::lay_out_python(const Declarations& declared) {
 
   std::vector<std::string> requirements;
   for (const Declarations::Requirement& requirement : declared.requirements) requirements.push_back(requirement.text);
-  const bool is_wheel = target_.filename.ends_with(".whl");
+  const bool is_wheel = is_wheel_name(target_.filename);
   if (!is_wheel) {
     const Mount source = writable(staging_.work("source"), kUnpacked);
     python.ask("unpack", {{"archive", kTargetArchive}, {"into", kUnpacked}},

@@ -10,9 +10,13 @@
 #include "analyzer/support/error.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
+#include "tools/base/bounded_json.h"
 #include "tools/base/document.h"
+#include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 #include "tools/lockfile/builder.h"
+#include "tools/lockfile/npm_project.h"
 
 namespace pkgward {
 
@@ -25,15 +29,9 @@ constexpr auto kResolutionFiles = std::to_array<const char*>(
 constexpr auto kPlugAndPlayFiles =
     std::to_array<const char*>({".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz"});
 
-DocumentNode pnpm_workspace_in(const fs::path& folder) try {
-  return parse_yaml_documents(optional_text_file(folder / "pnpm-workspace.yaml")).at(0);
-} catch (const LineFault& fault) {
-  throw Error("{}/pnpm-workspace.yaml:{}: {}", folder.string(), fault.line, fault.cause);
-}
-
 Words workspace_patterns(const fs::path& folder) {
   Words patterns;
-  const DocumentNode settings = pnpm_workspace_in(folder);
+  const DocumentNode settings = read_pnpm_workspace(folder);
   for (const DocumentNode& item : settings["packages"].items) patterns.push_back(item.text);
   if (fs::exists(folder / "package.json")) {
     nlohmann::json list = read_json_object(folder / "package.json").value("workspaces", nlohmann::json());
@@ -111,7 +109,7 @@ void NodeProject::stage(const Lockfile& lock) {
 }
 
 void NodeProject::stage_workspaces() {
-  const DocumentNode workspace = pnpm_workspace_in(root);
+  const DocumentNode workspace = read_pnpm_workspace(root);
   for (const DocumentNode& patch : workspace["patchedDependencies"].items) {
     patched_.insert(split_npm_spec(patch.key).first);
     if (is_within(root / patch.text, root)) stage_file(root / patch.text, root / patch.text);
@@ -187,7 +185,7 @@ void NodeProject::stage_local(const fs::path& from, std::string_view spec) {
 void NodeProject::clone_installed() {
   for (const fs::path& modules : module_folders()) {
     if (!fs::is_directory(fs::symlink_status(modules))) continue;
-    // Clients replace a package's files, but rewrite their own records in place. Those have hidden names.
+    // Clients replace a package's files but rewrite their own dot files in place, so those are copied, not hard-linked.
     const auto is_record = [](const fs::path& file) {
       return file.filename().string().starts_with('.') || file.parent_path().filename().string().starts_with('.');
     };
@@ -219,7 +217,7 @@ std::vector<fs::path> NodeProject::module_folders() const {
 
 void NodeProject::commit(bool with_manifests) const {
   std::vector<fs::path> paths = module_folders();
-  // A command that only locks makes no tree, and then the earlier one stays.
+  // A command that only writes the lock file stages no node_modules, and the existing one must be kept.
   const bool made_tree = std::ranges::any_of(paths, [&](const fs::path& path) { return fs::exists(staging.of(path)); });
   if (with_manifests && !made_tree) paths.clear();
   std::vector<fs::path> files;

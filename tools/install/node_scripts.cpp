@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
+#include "tools/base/folders.h"
 #include "tools/install/json_file.h"
 
 namespace pkgward {
@@ -90,7 +92,7 @@ Profile lifecycle_profile(const NodeProject& project, const Runtime& node, const
     node.add_to(profile);
   }
   if (find_program("npm")) add_npm_and_gyp(profile);
-  // node-gyp needs Python. The system's own will do, and spares a start of the user's.
+  // node-gyp needs Python. The system's is enough, and finding the user's would mean running it.
   if (!fs::exists("/usr/bin/python3") && find_program("python3")) find_python().add_to(profile);
   // Without this node-gyp downloads the headers.
   if (fs::exists(node.prefix / "include/node")) profile.environment["npm_config_nodedir"] = node.prefix;

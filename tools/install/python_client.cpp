@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
 #include "tools/base/document.h"
+#include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/install/pyproject.h"
 #include "tools/install/python_environment.h"
@@ -123,7 +125,7 @@ class PythonClient {
     manifests_ = python_manifests_in(root_);
     for (const fs::path& manifest : manifests_) {
       copy_into_place(manifest, staging_.of(manifest));
-      // Only its backend can tell such a project's version or requirements.
+      // Its build backend needs the sources to compute the dynamic version or requirements.
       if (has_dynamic_metadata(manifest)) copy_sources(manifest.parent_path(), staging_.of(manifest.parent_path()));
     }
     if (!lock_.path.empty()) copy_into_place(lock_.path, staging_.of(lock_path()));
@@ -266,7 +268,8 @@ class PythonClient {
     const Lockfile wanted = read_lockfile(file.lexically_normal(), [&](const fs::path& path) {
       const fs::path real = fs::absolute(path).lexically_normal();
       std::string text = read_text_file(real);
-      write_whole_file(staging_.of(real), settings_.without_logins(expand_variables(decode_text(text))));
+      write_whole_file(staging_.of(real),
+                       settings_.without_logins(expand_variables(decode_text(text), Ecosystem::kPypi)));
       if (!is_within(real, root_)) profile_.mounts.push_back(readable(staging_.of(real), real));
       return text;
     });
@@ -288,7 +291,7 @@ class PythonClient {
             word.substr(extras)};
   }
 
-  // These two give whether they changed the environment.
+  // guard_uv and guard_poetry return whether they changed the environment.
   bool guard_uv(const std::string& verb, Words operands) {
     Words command = {"uv", verb};
     if (verb == "sync") {
@@ -392,7 +395,7 @@ class PythonClient {
     for (const LockedPackage& package : lock_.packages) {
       if (package.source == SourceKind::kFile && !is_wheel_name(package.location))
         throw Error("Poetry would build {} itself, which cannot be guarded; depend on a wheel of it", package.name);
-      // Poetry can reach no repository, and needs none for a commit that it finds installed.
+      // Poetry cannot reach git repositories from the sandbox, but skips a commit that is already installed.
       if (package.source == SourceKind::kGit) install_built({build_locked(package, false)});
     }
     Words command = {"poetry"};

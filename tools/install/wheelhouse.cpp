@@ -8,9 +8,12 @@
 #include "analyzer/report/escape.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
+#include "tools/base/folders.h"
 #include "tools/base/url.h"
 #include "tools/gate/git_source.h"
 #include "tools/install/json_file.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 
@@ -24,7 +27,7 @@ constexpr const char* kBuildOutput = "/sandbox/output";
 constexpr int kDeepestBuild = 4;
 constexpr size_t kMostBuildRequirements = 200;
 
-bool is_wheel(const GatedArtifact& artifact) { return artifact.filename.ends_with(".whl"); }
+bool is_wheel(const GatedArtifact& artifact) { return is_wheel_name(artifact.filename); }
 
 std::string file_url(const fs::path& path) { return "file://" + uri_path(fs::weakly_canonical(path).string()); }
 
@@ -116,7 +119,7 @@ PooledWheel Wheelhouse::add_folder(const fs::path& folder, bool editable) {
   const fs::path top = is_within(folder, project) ? project : folder;
   copy_sources(top, work.path() / "source");
   std::vector<Mount> source = {writable(work.path() / "source", top)};
-  // Many backends take the version from git. Its settings may hold a token.
+  // Many backends take the version from git, so .git is mounted. Its config is hidden, since it may hold a token.
   if (fs::is_regular_file(top / ".git/config"))
     source.insert(source.end(), {readable(top / ".git", top / ".git"), hidden(top / ".git/config")});
   const LockedPackage locked{.ecosystem = Ecosystem::kPypi, .source = SourceKind::kWorkspace, .location = folder};

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tools/base/address_bytes.h"
 #include "tools/sandbox/address.h"
 
 namespace pkgward {
@@ -21,12 +21,12 @@ class TrustedProxies {
   explicit TrustedProxies(const std::vector<std::string>& ranges);
 
   bool holds(const std::string& address) const;
-  // The last address on the request's way that is not trusted. Anything before it may be forged.
+  // The last address in the forwarding chain that is not a trusted proxy. Anything before it may be forged.
   std::string client_behind(std::string peer, std::string_view forwarded_for) const;
 
  private:
   struct Range {
-    std::array<uint8_t, 16> start{};
+    AddressBytes start{};
     unsigned bits = 0;
   };
   std::vector<Range> ranges_;

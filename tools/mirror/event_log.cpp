@@ -1,7 +1,6 @@
 #include "tools/mirror/event_log.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <poll.h>
 
 #include <climits>
@@ -10,6 +9,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/error.h"
+#include "tools/base/timestamp.h"
 
 namespace pkgward {
 namespace {
@@ -31,7 +31,7 @@ bool EventLog::add(std::string_view event, const nlohmann::ordered_json& details
   nlohmann::ordered_json record = {{"time", utc_timestamp()}, {"event", event}};
   record.update(details);
   const std::string line = json_text(record) + "\n";
-  // A write to a file can hang too, and must then hold up no other thread.
+  // The lock has a timeout, since a write to a file can hang and must not block other threads for ever.
   const std::unique_lock lock(mutex_, 2 * kLogPatience);
   if (!lock) return false;
   is_stalled_ = !write_line(is_torn_ ? "\n" + line : line);
@@ -42,7 +42,7 @@ bool EventLog::write_line(std::string_view line) {
   const int file = file_ ? file_.get() : STDOUT_FILENO;
   size_t written = 0;
   while (written < line.size() && takes_output(file, is_stalled_ ? std::chrono::milliseconds(0) : kLogPatience)) {
-    // A pipe that takes output takes this much without blocking.
+    // A writable pipe accepts PIPE_BUF bytes without blocking.
     const ssize_t count = write(file, line.data() + written, std::min<size_t>(line.size() - written, PIPE_BUF));
     if (count <= 0) break;
     written += count;
@@ -61,7 +61,5 @@ bool takes_output(int descriptor, std::chrono::milliseconds patience) {
   pollfd watched{.fd = descriptor, .events = POLLOUT};
   return poll(&watched, 1, static_cast<int>(patience.count())) > 0;
 }
-
-std::string utc_timestamp() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 }  // namespace pkgward

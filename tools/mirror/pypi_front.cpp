@@ -9,9 +9,11 @@
 #include "analyzer/report/json.h"
 #include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
+#include "tools/base/html.h"
 #include "tools/base/version.h"
 #include "tools/mirror/problem.h"
 #include "tools/mirror/resolution.h"
+#include "tools/registry/python_files.h"
 
 namespace pkgward {
 namespace {
@@ -25,9 +27,7 @@ struct IndexedFile {
 };
 
 std::string html_attribute(std::string_view name, std::string_view value) {
-  std::string text = replace_all(printable(value), "&", "&amp;");
-  text = replace_all(replace_all(replace_all(text, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
-  return fmt::format(R"( {}="{}")", name, text);
+  return fmt::format(R"( {}="{}")", name, replace_all(html_text(value), "\"", "&quot;"));
 }
 
 Reply html_index(const std::string& name, const std::vector<IndexedFile>& files) {
@@ -74,8 +74,8 @@ Reply json_index(const std::string& name, const std::vector<IndexedFile>& files)
           .body = json_text({{"meta", {{"api-version", "1.0"}}}, {"name", name}, {"files", entries}})};
 }
 
-// What any resolver would try in turn: of each release its wheel, then its sdist. The line ends at a release with
-// wheels for several platforms, since a request does not say which one it is for.
+// The files that a resolver would try in order: newest release first, wheels before the sdist. The list ends at a
+// release with a platform-specific wheel, since a request does not say which platform it is for.
 std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   std::vector<size_t> line(files.size());
   std::iota(line.begin(), line.end(), 0);
@@ -91,7 +91,7 @@ std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   line.clear();
   for (const std::string& version : versions) {
     std::vector<size_t>& positions = by_version[version];
-    const auto is_wheel = [&](size_t i) { return files[i].release.filename.ends_with(".whl"); };
+    const auto is_wheel = [&](size_t i) { return is_wheel_name(files[i].release.filename); };
     const auto is_for_platform = [&](size_t i) {
       return is_wheel(i) && !files[i].release.filename.ends_with("-any.whl");
     };
@@ -102,7 +102,7 @@ std::vector<size_t> line_of(const std::vector<IndexedFile>& files) {
   return line;
 }
 
-// An installer fetches and builds a dependency that is given by URL, around the front.
+// Throws if the metadata file has a URL dependency that the scanned wheel lacks: installing it would bypass the front.
 void check_url_dependencies(const std::string& metadata, const Ruling& ruling) {
   static const RE2 by_url(R"((?im)^requires-dist:[^@\n]*@\s*(\S*))", RE2::Latin1);
   std::string head = replace_all(replace_all(metadata, "\r\n", "\n"), "\r", "\n");
@@ -121,10 +121,10 @@ void check_url_dependencies(const std::string& metadata, const Ruling& ruling) {
   }
 }
 
-// Only of a wheel that passes.
+// Serves a PEP 658 metadata file, only for a wheel that passes.
 Reply metadata_reply(IncomingCall& call, const Sighting& wheel) {
   const Release release = call.admission.upstreams.release_at(wheel);
-  if (!release.has_metadata || !wheel.filename.ends_with(".whl")) {
+  if (!release.has_metadata || !is_wheel_name(wheel.filename)) {
     throw Problem(404, "the upstream has no metadata file for " + wheel.filename);
   }
   Admission::Answer answer;
@@ -159,10 +159,10 @@ Reply get_python_index(IncomingCall& call) {
     }
     std::string url = fmt::format("{}../files/{}/{}", is_folder ? "../" : "", name, uri_path(release.filename));
     // Metadata files are not cached, and an sdist's is only a claim.
-    release.has_metadata = release.has_metadata && !page->is_stale && release.filename.ends_with(".whl");
+    release.has_metadata = release.has_metadata && !page->is_stale && is_wheel_name(release.filename);
     files.push_back({std::move(release), std::move(url)});
   }
-  // Resolvers pass over a yanked file. Only a pin still asks for it, and is then told why it is refused.
+  // Refused files are marked as yanked, so resolvers skip them. Only a pin still requests one, and gets the reason.
   Resolution resolution(call, std::move(releases), page->is_stale);
   resolution.add_line(line_of(files));
   resolution.judge_ahead();

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/text.h"
+#include "tools/base/bounded_json.h"
 #include "tools/mirror/problem.h"
 
 namespace pkgward {
@@ -44,7 +45,7 @@ std::optional<Reply> refusal_of(IncomingCall& call, const Sighting& wanted, Admi
   log_ruling(call, is_unreadable ? "unreadable" : "refused", answer.sighting, *answer.ruling);
   admission.metrics.record(Metric::kDownloads, {{"outcome", "refused"}});
   Reply reply = problem_reply(403, refusal_text(call, answer.sighting, *answer.ruling));
-  // Of a download that fails, Yarn 1 prints neither phrase nor body.
+  // Yarn 1 prints neither the status line nor the body of a failed download, but it does print a bad redirect.
   if (call.request.header("User-Agent").starts_with("yarn/1.")) {
     reply.status = 302;
     reply.as_dead_end = true;
@@ -92,12 +93,13 @@ std::string digest_in_path(const IncomingCall& call) {
 }
 
 nlohmann::json parse_json_object(std::string_view text, int status, std::string_view what) {
-  const auto bound_depth = [&](int depth, nlohmann::json::parse_event_t /*event*/, const nlohmann::json& /*parsed*/) {
-    constexpr int kDeepest = 100;
-    if (depth > kDeepest) throw Problem(status, fmt::format("{} is nested too deeply", what));
-    return true;
-  };
-  nlohmann::json json = nlohmann::json::parse(text, bound_depth, false);
+  constexpr int kDeepest = 100;
+  nlohmann::json json;
+  try {
+    json = parse_bounded_json(text, kDeepest, what);
+  } catch (const Error& failure) {
+    throw Problem(status, failure.what());
+  }
   if (!json.is_object()) throw Problem(status, fmt::format("{} is not a JSON object", what));
   return json;
 }

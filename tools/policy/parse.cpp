@@ -95,7 +95,7 @@ void read_overrides(const toml::table& rules, Policy& policy) {
       add(std::string(key.str()), value);
       continue;
     }
-    // An id without quotes is a dotted key.
+    // TOML parses an unquoted rule id as a dotted key, which gives a table.
     for (const auto& [name, inner] : *value.as_table()) add(fmt::format("{}.{}", key.str(), name.str()), inner);
   }
   std::ranges::stable_sort(
@@ -173,7 +173,8 @@ void add_policy_file(std::string_view text, const std::string& path, Policy& pol
   for (const toml::node* node : nodes_in(root, "deny")) policy.denials.emplace_back(denial_at(*node)).file = path;
   for (const toml::node* node : nodes_in(root, "waiver"))
     policy.waivers.emplace_back(waiver_at(table_at(*node))).file = path;
-  for (const toml::node* node : nodes_in(root, "grant")) policy.grants.push_back(grant_at(table_at(*node)));
+  for (const toml::node* node : nodes_in(root, "grant"))
+    policy.grants.emplace_back(grant_at(table_at(*node))).file = path;
 }
 
 }  // namespace

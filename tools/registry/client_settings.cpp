@@ -1,5 +1,7 @@
 #include "tools/registry/client_settings.h"
 
+#include <algorithm>
+#include <array>
 #include <iomanip>
 #include <sstream>
 
@@ -17,7 +19,7 @@ std::string with_final_slash(std::string_view url) {
   return std::string(url) + (url.empty() || url.ends_with('/') ? "" : "/");
 }
 
-std::string expand_variables(std::string_view text) {
+std::string expand_variables(std::string_view text, Ecosystem ecosystem) {
   std::string expanded;
   for (size_t start = 0; (start = text.find("${")) != std::string_view::npos;) {
     const size_t end = text.find('}', start);
@@ -27,12 +29,18 @@ std::string expand_variables(std::string_view text) {
     const std::string_view rest = inside.substr(name.size());
     std::string value = environment_value(name);
     if (value.empty() && rest.starts_with(":-")) value = rest.substr(2);
-    if (std::getenv(name.c_str()) == nullptr && rest.starts_with('-')) value = rest.substr(1);
-    expanded += value.empty() && rest.empty() ? std::string(text.substr(0, end + 1))
-                                              : std::string(text.substr(0, start)) + value;
+    const bool is_unset = std::getenv(name.c_str()) == nullptr;
+    if (is_unset && rest.starts_with('-')) value = rest.substr(1);
+    const bool stays = rest.empty() && (ecosystem == Ecosystem::kPypi ? value.empty() : is_unset);
+    expanded += stays ? std::string(text.substr(0, end + 1)) : std::string(text.substr(0, start)) + value;
     text.remove_prefix(end + 1);
   }
   return expanded + std::string(text);
+}
+
+bool is_switched_on(std::string_view value) {
+  constexpr auto kTrueWords = std::to_array<std::string_view>({"1", "y", "yes", "t", "true", "on"});
+  return std::ranges::count(kTrueWords, lowercase(value)) != 0;
 }
 
 std::string first_set(std::initializer_list<std::string> values) {

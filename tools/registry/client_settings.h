@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/support/terms.h"
+
 namespace pkgward {
 
 using ClientSettings = std::map<std::string, std::string>;
@@ -22,7 +24,7 @@ struct NamedIndex {
 };
 
 struct PythonSettings {
-  ClientSettings pip;               // in the keys of pip.conf; uv's like settings are among them
+  ClientSettings pip;               // in the keys of pip.conf, including uv's equivalent settings
   std::vector<NamedIndex> indexes;  // uv's and Poetry's, in the order in which they are asked
 };
 PythonSettings read_python_settings(const std::filesystem::path& project);
@@ -34,7 +36,10 @@ ClientSettings read_netrc();
 std::string environment_value(const std::string& name);
 std::string with_final_slash(std::string_view url);
 // Replaces each ${NAME} that is set in the environment. ${NAME:-TEXT} and ${NAME-TEXT} fall back on the text.
-std::string expand_variables(std::string_view text);
+// One that is set but empty stays as written for pip, and is replaced for npm.
+std::string expand_variables(std::string_view text, Ecosystem ecosystem = Ecosystem::kNpm);
+// Whether pip and uv read the value as true.
+bool is_switched_on(std::string_view value);
 // The first that is neither empty, "null" nor "false".
 std::string first_set(std::initializer_list<std::string> values);
 

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr auto kPipSettings =
     std::to_array<const char*>({"cert", "client-cert", "proxy", "keyring-provider", "trusted-host", "no-binary",
-                                "only-binary", "prefer-binary", "pre"});
+                                "only-binary", "prefer-binary", "pre", "all-releases"});
 
 std::string as_variable(std::string name) {
   for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? static_cast<char>(std::toupper(c)) : '_';
@@ -90,7 +90,7 @@ PythonSettings read_python_settings(const fs::path& project) {
   }
   if (const std::string provider = environment_value("UV_KEYRING_PROVIDER"); !provider.empty())
     settings.pip["keyring-provider"] = provider;
-  if (!first_set({environment_value("UV_NO_BINARY")}).empty()) settings.pip["no-binary"] += " :all:";
+  if (is_switched_on(environment_value("UV_NO_BINARY"))) settings.pip["no-binary"] += " :all:";
   settings.pip["no-binary"] += " " + environment_value("UV_NO_BINARY_PACKAGE");
 
   std::vector<NamedIndex> defaults;

@@ -1,13 +1,13 @@
 #include "tools/sandbox/audit_log.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 
 #include <cmath>
-#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "analyzer/support/error.h"
+#include "tools/base/folders.h"
+#include "tools/base/timestamp.h"
 #include "tools/sandbox/posix.h"
 
 namespace pkgward {
@@ -15,17 +15,12 @@ namespace {
 
 constexpr int kAuditSchema = 1;
 
-std::string audit_time() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
-
 }  // namespace
 
 std::filesystem::path user_folder(const char* variable, const char* in_home) {
-  if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/') {
-    return std::filesystem::path(folder) / "pkgward";
-  }
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || *home != '/') throw Error("neither {} nor HOME names a folder", variable);
-  return std::filesystem::path(home) / in_home / "pkgward";
+  std::filesystem::path folder = xdg_folder(variable, in_home);
+  if (!folder.is_absolute()) throw Error("neither {} nor HOME names a folder", variable);
+  return folder;
 }
 
 AuditLog::AuditLog(std::filesystem::path file, std::filesystem::path project)
@@ -73,7 +68,7 @@ void AuditLog::refusal(const AuditSubject& subject, const std::string& reason) {
 
 void AuditLog::append(const char* event, const AuditSubject& subject, const nlohmann::ordered_json& details) {
   nlohmann::ordered_json record = {
-      {"schema", kAuditSchema},       {"time", audit_time()},       {"event", event},          {"pid", getpid()},
+      {"schema", kAuditSchema},       {"time", utc_timestamp()},    {"event", event},          {"pid", getpid()},
       {"project", project_.string()}, {"package", subject.package}, {"sha256", subject.sha256}};
   record.update(details);
   const std::string line = record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";

@@ -4,6 +4,8 @@
 #include "analyzer/archive/reader.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "tools/base/archive_name.h"
+#include "tools/base/folders.h"
 #include "tools/scan/folder.h"
 #include "tools/scan/scanner.h"
 #include "tools/scan/site_packages.h"
@@ -17,10 +19,7 @@ bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_
 
 // The name counts too, so that a damaged archive is reported and not passed over.
 bool is_archive_file(const fs::path& path) {
-  const std::string name = lowercase(path.filename().string());
-  for (const std::string_view ending : {".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".whl", ".zip"}) {
-    if (name.ends_with(ending)) return true;
-  }
+  if (is_archive_name(path.filename().string())) return true;
   if (!fs::is_regular_file(fs::symlink_status(path))) return false;
   std::string head(512, '\0');
   std::ifstream(path, std::ios::binary).read(head.data(), static_cast<std::streamsize>(head.size()));
@@ -68,7 +67,7 @@ class TargetLister {
 
   void add_module(const fs::path& path, const std::string& name) {
     if (fs::is_symlink(path)) {
-      // A link that stays inside leads to a package that is listed where it really lies.
+      // A link that stays inside is skipped, since its target is listed under its real path.
       refuse_link_out(path);
     } else if (name == ".pnpm" || name == ".store" || name == ".bun") {
       for (const std::string& entry : names_in(path)) {
@@ -91,14 +90,14 @@ class TargetLister {
     if (!fs::is_symlink(path)) return false;
     std::error_code unresolved;
     const fs::path place = fs::weakly_canonical(path, unresolved);
-    if (!unresolved && std::ranges::mismatch(root_, place).in1 == root_.end()) return false;
+    if (!unresolved && is_within(place, root_)) return false;
     const std::string target = fs::read_symlink(path);
     jobs.push_back({.input = path,
                     .error = fmt::format("a link to {}, outside the scanned folder: name that as a target", target)});
     return true;
   }
 
-  // A folder that cannot be listed costs one report, not the whole target.
+  // A folder that cannot be listed gets its own error report, and the rest of the target is still scanned.
   void guarded(const fs::path& path, const std::function<void()>& list) {
     try {
       list();

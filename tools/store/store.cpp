@@ -4,6 +4,7 @@
 
 #include "analyzer/report/json.h"
 #include "analyzer/support/error.h"
+#include "tools/base/folders.h"
 
 namespace pkgward {
 
@@ -26,7 +27,7 @@ std::optional<VerdictKey> Store::newest_key(const std::string& sha256) {
 }
 
 Store::Batch Store::reports_mentioning(const std::string& word, const std::string& after) {
-  // In small steps, since other queries wait for each.
+  // In small batches, since each query blocks the others.
   const SqlRow range = database_->query(
       "SELECT COUNT(*), MAX(sha256) FROM (SELECT DISTINCT sha256 FROM verdicts WHERE sha256 > $1 ORDER BY sha256 "
       "LIMIT 500) AS step",
@@ -62,12 +63,9 @@ std::unique_ptr<Store> open_store(const std::string& location) {
 }
 
 std::filesystem::path cache_folder() {
-  // The XDG specification says to ignore a relative path.
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return std::filesystem::path(cache) / "pkgward";
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || *home == '\0') throw Error("neither XDG_CACHE_HOME nor HOME is set");
-  return std::filesystem::path(home) / ".cache/pkgward";
+  std::filesystem::path folder = xdg_folder("XDG_CACHE_HOME", ".cache");
+  if (folder.empty()) throw Error("neither XDG_CACHE_HOME nor HOME is set");
+  return folder;
 }
 
 std::string default_store_location() { return cache_folder() / "verdicts.sqlite"; }
