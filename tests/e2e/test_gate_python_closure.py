@@ -263,8 +263,8 @@ def test_pips_variables_decide_on_pre_releases(project, index, pack, variable, v
 
 @pytest.mark.parametrize(("value", "status"), [("0", 0), ("1", 1)])
 def test_uv_no_binary_is_a_boolean(project, index, pack, value, status):
-    project.write({"uv.lock": uv_lock(index, pack.wheel(), pack.sdist({"setup.py": HOSTILE_PYTHON}))})
-    project("scan", status=status, env={"UV_NO_BINARY": value})
+    project.write({"uv.lock": uv_lock(index, pack.wheel(), pack.sdist({"setup.py": "print(1)"}))})
+    project("scan", "--fail-on", "sandbox", status=status, env={"UV_NO_BINARY": value})
 
 
 def test_pip_decides_where_it_must_go_back(project, index, pack):
