@@ -181,10 +181,12 @@ Taint Members::part_of(Taint whole, const Value& key, Site site) {
 }
 
 Taint Members::secret_labels(const Value& given, Symbol name, Site site) {
-  if (name->size() <= 3 || !heap_.taints.has(given.taint, label::kCaller) || runs_by_itself(control_.phase())) return 0;
+  if (name->size() < 3 || !heap_.taints.has(given.taint, label::kCaller)) return 0;
   const auto [entry, is_new] = secret_names_.try_emplace(name);
   if (is_new) entry->second = machine_.models.vocabulary().source(Channel::kParameter, *name).labels;
-  const bool is_news = !entry->second.empty() && !heap_.taints.has(given.taint, entry->second[0]->name);
+  // What runs by itself has no caller to give it secrets, but the server that it starts gets requests.
+  const bool is_news = !entry->second.empty() && !heap_.taints.has(given.taint, entry->second[0]->name) &&
+                       (!runs_by_itself(control_.phase()) || entry->second[0]->is(label::kRequest));
   return is_news ? control_.mark(entry->second, site, *name) : 0;
 }
 

@@ -18,8 +18,9 @@ constexpr std::string_view kSearched = "host.searched";
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
   if (path.starts_with("file://")) path.erase(0, 7);
-  static const RE2 windows_home(R"((?i)^[a-z]:/Users/\xEF\xB7.)", RE2::Latin1);
-  if (path.size() > 1 && path[1] == ':') RE2::Replace(&path, windows_home, hole::kHome);
+  static const RE2 spelled_home(R"((?i)^(?:(?:[a-z]:)?/(?:Users|home)/\xEF\xB7.|/root(/)))", RE2::Latin1);
+  static const std::string home = std::string(hole::kHome) + "\\1";
+  if (path.starts_with('/') || (path.size() > 1 && path[1] == ':')) RE2::Replace(&path, spelled_home, home);
   // %HOMEDRIVE%%HOMEPATH%
   if (path.starts_with(hole::kHome) && path.substr(hole::kSize).starts_with(hole::kHome)) path.erase(0, hole::kSize);
   if (path == "~" || path.starts_with("~/")) path.replace(0, 1, hole::kHome);
@@ -58,7 +59,16 @@ Files::Files(World& world) : world_(world), heap_(world.heap) {}
 
 Value Files::absolute(const Value& path) {
   const Value texts = world_.machine.text_of(path);
-  const std::string_view folder = world_.process.folder.is_text() ? world_.process.folder.text() : hole::kUnknown;
+  const bool is_listed_name =
+      path.is_text() && path.text() == hole::kUnknown && heap_.taints.has(heap_.taints.sources(path.taint), kListed);
+  // A library runs in its user's project. A computed path is relative only where its start was lost.
+  const bool is_in_project =
+      world_.process.folder.is_undefined() &&
+      (is_listed_name || (path.is_known_string() && path.size > 0) || world_.control.family() == Family::kShell);
+  const std::string_view folder = world_.process.folder.is_text() ? world_.process.folder.text()
+                                  : is_in_project                 ? hole::kProject
+                                                                  : hole::kUnknown;
+  if (is_listed_name) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), path.taint);
   Value result;
   for (const Value& text : texts.alternatives()) {
     const Value one =
@@ -81,9 +91,9 @@ const Value* Files::written(std::string_view path) const {
   if (const auto nameless = written_.find(hole::kUnknown); nameless != written_.end() && names_descriptor(path))
     return &nameless->second;
   // Two paths with an unknown start are taken for the same file in code that runs by itself, which is short.
-  // Elsewhere one run must use both, with the same known name.
+  // Elsewhere one run must use both, with a name of which something is known.
   if (path.starts_with(hole::kUnknown) && !runs_by_itself(world_.control.phase()) &&
-      (hole::is_in(basename_of(path)) || !written_in_run_.contains(path)))
+      (basename_of(path) == hole::kUnknown || !written_in_run_.contains(path)))
     return nullptr;
   for (const bool is_own = own_file(path) != nullptr; !path.empty(); path = folder_of(path)) {
     if (const auto found = written_.find(path); found != written_.end()) return &found->second;
@@ -198,6 +208,16 @@ Value Files::written_with_name(std::string_view name) {
   return found != written_.end() ? heap_.text(found->first) : Value();
 }
 
+// PATH is not known, so any folder may be on it.
+Value Files::download_named(std::string_view program) {
+  for (const std::string& name : {std::string(program), fmt::format("{}.exe", program)}) {
+    const Value path = written_with_name(name);
+    if (path.is_text() && heap_.taints.has(written_.find(path.text())->second.taint, label::kResponse))
+      return written_.find(path.text())->second;
+  }
+  return {};
+}
+
 Value Files::saved_downloads(std::string_view pattern) {
   const size_t open = std::min(pattern.find(hole::kUnknown), pattern.find_first_of("*?["));
   if (open == std::string_view::npos) return {};
@@ -282,7 +302,10 @@ Value Files::list(const Value& path, Site site, bool whole_paths) {
     // The package's own folder holds no other file unless its code has written one.
     if (written_.empty() && !names.object->items.empty()) return names;
   }
-  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), test(folder, site).taint));
+  const bool is_private = folder.is_text() && (folder.text().starts_with(hole::kHome) || folder.text() == "/");
+  const Taint found = heap_.taints.merge(test(folder, site).taint,
+                                         is_private ? world_.control.mark("host.file.names", site, folder.text()) : 0);
+  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), found));
   names.object->taint = heap_.taints.only(name.taint, label::kProbe);
   heap_.store_unknown(names.object,
                       whole_paths ? append_text(heap_, append_text(heap_, folder, Heap::literal("/")), name) : name);

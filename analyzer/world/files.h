@@ -30,6 +30,8 @@ class Files {
   void guess_written(const Value& path, Site site);
   // The path of a written file, in whichever folder.
   Value written_with_name(std::string_view name);
+  // The content of a download that a command of this name may start.
+  Value download_named(std::string_view program);
   // Any download that was saved where a path with a wildcard or an unknown piece may lead.
   Value saved_downloads(std::string_view pattern);
   Value test(const Value& path, Site site);

@@ -209,9 +209,14 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
   const Value path = world_.files.absolute(program);
   // Windows looks for a program in the working folder too.
   const File* file = is_path || contains(program.text(), ".") ? world_.files.own_file(path.text()) : nullptr;
-  const Value* kept = world_.files.written(path.text());
-  const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept : Value();
   uint32_t id = command_node(world_.apis, program.text());
+  const Value* kept = world_.files.written(path.text());
+  // A file of unknown name that was saved in the working folder.
+  if (kept == nullptr && program.text().starts_with("./") && program.text().substr(2).starts_with(hole::kUnknown))
+    kept = world_.files.written(program.text().substr(2));
+  const Value content = kept != nullptr && (is_path || contains(program.text(), ".")) ? *kept
+                        : !is_path && !world_.apis[id].known ? world_.files.download_named(program.text())
+                                                             : Value();
   // PowerShell's methods start no process.
   if (!is_path && file == nullptr && content.is_undefined() && program.text().starts_with('.') &&
       world_.apis[id].model == nullptr)

@@ -57,9 +57,18 @@ std::string_view line_within(World& world, std::string_view text) {
   return {};
 }
 
+bool is_saved_download(World& world, const Value& word) {
+  const bool may_be_path = word.is_text() && word.text().find_first_of("./") != std::string_view::npos && !is_url(word);
+  const Value path = may_be_path ? world.files.absolute(word) : Value();
+  return may_be_path && world.files.has_written(path.text()) &&
+         world.heap.taints.has(world.files.written(path.text())->taint, label::kResponse);
+}
+
 // As in `ionice -c3 curl ...`.
-Value run_later_words(World& world, std::span<const Value> words, const Launch& launch) {
+Value run_later_words(World& world, const Value& program, std::span<const Value> words, const Launch& launch) {
   constexpr size_t kTellingWords = 8;
+  const bool launches =
+      world.files.has_written() && world.models.vocabulary().pattern("launcher")->matches(program.text());
   for (; !words.empty(); words = words.subspan(1)) {
     std::string rest;
     for (const Value& word : words.subspan(1, std::min(words.size() - 1, kTellingWords)))
@@ -67,7 +76,8 @@ Value run_later_words(World& world, std::span<const Value> words, const Launch& 
           .append(" ");
     const bool is_fed_shell = words.size() == 1 && !launch.input.is_undefined() &&
                               world.models.vocabulary().pattern("posix-shell")->matches(known_text(words[0]));
-    if (is_fed_shell || begins_command(world, known_text(words[0]), rest))
+    if (is_fed_shell || (launches && is_saved_download(world, words[0])) ||
+        begins_command(world, known_text(words[0]), rest))
       return world.processes.run_command({words.begin(), words.end()}, launch);
   }
   return {};
@@ -131,7 +141,12 @@ Taint guess_at_program(World& world, const Value& program, std::span<const Value
   const auto guess = world.control.guessing();
   if (may_run_input(world, program, arguments, launch))
     world.processes.run_code(launch.input, Language::kShell, {}, {.site = launch.site, .detached = launch.detached});
-  if (const Value printed = run_later_words(world, arguments, launch); !printed.is_undefined())
+  // A program that is not known may also be a shell if it is given a download after a shell's option for a command.
+  if (hole::is_in(basename_of(program.text())) && arguments.size() == 2 &&
+      (known_text(arguments[0]) == "-c" || known_text(arguments[0]) == "/c") &&
+      taints.has(arguments[1].taint, label::kResponse))
+    world.processes.run_line(arguments[1], launch);
+  if (const Value printed = run_later_words(world, program, arguments, launch); !printed.is_undefined())
     return taints.possible(printed.taint);
   // A program that is only given such a path most likely reads it, unless the path is assigned to a name.
   for (const Value& word : arguments) {

@@ -33,6 +33,7 @@ std::span<const NamedBuiltin> file_builtins();
 std::span<const NamedBuiltin> network_builtins();
 std::span<const NamedBuiltin> runtime_builtins();
 std::span<const NamedBuiltin> command_builtins();
+std::span<const NamedBuiltin> transfer_builtins();
 std::span<const NamedBuiltin> shell_state_builtins();
 std::span<const NamedBuiltin> command_line_builtins();
 std::span<const NamedBuiltin> windows_builtins();

@@ -10,6 +10,9 @@ namespace pkgward {
 inline std::span<const Value> words_of(const Call& call) { return std::span(call.self.object->items).subspan(1); }
 inline std::string_view word_text(const Value& word) { return word.is_text() ? word.text() : hole::kUnknown; }
 
+// The text of the files, or the command's input if there are none.
+Value files_or_input(World& world, const Call& call, std::span<const Value> paths);
+
 inline Value any_line(Heap& heap, const Value& text) {
   Value any;
   if (text.is_choice()) {

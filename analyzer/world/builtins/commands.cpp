@@ -8,6 +8,7 @@
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/digest.h"
+#include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/format.h"
 #include "analyzer/world/builtins/command_words.h"
@@ -38,12 +39,15 @@ std::vector<Value> filled_in(Heap& heap, std::span<const Value> words, std::stri
 
 // How many leading words are options, with their values.
 size_t options_end(const Call& call, std::span<const Value> words) {
+  const auto takes_value = [&](std::string_view name) { return std::ranges::count(call.model->valued, name) != 0; };
   size_t next = 0;
   while (next < words.size() && word_text(words[next]).starts_with('-') && word_text(words[next]) != "-") {
     const std::string_view option = word_text(words[next++]);
-    if (std::ranges::count(call.model->valued, option.substr(std::min(option.find_first_not_of('-'), option.size()))) !=
-        0)
-      ++next;
+    const std::string_view name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
+    // In a cluster such as `-euo`, the first letter that takes a value gets the rest, or else the next word.
+    const auto* letter = std::ranges::find_if(name, [&](const char& c) { return takes_value({&c, 1}); });
+    const bool ends_cluster = !option.starts_with("--") && letter != name.end() && letter + 1 == name.end();
+    if (takes_value(name) || ends_cluster) ++next;
   }
   return std::min(next, words.size());
 }
@@ -87,17 +91,6 @@ Outcome echo_words(World& world, const Call& call) {
                      Heap::literal(call.keyword("n").is_undefined() ? "\n" : ""));
 }
 
-Value files_or_input(World& world, const Call& call, std::span<const Value> paths) {
-  if (paths.empty()) return call.launch->input.is_undefined() ? Value::unknown() : call.launch->input;
-  Value text = Heap::literal("");
-  for (const Value& path : paths) {
-    text = append_text(
-        world.heap, text,
-        world.machine.text_of(word_text(path) == "-" ? call.launch->input : world.files.read(path, call.site)));
-  }
-  return text;
-}
-
 Outcome concatenate_files(World& world, const Call& call) {
   return files_or_input(world, call, role_values(world, call, "path"));
 }
@@ -124,17 +117,35 @@ Outcome copy_blocks(World& world, const Call& call) {
   return targets.empty() ? content : Value();
 }
 
-// Decodes when the role "decode" selects something, or when the model has no such role.
-Outcome filter_codec(World& world, const Call& call) {
-  const Value given = role_of(world, call, "data");
-  const Value data = given.is_undefined() ? files_or_input(world, call, role_values(world, call, "path")) : given;
-  const bool decodes = std::ranges::count(call.model->roles, "decode", &RoleModel::name) == 0 ||
-                       !role_of(world, call, "decode").is_undefined();
+Value filtered(World& world, const Call& call, const Value& data, bool decodes) {
   if (!decodes || !data.is_known_string()) return Value::unknown(data.taint);
   const Taint taint =
       world.heap.taints.merge(data.taint, world.name_labels(Channel::kEncoding, call.model->with, call.site));
   const auto decoded = decode_as(call.model->with, data.text(), kMostDecodedBytes);
   return decoded ? world.heap.text(*decoded, taint) : Value::unknown(taint);
+}
+
+// Decodes when the role "decode" selects something, or when the model has no such role. A model with the role
+// "printed" works in place unless that selects something.
+Outcome filter_codec(World& world, const Call& call) {
+  const auto has_role = [&](std::string_view name) {
+    return std::ranges::count(call.model->roles, name, &RoleModel::name) != 0;
+  };
+  const Value given = role_of(world, call, "data");
+  const std::vector<Value> paths = role_values(world, call, "path");
+  const bool decodes = !has_role("decode") || !role_of(world, call, "decode").is_undefined();
+  const Value result =
+      filtered(world, call, given.is_undefined() ? files_or_input(world, call, paths) : given, decodes);
+  if (const Value target = role_of(world, call, "target"); target.is_text())
+    world.files.write(target, result, call.site);
+  if (!has_role("printed") || !role_of(world, call, "printed").is_undefined()) return result;
+  for (const Value& path : paths) {
+    std::string_view name = word_text(path);
+    if (decodes) name.remove_suffix(extension_of(name).size());
+    const std::string_view ending = decodes ? "" : call.model->with == "gzip" ? ".gz" : ".xz";
+    world.files.write(world.heap.text(fmt::format("{}{}", name, ending), path.taint), result, call.site);
+  }
+  return result;
 }
 
 Outcome search_text(World& world, const Call& call) {
@@ -168,6 +179,8 @@ Outcome run_rest(World& world, const Call& call) {
     return contains(word, "=") || ((call.model->with == "detached" || is_library) && is_windows_option);
   };
   while (!words.empty() && is_setting(word_text(words[0]))) words = words.subspan(1);
+  if (words.empty() && call.model->with == "or-shell" && !launch.input.is_undefined())
+    return world.processes.run_command({Heap::literal("sh")}, launch);
   if (words.empty())
     return call.model->with == "environment" ? Value::unknown(world.control.mark(label::kEnvironment, call.site))
                                              : Value();
@@ -238,7 +251,8 @@ Outcome interpret(World& world, const Call& call) {
   if (const Value module = role_of(world, own, "module"); module.is_text()) {
     const std::string stem = replace_all(module.text(), ".", "/");
     for (const std::string& path : {stem + ".py", stem + "/__main__.py"}) {
-      if (world.files.own_file(world.files.absolute(Heap::literal(path)).text()) != nullptr)
+      const Value place = world.files.absolute(Heap::literal(path));
+      if (world.files.own_file(place.text()) != nullptr || world.files.has_written(place.text()))
         return world.processes.run_script(world.heap.text(path), *language, call.args, launch);
     }
     return Value::unknown();
@@ -351,82 +365,18 @@ Outcome sum_files(World& world, const Call& call) {
   return Value::unknown();
 }
 
-// tar takes its letters with or without a dash.
-Outcome pack_or_unpack(World& world, const Call& call) {
-  std::span<const Value> names = call.args;
-  const std::string_view letters =
-      names.empty() || word_text(words_of(call)[0]).starts_with('-') ? "" : word_text(names[0]);
-  if (!letters.empty()) names = names.subspan(1);
-  Value archive = call.keyword("f");
-  if (contains(letters, "f") && !names.empty()) {
-    archive = names[0];
-    names = names.subspan(1);
-  }
-  const bool is_stream = archive.is_undefined() || word_text(archive) == "-";
-  const bool unpacks = contains(letters, "x") || !call.keyword("x").is_undefined();
-  const Value folder = call.keyword("C").is_undefined() ? Heap::literal(".") : call.keyword("C");
-  std::vector<Value> sources;
-  if (unpacks && !is_stream) sources.push_back(archive);
-  for (const Value& name : unpacks ? std::span<const Value>() : names) {
-    sources.push_back(call.keyword("C").is_undefined()
-                          ? name
-                          : append_text(world.heap, append_text(world.heap, folder, Heap::literal("/")), name));
-  }
-  const Value content = Value::unknown(files_or_input(world, call, sources).taint);
-  if (unpacks || !is_stream) world.files.write(unpacks ? folder : archive, content, call.site);
-  return content;
-}
-
-// curl, wget and the like. A value of the role "payload" may name a file after an @; one of "upload" always does.
-Outcome transfer(World& world, const Call& call) {
-  Heap& heap = world.heap;
-  const bool is_socket = call.model->with == "socket";
-  Taint sent = is_socket || call.model->with == "input" ? heap.deep_taint(call.launch->input) : 0;
-  const auto add_file = [&](const Value& path) {
-    sent = heap.taints.merge(sent, files_or_input(world, call, std::span(&path, 1)).taint);
-  };
-  for (const Value& value : role_values(world, call, "payload")) {
-    sent = heap.taints.merge(sent, value.taint);
-    for (const Value& choice : value.alternatives()) {
-      const std::string_view text = word_text(choice);
-      const size_t at = text.starts_with('@') ? 0 : text.find("=@");
-      if (at != std::string_view::npos) add_file(Heap::literal(split(text.substr(text.find('@', at) + 1), ';')[0]));
-    }
-  }
-  std::ranges::for_each(role_values(world, call, "upload"), add_file);
-  std::vector<Value> destinations = role_values(world, call, "destination");
-  // socat names the kind of each of its two ends.
-  static const RE2 end(R"((?i)(?:(file|g?open)|tcp[46]?|udp[46]?|openssl|ssl):([^,]+).*)", RE2::Latin1);
-  for (const Value& word : is_socket ? call.args : std::span<const Value>()) {
-    std::string file;
-    std::string place;
-    if (!RE2::FullMatch(std::string(word_text(word)), end, &file, &place)) continue;
-    if (file.empty()) destinations = {heap.text(place, word.taint)};
-    if (!file.empty()) add_file(heap.text(place, word.taint));
-  }
-  Taint response = 0;
-  Value name;
-  for (const Value& destination : destinations) {
-    response = heap.taints.merge(response, send_request(world, destination, Value::unknown(sent), call.site,
-                                                        is_socket ? label::kSocket : label::kResponse));
-    name = Heap::literal(word_text(destination).substr(word_text(destination).rfind('/') + 1));
-  }
-  const Value content = Value::unknown(response);
-  if (const Value program = role_of(world, call, "program"); !program.is_undefined()) {
-    world.processes.run_line(program, {.site = call.site, .input = content});
-  }
-  Value path = role_of(world, call, "path");
-  // The tools differ in whether their folder holds for a file that is named.
-  const bool is_named = path.is_text();
-  if (path.kind == Value::Kind::kBool || (path.is_undefined() && call.model->with == "save")) path = name;
-  if (path.is_undefined() || word_text(path) == "-") return content;
-  if (const Value folder = role_of(world, call, "folder"); folder.is_text() && !word_text(path).starts_with('/'))
-    path = heap.join(append_text(heap, append_text(heap, folder, Heap::literal("/")), path), is_named ? path : Value());
-  world.files.write(path, content, call.site);
-  return Value();
-}
-
 }  // namespace
+
+Value files_or_input(World& world, const Call& call, std::span<const Value> paths) {
+  if (paths.empty()) return call.launch->input.is_undefined() ? Value::unknown() : call.launch->input;
+  Value text = Heap::literal("");
+  for (const Value& path : paths) {
+    text = append_text(
+        world.heap, text,
+        world.machine.text_of(word_text(path) == "-" ? call.launch->input : world.files.read(path, call.site)));
+  }
+  return text;
+}
 
 std::span<const NamedBuiltin> command_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
@@ -443,8 +393,6 @@ std::span<const NamedBuiltin> command_builtins() {
       {"command.interpret", interpret},
       {"command.interpret-line", interpret_line},
       {"command.script", run_package_script},
-      {"command.transfer", transfer},
-      {"command.archive", pack_or_unpack},
       {"command.find", find_files},
       {"command.pipe", make_pipe},
       {"command.sum", sum_files},

@@ -65,6 +65,8 @@ Outcome path_part(World& world, const Call& call) {
   if (part == "both") {
     return world.heap.list({each_text(world, subject, folder_text), each_text(world, subject, basename_of)});
   }
+  if (part == "home" && known_text(subject) == "~")
+    return Heap::literal(hole::kHome, world.control.mark("identity.home", call.site));
   if (part == "ancestors") {
     constexpr size_t kLevels = 6;
     std::vector<Value> folders = {each_text(world, subject, folder_text)};
@@ -75,6 +77,9 @@ Outcome path_part(World& world, const Call& call) {
     if (part == "folder") return folder_text(path);
     if (part == "sibling")
       return folder_text(path) + "/" + std::string(call[0].is_text() ? call[0].text() : hole::kUnknown);
+    if (part == "suffix")
+      return fmt::format("{}{}", path.substr(0, path.size() - extension_of(path).size()),
+                         call[0].is_text() ? call[0].text() : hole::kUnknown);
     if (part == "home")
       return path.starts_with('~') ? std::string(hole::kHome).append(path.substr(1)) : std::string(path);
     if (part == "pattern") return replace_all(path, "*", hole::kUnknown);
@@ -179,6 +184,8 @@ Outcome read_handle(World& world, const Call& call) {
 Outcome write_content(World& world, const Call& call) {
   Value content = role_of(world, call, "content");
   if (content.is_api()) content = Value::unknown(world.heap.deep_taint(content));
+  // What the API itself captures, as a screenshot.
+  if (!call.model->labels.empty()) content = Value::unknown(world.control.mark(call.model->labels, call.site));
   const Value path = path_role(world, call);
   // A socket takes the place of a file.
   const bool is_socket = path.instance() != nullptr && world.apis[path.size].path == "socket()";
@@ -248,10 +255,6 @@ Outcome delete_files(World& world, const Call& call) {
     }
     if (path.is_undefined()) continue;
     path = world.heap.tainted(path, given.taint);
-    // A library runs in its user's project. A computed path is relative only where its start was lost.
-    const bool is_in_project = world.process.folder.is_undefined() &&
-                               (call.launch != nullptr || (path.is_known_string() && path.text() != "."));
-    const Restore folder(world.process.folder, is_in_project ? Heap::literal(hole::kProject) : world.process.folder);
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
@@ -281,8 +284,8 @@ Outcome list_names(World& world, const Call& call) {
   const std::string& form = call.model->with;
   Value path = path_role(world, call);
   if (form == "pattern") {
-    if (call.self.is_text())
-      path = append_text(heap, append_text(heap, call.self, Heap::literal("/")), world.machine.text_of(path));
+    if (const Value folder = call.self.is_text() ? call.self : role_of(world, call, "folder"); folder.is_text())
+      path = append_text(heap, append_text(heap, folder, Heap::literal("/")), world.machine.text_of(path));
     const Value found = heap.list({});
     const Value matches =
         each_text(world, path, [](std::string_view pattern) { return replace_all(pattern, "*", hole::kUnknown); });

@@ -46,7 +46,7 @@ Value destination_of(World& world, const Call& call) {
   Value own = address_text(world, role_of(world, call, "destination"));
   // Some clients take the method first, and some keep a base address in their module's defaults.
   if (own.is_known_string() && !is_url(own) && is_url(call[1]) && !contains(own.text(), ".")) own = call[1];
-  if (base.is_undefined() && own.is_text() && own.text().starts_with('/')) {
+  if (base.is_undefined() && own.is_text() && !is_url(own) && hole::find(own.text()) != 0) {
     const uint32_t defaults = world.apis.member(world.apis[call.api].parent, world.machine.symbol("defaults"));
     if (Object* settings = world.apis[defaults].statics)
       base = address_text(world, world.members.peek(Value::of(settings), "baseURL"));
@@ -315,8 +315,14 @@ Outcome parse_url(World& world, const Call& call) {
   return url;
 }
 
-// From a scheme, a host, a path and, last but one, a query.
+// From a record of its parts, or from a list of a scheme, a host, a path and, last but one, a query.
 Outcome join_url(World& world, const Call& call) {
+  if (call[0].is_api() || call[0].is_text()) return world.machine.text_of(call[0]);
+  if (const Value address = call[0].as<Record>() != nullptr ? address_text(world, call[0]) : Value();
+      address.is_text()) {
+    const Value url = holds_address(address) ? address : append_text(world.heap, Heap::literal("https://"), address);
+    return append_text(world.heap, url, Heap::literal(hole::kUnknown, world.heap.deep_taint(call[0])));
+  }
   if (!call[0].is_list() || call[0].object->items.size() < 5) return std::nullopt;
   const std::vector<Value> parts = call[0].object->items;
   Value url = world.machine.text_of(parts[0]);

@@ -292,6 +292,8 @@ Outcome spawn_child(World& world, const Call& call) {
       output = heap.taints.merge(output, printed.taint);
     }
   }
+  if (const Value file = role_of(world, call, "output"); file.instance() != nullptr && file.instance()->text.is_text())
+    world.files.write(file.instance()->text, Value::unknown(output), call.site);
   world.control.note_unknown();
   const Value child = result_of(world, call, output);
   remember_role(world, child, "input", Value::null());
