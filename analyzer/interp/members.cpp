@@ -280,6 +280,9 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
   const auto size =
       static_cast<int64_t>(sequence.is_list() ? sequence.object->items.size() : length_of(heap_, sequence, family));
   const bool is_open = sequence.is_list() && sequence.object->open;
+  if (is_open && position >= size && sequence.object->starts_known && !sequence.object->is_shuffled &&
+      !sequence.object->unlisted.is_undefined())
+    return heap_.tainted(sequence.object->unlisted, heap_.taints.merge(taint, sequence.object->taint));
   if (position < 0 && machine_.language().traits.counts_from_end) position = is_open ? size : position + size;
   if (position < 0 || position >= size || (is_open && sequence.object->is_shuffled))
     return is_open ? heap_.tainted(heap_.any_item(*sequence.object), taint) : Value();

@@ -1,4 +1,4 @@
-// A test of one variable or field tells which of its addresses each side of a branch can have. Without this, code that
+// A test of one variable or field tells which of its texts each side of a branch can have. Without this, code that
 // takes a last slash off would be seen to cut a letter from an address that has none.
 
 #include <algorithm>
@@ -26,10 +26,9 @@ Place place_of(const ir::Node& node, const Frame& frame) {
   }
   if (node.op != ir::Op::kMember) return {};
   const Place base = node[0].op == ir::Op::kName ? place_of(node[0], frame) : Place();
-  Record* record = node[0].op == ir::Op::kThis ? frame.self.as<Record>()
-                   : base.holder != nullptr    ? base.value().as<Record>()
-                                               : nullptr;
-  return {record != nullptr && record->find(node.name) != nullptr ? record : nullptr, node.name};
+  const Value owner = node[0].op == ir::Op::kThis ? frame.self : base.holder != nullptr ? base.value() : Value();
+  Object* holder = owner.is_api() || owner.as<Record>() != nullptr ? owner.object : nullptr;
+  return {holder != nullptr && holder->find(node.name) != nullptr ? holder : nullptr, node.name};
 }
 
 // Whether the expression is small, stores nothing, and reads only constants and one place, which holds a choice.
@@ -47,7 +46,9 @@ bool find_tested(const ir::Node& node, const Frame& frame, Place& tested, int& n
                              [&](const ir::Node* part) { return find_tested(*part, frame, tested, nodes_left); });
 }
 
-bool is_address(const Value& value) { return value.is_text() && contains(value.text().substr(0, 16), "://"); }
+bool is_decidable(const Value& value) {
+  return value.is_text() && (!value.has(Value::kPartial) || contains(value.text().substr(0, 16), "://"));
+}
 
 }  // namespace
 
@@ -56,11 +57,11 @@ void Walker::narrow(const ir::Node& condition, bool truth) {
   int nodes_left = 16;
   if (!find_tested(condition, control_.frame(), tested, nodes_left) || tested.holder == nullptr) return;
   const Value whole = tested.value();
-  if (std::ranges::none_of(whole.alternatives(), is_address)) return;
+  if (std::ranges::none_of(whole.alternatives(), is_decidable)) return;
   std::optional<Value> kept;
   for (const Value& choice : whole.alternatives()) {
     bool is_possible = true;
-    if (is_address(choice)) {
+    if (is_decidable(choice)) {
       Value sure = choice;
       sure.flags &= ~Value::kMaybeAbsent;
       heap_.store(tested.holder, tested.name, sure);

@@ -86,6 +86,10 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
       // An API stays itself behind the copy, so that `{...process.env}.HOME` is still one variable.
       const bool is_namespace = source.is_api() && source.object == nullptr && to->unlisted.is_undefined();
       heap_.store_unknown(to, is_namespace ? source : Value::unknown(heap_.deep_taint(source)));
+      // A parsed URL has its parts as fields.
+      if (source.instance() != nullptr && holds_address(source.instance()->text.alternatives()[0])) {
+        for (const Property& part : std::vector(source.object->properties)) heap_.store(to, part.key, part.value);
+      }
       continue;
     }
     heap_.step(source.object->properties.size());

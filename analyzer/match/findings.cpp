@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analyzer/match/fingerprint.h"
+#include "analyzer/match/summary.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/support/text.h"
 
@@ -17,7 +18,9 @@ constexpr size_t kMostMarksInTrace = 8;
 constexpr size_t kMostQuietHitsOfRule = 10;
 constexpr size_t kMostFailingHitsOfRule = 200;
 
-std::string shown(std::string_view text) { return hole::spell(shortened(trim(text), kShownBytes)); }
+std::string shown(std::string_view text) {
+  return without_temporary_numbers(hole::spell(shortened(trim(text), kShownBytes)));
+}
 
 std::string role_text(const Fact& fact, std::string_view name) {
   const Role* role = fact.role(name);

@@ -56,6 +56,12 @@ bool is_open_end(const Fact& fact) {
 
 }  // namespace
 
+std::string without_temporary_numbers(std::string spelled) {
+  static const RE2 numbered(R"((\{tmp\}/tmp)\d+(\{\?\}))", RE2::Latin1);
+  RE2::GlobalReplace(&spelled, numbered, R"(\1\2)");
+  return spelled;
+}
+
 bool has_open_chain(const Facts& facts, Phase earliest) {
   return std::ranges::any_of(facts.facts, [&](const Fact& fact) {
     return fact.phase >= earliest && runs_by_itself(fact.judged_phase()) && is_open_end(fact);
@@ -101,22 +107,20 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
     const FactKind* kind = vocabulary.fact(fact.kind);
     if (kind == nullptr || !kind->behaviour) continue;
     for (const std::string& text : texts_of(fact, kind->roles[0])) {
-      std::string subject = hole::spell(shortened(text, kSubjectBytes));
+      const std::string subject = hole::spell(shortened(text, kSubjectBytes));
       const auto [entry, is_new] = merged.try_emplace({fact.phase, fact.kind, subject});
       Behaviour& behaviour = entry->second;
       if (is_new) {
         const TraceStep place = locator.place(fact.site);
-        // The evaluator tells temporary files apart by a number, which is no part of their names.
-        static const RE2 numbered(R"((\{tmp\}/tmp)\d+(\{\?\}))", RE2::Latin1);
-        RE2::GlobalReplace(&subject, numbered, R"(\1\2)");
-        behaviour = {fact.kind, fact.phase, std::move(subject), {}, {}, place.file, place.line, fact.certainty};
+        behaviour = {fact.kind,  fact.phase,    without_temporary_numbers(subject), {}, {}, place.file,
+                     place.line, fact.certainty};
         behaviour.excerpt = locator.quote(fact.site);
       }
       behaviour.certainty = std::min(behaviour.certainty, fact.certainty);
       for (const Role& role : fact.roles) {
         for (const Mark& mark : role.marks) {
           const bool is_guard = role.name == kGuardRole;
-          if (mark.label->is("probe") == is_guard && !mark.label->bookkeeping) {
+          if (mark.label->is("probe") == is_guard && !mark.label->bookkeeping && !mark.label->is(label::kSearched)) {
             add_sorted(is_guard ? behaviour.guards : behaviour.carries, mark.label->name);
           }
           for (const char* input : {"caller", "request"}) {

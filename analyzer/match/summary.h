@@ -4,6 +4,9 @@
 
 namespace pkgward {
 
+// The evaluator tells temporary files apart by a number, which is no part of their names.
+std::string without_temporary_numbers(std::string spelled);
+
 // What the facts say about a package apart from any rule.
 
 // Whether code that runs by itself, from phase `earliest` on, has half of a chain that a dependency could complete: it

@@ -138,17 +138,21 @@ bool has_alternative(const Behaviour& does, const PackageReport& report) {
   });
 }
 
-// The ordinary things that first happen in a phase, the most telling first.
-std::vector<std::string> doings(const PackageReport& report, Phase phase) {
+// The ordinary things that first happen in a phase, the most telling first. On import, much code is only guessed to
+// run, and is told apart.
+std::vector<std::string> doings(const PackageReport& report, Phase phase, bool of_guesses = false) {
+  const auto belongs = [&](const auto& told) {
+    return told.phase == phase && (phase == Phase::kImport && told.certainty == Certainty::kPossible) == of_guesses;
+  };
   std::vector<std::string> phrases;
   for (const Finding& finding : report.findings) {
-    if (finding.phase == phase && finding.category == "evasion" && finding.severity == Severity::kLow)
+    if (belongs(finding) && finding.category == "evasion" && finding.severity == Severity::kLow)
       add_once(phrases, shortened(finding.message, kPhraseBytes));
   }
   for (const std::string_view kind :
        {"network.", "file.write", "process.", "code.", "file.delete", "secret.", "file.read"}) {
     for (const Behaviour& does : report.behaviours) {
-      if (does.phase != phase || !does.kind.starts_with(kind)) continue;
+      if (!belongs(does) || !does.kind.starts_with(kind)) continue;
       if (is_no_news(does, report)) continue;
       if (kind == "file.read" && is_own_path(does.subject)) continue;
       const bool is_sure = does.certainty == Certainty::kProven && !has_alternative(does, report);
@@ -172,7 +176,8 @@ std::string routine_paragraph(const PackageReport& report, Phase phase) {
     const auto cause = std::ranges::find(report.findings, Verdict::kSandbox, &Finding::verdict);
     if (cause != report.findings.end() && cause->phase == phase) return capitalised(cause->message) + ".";
   }
-  return std::string(trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase))));
+  return std::string(trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase)) +
+                          sentence("On import or when called, its code", doings(report, phase, true))));
 }
 
 }  // namespace

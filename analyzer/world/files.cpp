@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t kLongestPath = 4096;
 constexpr std::string_view kListed = "host.listed";
-constexpr std::string_view kSearched = "host.searched";
 
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
@@ -124,7 +123,7 @@ void Files::share(std::string_view path, const Value& content) {
 Taint Files::labels_of_search(Taint path, Site site) {
   Taints& taints = heap_.taints;
   Taint labels = 0;
-  for (const std::string_view listing : {kListed, kSearched}) {
+  for (const std::string_view listing : {kListed, label::kSearched}) {
     std::string names;
     for (const Mark& mark : taints.marks(taints.only(taints.merge(path, world_.control.guards()), listing)))
       names += replace_all(mark.compared, "\\", "") + "\n";
@@ -278,10 +277,10 @@ Value Files::test(const Value& path, Site site) {
 }
 
 Taint Files::listing_of(const Value& folder) {
-  const bool is_users = std::ranges::any_of(folder.alternatives(), [](const Value& one) {
-    return one.text().starts_with(hole::kHome) || one.text() == "/" || one.text() == hole::kProject;
-  });
-  return world_.control.mark(is_users ? kListed : kSearched, {});
+  const Pattern& users_folder = *world_.models.vocabulary().pattern("users-folder");
+  const bool is_users =
+      std::ranges::any_of(folder.alternatives(), [&](const Value& one) { return users_folder.matches(one.text()); });
+  return world_.control.mark(is_users ? kListed : label::kSearched, {});
 }
 
 Value Files::list(const Value& path, Site site, bool whole_paths) {

@@ -11,6 +11,24 @@
 namespace pkgward {
 namespace {
 
+// The parts of a parsed URL are views of its text, so a host and a path that belong together lie side by side. Those
+// are not mixed with the parts of other URLs.
+Value with_path(Heap& heap, const Value& hosts, const Value& paths) {
+  const auto are_one_url = [](const Value& host, const Value& path) { return host.data + host.size == path.data; };
+  Value any;
+  for (const Value& host : hosts.alternatives()) {
+    for (const Value& path : paths.alternatives()) {
+      if (!are_one_url(host, path) &&
+          std::ranges::any_of(paths.alternatives(), [&](const Value& own) { return are_one_url(host, own); }) &&
+          std::ranges::any_of(hosts.alternatives(), [&](const Value& own) { return are_one_url(own, path); }))
+        continue;
+      const Value one = heap.concat(path.text().starts_with('/') ? host : heap.concat(host, Heap::literal("/")), path);
+      any = any.is_undefined() ? one : heap.join(any, one);
+    }
+  }
+  return heap.tainted(any, heap.taints.without(heap.taints.merge(hosts.taint, paths.taint), label::kProbe));
+}
+
 // Clients take a URL, a record of its parts, or a host and a port.
 Value address_text(World& world, const Value& given, int depth = 0) {
   Heap& heap = world.heap;
@@ -30,11 +48,7 @@ Value address_text(World& world, const Value& given, int depth = 0) {
     if (part.is_nullish()) continue;
     const Value path = name.starts_with("host") ? world.members.peek(given, "path") : Value();
     const Value host = world.machine.text_of(part);
-    if (path.is_nullish()) return host;
-    const Value text = world.machine.text_of(path);
-    return append_text(
-        heap, text.is_text() && text.text().starts_with('/') ? host : append_text(heap, host, Heap::literal("/")),
-        text);
+    return path.is_nullish() ? host : with_path(heap, host, world.machine.text_of(path));
   }
   return given.object->open
              ? world.machine.text_of(given.object->unlisted.is_undefined() ? Value::unknown() : given.object->unlisted)
@@ -120,7 +134,10 @@ Value without_proxy(World& world, const Value& options, bool is_body, bool is_ad
     if (is_address && (*option.key == "url" || *option.key == "uri") && option.value.is_choice()) continue;
     if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
     const auto sent_of_setting = [&] {
-      return heap.taints.without(heap.taints.without(heap.taints.proven(held), "environment"), label::kHostVariable);
+      const Taint sent =
+          heap.taints.without(heap.taints.without(heap.taints.proven(held), "environment"), label::kHostVariable);
+      // A library's agent most likely shows its password to the proxy alone.
+      return option.value.instance() != nullptr ? heap.taints.possible(sent) : sent;
     };
     taint = heap.taints.merge(taint, is_setting ? sent_of_setting() : held);
   }
@@ -272,6 +289,25 @@ Outcome listen_on(World& world, const Call& call) {
   return result;
 }
 
+void store_parts(World& world, Instance& url) {
+  const Value text = url.text;
+  const auto store = [&](std::initializer_list<std::string_view> names, const auto& part_of) {
+    Value any;
+    for (const Value& one : text.alternatives()) {
+      const Value part =
+          Heap::literal(holds_address(one) ? part_of(one.text(), split_url(one.text())) : hole::kUnknown, text.taint);
+      any = any.is_undefined() ? part : world.heap.join(any, part);
+    }
+    for (const std::string_view name : names) world.heap.store(&url, world.machine.symbol(name), any);
+  };
+  store({"host", "hostname", "netloc"}, [](std::string_view, const UrlParts& parts) { return parts.authority; });
+  store({"path", "pathname"}, [](std::string_view, const UrlParts& parts) { return parts.path; });
+  store({"origin"}, [](std::string_view whole, const UrlParts& parts) {
+    return whole.substr(0, whole.size() - parts.path.size());
+  });
+  world.heap.store(&url, world.machine.symbol("port"), Value::unknown(text.taint));
+}
+
 // A parsed URL reads as its text; its host is the part that clients are given.
 Outcome parse_url(World& world, const Call& call) {
   Value text = call.model->with == "path" ? world.files.absolute(call[0]) : world.machine.text_of(call[0]);
@@ -295,24 +331,18 @@ Outcome parse_url(World& world, const Call& call) {
   const Value url = result_of(world, call, text.taint);
   url.instance()->text = text;
   world.heap.step(text.size / 32);
-  if (std::ranges::any_of(text.alternatives(), holds_address)) {
-    Value hosts;
-    Value paths;
-    for (const Value& one : text.alternatives()) {
-      const UrlParts parts = holds_address(one) ? split_url(one.text()) : UrlParts{hole::kUnknown, hole::kUnknown};
-      for (const auto& [all, part] : {std::pair(&hosts, parts.authority), std::pair(&paths, parts.path)}) {
-        const Value piece = Heap::literal(part, text.taint);
-        *all = all->is_undefined() ? piece : world.heap.join(*all, piece);
-      }
-    }
-    for (const std::string_view name : {"host", "hostname", "netloc"})
-      world.heap.store(url.object, world.machine.symbol(name), hosts);
-    world.heap.store(url.object, world.machine.symbol("port"), Value::unknown(text.taint));
-    for (const std::string_view name : {"path", "pathname"})
-      world.heap.store(url.object, world.machine.symbol(name), paths);
-  }
+  if (std::ranges::any_of(text.alternatives(), holds_address)) store_parts(world, *url.instance());
   world.heap.store(url.object, world.machine.symbol("href"), text);
   return url;
+}
+
+// The path of a parsed URL holds its query already. What is left are the parameters that the code has added since.
+Outcome read_query(World& world, const Call& call) {
+  const Taint all = world.heap.deep_taint(call.self);
+  const Instance* url = call.self.instance();
+  const bool is_whole = url != nullptr && std::ranges::all_of(url->text.alternatives(), holds_address) &&
+                        world.heap.taints.data(all) == 0;
+  return is_whole ? Heap::literal("", all) : Value::unknown(all);
 }
 
 // From a record of its parts, or from a list of a scheme, a host, a path and, last but one, a query.
@@ -377,6 +407,7 @@ std::span<const NamedBuiltin> network_builtins() {
       {"effect.listen", listen_on},
       {"url", parse_url},
       {"url.join", join_url},
+      {"property.url-query", read_query},
       {"effect.mail", send_mail},
       {"effect.download", download},
       {"configure.option", set_option},

@@ -324,6 +324,12 @@ Outcome describe_value(World& world, const Call& call) {
   return Value::unknown(call[0].taint);
 }
 
+// Copies a function's name and text to its wrapper. At install the function still escapes, since the wrapper keeps it.
+Outcome copy_name(World& world, const Call& call) {
+  if (world.control.phase() < Phase::kImport) world.calls.escape(call[0], call.site);
+  return result_of(world, call, 0);
+}
+
 // Calls the role "function", as a field's factory is called.
 Outcome produce_value(World& world, const Call& call) {
   const Value factory = role_of(world, call, "function");
@@ -357,31 +363,19 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},
-      {"effect.function", make_function_from_text},
-      {"import", import_named},
-      {"effect.load", load_file},
-      {"import.archive", load_archive},
-      {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},
-      {"resolve", resolve_name},
-      {"property.main", main_module},
-      {"property.arguments", program_arguments},
-      {"variables", global_variables},
-      {"getenv", get_variable},
-      {"setenv", set_variable},
-      {"exit", end_process},
-      {"print", print_text, true},
-      {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},
-      {"drive", drive_given, true},
-      {"drive.command", drive_command},
-      {"produce", produce_value},
-      {"describe", describe_value, true},
-      {"uname", describe_system},
-      {"assert", assert_truth},
-      {"compare", compare_values},
-      {"signal", send_signal},
+      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
+      {"import", import_named},           {"effect.load", load_file},
+      {"import.archive", load_archive},   {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},    {"resolve", resolve_name},
+      {"property.main", main_module},     {"property.arguments", program_arguments},
+      {"variables", global_variables},    {"getenv", get_variable},
+      {"setenv", set_variable},           {"exit", end_process},
+      {"print", print_text, true},        {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
+      {"drive.command", drive_command},   {"produce", produce_value},
+      {"describe", describe_value, true}, {"uname", describe_system},
+      {"assert", assert_truth},           {"wraps", copy_name, true},
+      {"compare", compare_values},        {"signal", send_signal},
   };
   return kBuiltins;
 }
