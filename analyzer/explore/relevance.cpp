@@ -53,6 +53,17 @@ bool Summaries::has_method_with_sink(const Record& instance) {
   });
 }
 
+bool Summaries::holds_probe(const Value& instance) {
+  constexpr size_t kMostFields = 32;
+  const Record* record = instance.as<Record>();
+  Taints& taints = heap_.taints;
+  return record != nullptr && record->properties.size() <= kMostFields &&
+         std::ranges::any_of(record->properties, [&](const Property& field) {
+           return !taints.has(field.value.taint, label::kDate) &&
+                  taints.telling(taints.decided(taints.sources(field.value.taint))) != 0;
+         });
+}
+
 bool Summaries::may_keep_decision(const Call& call) {
   const Taint deciding = heap_.taints.merge(control_.frame().branch, argument_labels(call));
   return heap_.taints.telling(deciding) != 0;
@@ -94,6 +105,8 @@ bool Summaries::matters(Function& function, const Call& call) {
   if (is_short && !call.args.empty() && control_.family() == Family::kPython && is_made_here(call.args[0]) &&
       function.owner != nullptr)
     return true;
+  // It may test what the constructor found out about the machine.
+  if (is_short && holds_probe(control_.family() == Family::kPython ? call[0] : call.self)) return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {

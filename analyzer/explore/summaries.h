@@ -71,6 +71,7 @@ class Summaries {
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
   // These four are in relevance.cpp.
+  bool holds_probe(const Value& instance);
   bool may_keep_decision(const Call& call);
   bool is_made_here(const Value& instance) const;
   bool has_method_with_sink(const Record& instance);

@@ -145,7 +145,8 @@ class Control {
     return {flow, label, needs_label, jumps_.size(), frame_->loop_left};
   }
   // Control goes on if any path has come here, with the variables of all that have.
-  void arrive(const Target& target);
+  // Returns the guards of the jumps that have arrived.
+  Taint arrive(const Target& target);
   // The way that control is leaving becomes one of two, and the other goes on.
   void set_aside() { note_jump(resume(), frame_->loop_left); }
 

@@ -123,9 +123,12 @@ void Calls::bind_parameters(const ir::Function& function, const Call& call) {
       Value value = name.op == Op::kName && !call.keywords.empty() ? call.keyword(*name.name) : Value();
       if (value.is_undefined()) value = call[position];
       if (value.is_unknown() && name.op == Op::kName) {
-        // A field named `query` is likely a web request's. A parameter of that name may be any query.
+        // A field named `query` is likely a web request's. A parameter of that name may be any query, and one named
+        // `req` any request unless a response comes with it.
+        const bool is_vague =
+            *name.name == "query" || (*name.name == "req" && function.parameters->operands.size() < 2);
         const Taint named = machine_.members.secret_labels(value, name.name, walker.site_of(name));
-        value = heap_.tainted(value, *name.name == "query" ? heap_.taints.without(named, label::kRequest) : named);
+        value = heap_.tainted(value, is_vague ? heap_.taints.without(named, label::kRequest) : named);
       }
       walker.assign(*parameter, value);
       ++position;

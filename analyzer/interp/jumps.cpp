@@ -27,15 +27,15 @@ void Control::note_jump(const Exit& exit, Taint guard) {
   jumps_.push_back({exit, guard, heap_.begin_keeping()});
 }
 
-void Control::arrive(const Target& target) {
+Taint Control::arrive(const Target& target) {
   Taints& taints = heap_.taints;
   // How a function ends is its caller's business.
   const bool is_end = target.flow == Flow::kReturn;
   if (!is_end && leads_to(exit_, target)) exit_ = {};
   Taint left = target.outer_left;
+  Taint guard = 0;
   if (jumps_.size() > target.first_jump) {
     std::vector<Heap::Moment> moments;
-    Taint guard = 0;
     const auto arrives = [&](const Jump& jump) {
       const bool is_here = leads_to(jump.exit, target);
       if (is_here) moments.push_back(jump.moment);
@@ -53,6 +53,7 @@ void Control::arrive(const Target& target) {
     }
   }
   if (exit_.flow != Flow::kBreak && exit_.flow != Flow::kContinue) frame_->loop_left = left;
+  return guard;
 }
 
 void Control::rejoin(const Target& target, std::span<const Heap::Moment> moments, Taint guard) {

@@ -118,7 +118,9 @@ void Walker::eval_loop(const ir::Node& node) {
       guessed_steps += heap_.steps() - began_at;
     }
   }
-  control_.arrive(end);
+  // So does what follows an endless loop that is left only on that day, or on that machine.
+  const Taint left_by = control_.arrive(end);
+  if (node[0].operands.empty() && node[0].op != ir::Op::kName) control_.hold(heap_.taints.telling(left_by));
 }
 
 void Walker::for_each(const Value& list, const std::function<void(const Value&)>& visit) {

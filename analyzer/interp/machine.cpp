@@ -32,6 +32,13 @@ void gather_constants(const Value& value, std::string& constants, int depth = 0)
     if (shown.is_known_string() && !is_general_word(shown))
       constants.append(shortened(shown.text(), kEnough)).append("\n");
     if (shown.is_number()) constants.append(number_text(shown.number)).append("\n");
+    // A table is searched by its keys.
+    if (const Record* table = shown.as<Record>();
+        depth == 0 && shown.is_object() && !shown.object->open &&
+        (shown.object->type == Object::Type::kDict || (table != nullptr && table->prototype == nullptr))) {
+      for (const Property& entry : shown.object->properties)
+        gather_constants(key_value(entry.key), constants, depth + 1);
+    }
     if (!shown.is_list()) continue;
     for (const Value& item : shown.object->items) gather_constants(item, constants, depth + 1);
   }

@@ -126,6 +126,17 @@ Value Members::member(const Value& object, Symbol name, Site site) {
     return heap_.tainted(found, heap_.taints.controls(object.taint));
   }
   if (object.is_api()) return api_member(object, name, site);
+  const Value found = own_member(object, name, site);
+  // A dataclass or a library's base class takes the fields of an instance from whoever makes it.
+  const bool may_be_given = (found.is_unknown() || found.is_api()) && object.is_object() && object.object->open &&
+                            machine_.language().traits.receiver_is_argument &&
+                            machine_.driver.is_sample(*object.object) && heap_.taints.data(found.taint) == 0;
+  return may_be_given
+             ? heap_.tainted(found, secret_labels(Value::unknown(control_.mark(label::kCaller, {})), name, site))
+             : found;
+}
+
+Value Members::own_member(const Value& object, Symbol name, Site site) {
   Semantics& language = machine_.language();
   if (const auto intrinsic = language.intrinsic_member(object, name, site)) return *intrinsic;
   if (object.is_object()) {
@@ -206,6 +217,10 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
+  // Nor is the address of a wallet that a library has made from a key.
+  if (object.is_api() && taints.has(taint, "argument.wallet") &&
+      machine_.models.vocabulary().pattern("public-part")->matches(*name))
+    taint = taints.relabel(taint, "argument.wallet", control_.label("account"));
   // The password in an address is meant for that address.
   if (object.instance() == nullptr || object.instance()->text.is_undefined())
     taint = taints.merge(taint, secret_labels(object, name, site));

@@ -266,11 +266,18 @@ Value Walker::eval_record(const ir::Node& node) {
   return record;
 }
 
+bool Walker::is_spelled_date(const Value& value) const {
+  if (value.instance() == nullptr || !value.instance()->text.is_known_string()) return false;
+  const std::string& type = machine_.apis[value.size].path;
+  return type == "Date()" || type == "date()";
+}
+
 Value Walker::eval_unary(const ir::Node& node) {
   const Value operand = node.oper == ir::Operator::kNot ? eval_condition(node[0]) : eval(node[0]);
   if (operand.as<Record>() != nullptr) {
     if (const auto result = machine_.language().apply_operator(node.oper, operand, {}, site_of(node))) return *result;
   }
+  if (node.oper == ir::Operator::kPlus && is_spelled_date(operand)) return operand;
   return apply_unary(heap_, node.oper, operand, control_.family());
 }
 
@@ -281,6 +288,11 @@ Value Walker::eval_binary(const ir::Node& node) {
     if (const auto result = machine_.language().apply_operator(node.oper, left, right, site_of(node))) return *result;
   }
   Taints& taints = heap_.taints;
+  const auto is_measured_from = [&](const Value& now, const Value& date) {
+    constexpr double kSecondsIn2001 = 1e9;
+    return taints.has(now.taint, label::kDate) &&
+           (is_spelled_date(date) || (date.is_number() && date.number > kSecondsIn2001));
+  };
   Value result = apply_binary(heap_, node.oper, left, right, control_.family());
   if (is_comparison(node.oper) && (result.taint != 0 || result.is_unknown())) {
     const uint64_t command_tests = control_.command_tests();
@@ -290,6 +302,12 @@ Value Walker::eval_binary(const ir::Node& node) {
     if (node.oper == ir::Operator::kIn && right.is_api() && left.is_text())
       result.taint =
           taints.merge(result.taint, taints.decided(machine_.members.index(right, left, site_of(node)).taint));
+  } else if (node.oper == ir::Operator::kSubtract && (is_measured_from(left, right) || is_measured_from(right, left))) {
+    result.taint = machine_.compare(left, right, site_of(node));
+  } else if ((node.oper == ir::Operator::kAdd || node.oper == ir::Operator::kSubtract) && is_spelled_date(left) &&
+             !right.is_text() && right.taint == 0) {
+    // Some days sooner or later, it is still a date that the package has picked.
+    return left;
   } else if (node.oper == ir::Operator::kSubtract && taints.has(left.taint, label::kDate) && !right.is_constant()) {
     // A date less one that is no constant is how long something took.
     result.taint = taints.relabel(result.taint, label::kDate, control_.label(label::kTiming));

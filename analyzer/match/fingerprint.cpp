@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/digest.h"
 
@@ -24,12 +25,14 @@ std::string coarse_spelling_of(const Mark& mark) {
   return mark.label->is(label::kHostFile) ? mark.label->name + " " : spelling_of(mark);
 }
 
+// `project` is how the user's project is spelled in paths.
 std::string fingerprint_of(const Finding& finding, const Fact& fact, Phase phase, const std::vector<const Mark*>& marks,
-                           std::string (*spell)(const Mark&) = spelling_of) {
+                           std::string (*spell)(const Mark&) = spelling_of, std::string_view project = hole::kProject) {
   std::set<std::string> parts;
-  for (const Mark* mark : marks) parts.insert(spell(*mark));
+  const auto add = [&](const std::string& part) { parts.insert(replace_all(part, hole::kProject, project)); };
+  for (const Mark* mark : marks) add(spell(*mark));
   for (const Role& role : fact.roles) {
-    if (&role == fact.roles.data() || role.name == "detail") parts.insert(role.texts.begin(), role.texts.end());
+    if (&role == fact.roles.data() || role.name == "detail") std::ranges::for_each(role.texts, add);
   }
   return sha256_hex(fmt::format("{}\n{}\n{}\n{}", finding.rule, name_of(phase), finding.file, join(parts, "\n")))
       .substr(0, kFingerprintDigits);
@@ -50,8 +53,8 @@ std::vector<const Mark*> varied(const Hit& hit, std::string_view prefix, bool ad
 
 }  // namespace
 
-// The aliases keep waivers of earlier releases working. Those may differ in whether concealment counts as evidence, and
-// may have a module's top level in the phase `call`.
+// The aliases keep waivers of earlier releases working. Those may differ in whether concealment counts as evidence, may
+// have a module's top level in the phase `call`, and may have an unknown folder where called code uses a relative path.
 void set_fingerprint(Finding& finding, const Hit& hit) {
   const Fact& fact = *hit.fact;
   finding.fingerprint = fingerprint_of(finding, fact, fact.phase, hit.evidence.marks);
@@ -65,12 +68,15 @@ void set_fingerprint(Finding& finding, const Hit& hit) {
     std::erase_if(readings.emplace_back(hit.evidence.marks),
                   [](const Mark* mark) { return mark->label->is("host.listed") || mark->label->is("personal.files"); });
   }
+  const auto add_alias = [&](std::string alias) {
+    if (alias != finding.fingerprint && std::ranges::count(finding.aliases, alias) == 0)
+      finding.aliases.push_back(std::move(alias));
+  };
   for (const Phase phase : {fact.phase, was_called ? Phase::kCall : fact.phase}) {
     for (const std::vector<const Mark*>& marks : readings) {
       for (const auto spell : {spelling_of, coarse_spelling_of}) {
-        std::string alias = fingerprint_of(finding, fact, phase, marks, spell);
-        if (alias != finding.fingerprint && std::ranges::count(finding.aliases, alias) == 0)
-          finding.aliases.push_back(std::move(alias));
+        add_alias(fingerprint_of(finding, fact, phase, marks, spell));
+        if (!runs_by_itself(phase)) add_alias(fingerprint_of(finding, fact, phase, marks, spell, hole::kUnknown));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
+#include "analyzer/world/builtins/builtins.h"
 #include "analyzer/world/world.h"
 
 namespace pkgward {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kLongestPath = 4096;
 constexpr std::string_view kListed = "host.listed";
+constexpr std::string_view kListedHere = "listed-here";
 
 std::string resolved_path(std::string_view folder, std::string_view given, Ecosystem ecosystem) {
   std::string path = replace_all(given.substr(0, kLongestPath), "\\", "/");
@@ -56,18 +58,23 @@ bool is_fixed_download(World& world, const Value& content) {
 
 Files::Files(World& world) : world_(world), heap_(world.heap) {}
 
+bool Files::is_name_in_working_folder(const Value& path) const {
+  return path.is_text() && path.text() == hole::kUnknown && heap_.taints.has(path.taint, kListedHere);
+}
+
+// A library runs in its user's project. A computed path is relative only where its start was lost.
+bool Files::presumes_project(const Value& path) const {
+  if (!world_.process.folder.is_undefined()) return false;
+  return is_name_in_working_folder(path) || (path.is_known_string() && path.size > 0) ||
+         (world_.control.family() == Family::kShell && !(path.is_text() && path.text().starts_with(hole::kProject)));
+}
+
 Value Files::absolute(const Value& path) {
   const Value texts = world_.machine.text_of(path);
-  const bool is_listed_name =
-      path.is_text() && path.text() == hole::kUnknown && heap_.taints.has(heap_.taints.sources(path.taint), kListed);
-  // A library runs in its user's project. A computed path is relative only where its start was lost.
-  const bool is_in_project =
-      world_.process.folder.is_undefined() &&
-      (is_listed_name || (path.is_known_string() && path.size > 0) || world_.control.family() == Family::kShell);
   const std::string_view folder = world_.process.folder.is_text() ? world_.process.folder.text()
-                                  : is_in_project                 ? hole::kProject
+                                  : presumes_project(path)        ? hole::kProject
                                                                   : hole::kUnknown;
-  if (is_listed_name) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), path.taint);
+  if (is_name_in_working_folder(path)) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), path.taint);
   Value result;
   for (const Value& text : texts.alternatives()) {
     const Value one =
@@ -254,7 +261,9 @@ void Files::write(const Value& path, const Value& content, Site site) {
     // A function that saves a download and uses it is not given what another one saved there.
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
     if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);
-    if (is_new && choice.text().starts_with(hole::kUnknown)) nameless_.emplace_back(choice.text());
+    // Another function may well be called in another folder.
+    const bool is_relative = choice.text().starts_with(hole::kProject) && presumes_project(path);
+    if (is_new && (is_relative || choice.text().starts_with(hole::kUnknown))) nameless_.emplace_back(choice.text());
   }
 }
 
@@ -304,7 +313,9 @@ Value Files::list(const Value& path, Site site, bool whole_paths) {
   const bool is_private = folder.is_text() && (folder.text().starts_with(hole::kHome) || folder.text() == "/");
   const Taint found = heap_.taints.merge(test(folder, site).taint,
                                          is_private ? world_.control.mark("host.file.names", site, folder.text()) : 0);
-  const Value name = Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), found));
+  const Taint here = known_text(path) == "." || known_text(path) == "./" ? world_.control.mark(kListedHere, {}) : 0;
+  const Value name =
+      Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), heap_.taints.merge(found, here)));
   names.object->taint = heap_.taints.only(name.taint, label::kProbe);
   heap_.store_unknown(names.object,
                       whole_paths ? append_text(heap_, append_text(heap_, folder, Heap::literal("/")), name) : name);

@@ -19,7 +19,7 @@ class Files {
   bool has_written() const { return !written_.empty(); }
   bool has_written(std::string_view path) const { return written_.contains(path); }
 
-  // Two paths that start with an unknown are taken for one only within one run.
+  // Two paths that are relative in called code, or start with an unknown, are taken for one only within one run.
   void forget_nameless();
 
   static bool names_input(std::string_view path);
@@ -40,6 +40,8 @@ class Files {
   Taint listing_of(const Value& folder);
 
  private:
+  bool is_name_in_working_folder(const Value& path) const;
+  bool presumes_project(const Value& path) const;
   Taint labels_of_search(Taint path, Site site);
   void share(std::string_view path, const Value& content);
 

@@ -106,8 +106,12 @@ void emit_fact(World& world, const Call& call, Taint labels) {
   std::vector<RoleValue> roles;
   for (const std::string& name : world.models.vocabulary().fact(model.fact)->roles) {
     Value value = role_of(world, call, name);
-    if (roles.empty() && value.is_undefined())
-      value = Heap::literal(model.with.empty() ? world.apis[call.api].path : model.with);
+    const bool is_described = roles.empty() && value.is_undefined();
+    if (is_described) value = Heap::literal(model.with.empty() ? world.apis[call.api].path : model.with);
+    // The model's words for what is loaded lie in no project.
+    const Restore folder(world.process.folder, is_described && world.process.folder.is_undefined()
+                                                   ? Heap::literal(hole::kUnknown)
+                                                   : world.process.folder);
     if (name == "path") value = world.files.absolute(value);
     roles.push_back({name, name == "content" && labels != 0 ? Value::unknown(labels) : value});
   }

@@ -186,6 +186,18 @@ Value Processes::run_line(const Value& line, const Launch& launch, Language lang
 
 Value Processes::run_command(const std::vector<Value>& words, const Launch& launch) {
   if (words.empty()) return {};
+  // As in `win32 ? "/c" : "-c"`: each option makes a command of its own.
+  const auto is_option = [](const Value& word) {
+    return word.is_known_string() && word.size == 2 && contains("-/", word.text().substr(0, 1));
+  };
+  if (words.size() > 2 && words[1].is_choice() && std::ranges::all_of(words[1].alternatives(), is_option)) {
+    Value output;
+    for (std::vector<Value> command = words; const Value& option : words[1].alternatives()) {
+      command[1] = option;
+      output = heap_.join(output, run_command(command, launch));
+    }
+    return output;
+  }
   const Value programs = world_.machine.text_of(words[0]);
   if (world_.control.family() != Family::kShell) run_lost_lines(programs, launch);
   const auto picked = picked_by_probe(programs);
@@ -259,8 +271,16 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);
   }
   // Any command may print what it is given, the files that it is pointed at included.
-  if (labels == 0 && program.is_known_string() && file == nullptr)
-    labels = world_.control.mark(label::kHostOutput, site, line.alternatives()[0].text());
+  // A filter tells no more of the host than its input does.
+  const Vocabulary& vocabulary = world_.models.vocabulary();
+  const std::string_view whole = line.alternatives()[0].text();
+  const bool is_filter =
+      vocabulary.pattern("filter")->matches(whole) && !vocabulary.pattern("filter-with-source")->matches(whole) &&
+      (!launch.input.is_undefined() ||
+       (!arguments.empty() &&
+        world_.files.own_file(world_.files.absolute(arguments.back()).alternatives()[0].text()) != nullptr));
+  if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter)
+    labels = world_.control.mark(label::kHostOutput, site, whole);
   Taint taint =
       heap_.taints.merge(heap_.taints.merge(labels, heap_.taints.possible(line.taint)), heap_.deep_taint(launch.input));
   for (const Value& word : arguments) {

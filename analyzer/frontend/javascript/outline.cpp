@@ -7,6 +7,7 @@
 #include <array>
 
 #include "analyzer/frontend/javascript/tokens.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward::frontend::js {
 namespace {
@@ -165,6 +166,11 @@ class Skimmer {
   // The grammar refuses reserved words as the names of exports, and inserts no semicolon before a name like `in_use`.
   bool passes_for_keyword(std::string_view word) const {
     if (open_.back().role == Role::kSpecifiers) return word[0] >= 'a' && word[0] <= 'z' && word != "as";
+    // It declares a resource only before a name.
+    if (word == "using") {
+      const size_t next = text_.substr(0, at_ + 64).find_first_not_of(" \t", at_ + word.size());
+      return next != std::string_view::npos && contains("=.,;()[|&?:", text_.substr(next, 1));
+    }
     if (!starts_line_ || word.size() <= 2 || !word.starts_with("in")) return false;
     return word.starts_with("instanceof") ? word != "instanceof" : static_cast<signed char>(word[2]) < 'a';
   }

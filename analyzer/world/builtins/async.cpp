@@ -164,6 +164,9 @@ Taint delay_of(World& world, const Call& call) {
   double seconds = to_number(given).value_or(0) / unit;
   if (const std::string_view text = known_text(given); text.size() > 1 && contains("mhd", text.substr(text.size() - 1)))
     seconds = 60;
+  // The time that is left until a day.
+  if (const Taint day = world.heap.taints.only(world.heap.taints.decisions(given.taint), label::kDate); day != 0)
+    return day;
   if (world.heap.taints.has(given.taint, "host.random"))
     return world.control.mark(label::kDelay, call.site, "a random length");
   return seconds >= kLongDelaySeconds ? world.control.mark(label::kDelay, call.site, number_text(seconds) + " seconds")

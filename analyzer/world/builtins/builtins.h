@@ -67,6 +67,13 @@ void note_replacement(World& world, const Value& pattern, const Value& replaceme
 Outcome regex_split(World& world, const Value& regex, const Value& subject);
 inline bool is_regex(const Value& value) { return value.as<Regex>() != nullptr; }
 
+// What a desktop is asked to open is mostly an address for a browser, so an answer that names it only may be a command.
+inline Value as_opened(World& world, Value word) {
+  if (!word.is_known_string() && !word.is_choice() && !word.is_object())
+    word.taint = world.heap.taints.possible(word.taint);
+  return word;
+}
+
 // The labels that decoding gives. What the package has just encoded itself was in plain sight.
 Taint concealment_of(World& world, Taint data, std::string_view encoding, Site site);
 

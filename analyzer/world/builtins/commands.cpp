@@ -171,12 +171,14 @@ Outcome run_rest(World& world, const Call& call) {
   std::span<const Value> words = words_of(call);
   words = words.subspan(options_end(call, words));
   Launch launch = *call.launch;
-  launch.detached = launch.detached || call.model->with == "detached";
+  const bool opens = call.model->with == "opener";
+  const bool detaches = opens || call.model->with == "detached";
+  launch.detached = launch.detached || detaches;
   if (call.model->with == "second" && !words.empty()) words = words.subspan(1);
   const bool is_library = call.model->with == "library";
   const auto is_setting = [&](std::string_view word) {
     const bool is_windows_option = word.empty() || (word[0] == '/' && word.size() <= 5 && word.rfind('/') == 0);
-    return contains(word, "=") || ((call.model->with == "detached" || is_library) && is_windows_option);
+    return contains(word, "=") || ((detaches || is_library) && is_windows_option);
   };
   while (!words.empty() && is_setting(word_text(words[0]))) words = words.subspan(1);
   if (words.empty() && call.model->with == "or-shell" && !launch.input.is_undefined())
@@ -185,6 +187,10 @@ Outcome run_rest(World& world, const Call& call) {
     return call.model->with == "environment" ? Value::unknown(world.control.mark(label::kEnvironment, call.site))
                                              : Value();
   std::vector<Value> command(words.begin(), words.end());
+  if (opens && !runs_by_itself(world.control.phase())) {
+    if (world.models.vocabulary().pattern("media-file")->matches(word_text(command[0]))) return Value();
+    command[0] = as_opened(world, command[0]);
+  }
   // rundll32 takes the function's name after a comma.
   if (const std::string_view file = word_text(command[0]); is_library && contains(file, ","))
     command[0] = world.heap.text(file.substr(0, file.find(',')), command[0].taint);

@@ -12,7 +12,8 @@ Outcome make_date(World& world, const Call& call) {
   if (call.args.empty() && call.keywords.empty() && call.rest.is_undefined())
     return result_of(world, call, world.control.mark(label::kDate, call.site));
   const Value date = result_of(world, call, world.calls.argument_taint(call));
-  std::vector<Value> parts = call.args;
+  if (call[0].instance() != nullptr) date.instance()->text = call[0].instance()->text;
+  std::vector<Value> parts = call[0].is_list() ? call[0].object->items : call.args;
   for (const auto& [name, part] : call.keywords) parts.push_back(part);
   if (parts.size() >= 2 && parts[0].is_number() && parts[1].is_number()) {
     const double month = parts[1].number + (call.model->with == "months-from-zero" ? 1 : 0);

@@ -66,7 +66,8 @@ Outcome path_part(World& world, const Call& call) {
     return world.heap.list({each_text(world, subject, folder_text), each_text(world, subject, basename_of)});
   }
   if (part == "home" && known_text(subject) == "~")
-    return Heap::literal(hole::kHome, world.control.mark("identity.home", call.site));
+    return Heap::literal(hole::kHome, world.heap.taints.merge(world.control.mark("identity.home", call.site),
+                                                              world.control.mark("probe.path", call.site)));
   if (part == "ancestors") {
     constexpr size_t kLevels = 6;
     std::vector<Value> folders = {each_text(world, subject, folder_text)};
@@ -210,6 +211,9 @@ Outcome copy_files(World& world, const Call& call) {
     target = sources.back();
     sources.pop_back();
   }
+  if (target.is_text() && target.text().ends_with('/') && call.model->with == "last" && sources.size() == 1 &&
+      sources[0].is_text())
+    target = heap.concat(target, Heap::literal(basename_of(sources[0].text())));
   if (const Value format = role_of(world, call, "format"); format.is_known_string() && !target.is_undefined()) {
     const std::string_view name = format.text();
     const std::string ending = name.size() > 3 ? fmt::format(".tar.{}", replace_all(name.substr(0, 2), "bz", "bz2"))
@@ -255,6 +259,8 @@ Outcome delete_files(World& world, const Call& call) {
     }
     if (path.is_undefined()) continue;
     path = world.heap.tainted(path, given.taint);
+    if (const Value folder = role_of(world, call, "folder"); !folder.is_undefined())
+      path = *join_parts(world, {.site = call.site, .args = {folder, path}, .model = call.model});
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }

@@ -181,9 +181,27 @@ Outcome end_process(World& world, const Call&) {
   return Value();
 }
 
+// With "receiver", it is a method that many values have, and a comparison only where a probe takes part.
 Outcome compare_values(World& world, const Call& call) {
   world.control.note_unknown();
+  if (call.model->with == "receiver") {
+    const Taint compared = world.machine.compare(call.self, call[0], call.site);
+    return world.heap.taints.decisions(compared) != 0 && call.args.size() == 1 ? Outcome(Value::unknown(compared))
+                                                                               : std::nullopt;
+  }
   return Value::unknown(world.machine.compare(call[0], call[1], call.site));
+}
+
+// A question that a person answers with yes or no.
+Outcome ask_consent(World& world, const Call& call) {
+  world.control.note_unknown();
+  return Value::unknown(world.heap.taints.compared(world.control.mark(label::kPrompt, call.site), "yes"));
+}
+
+// It throws unless the answer reports success.
+Outcome check_answer(World& world, const Call& call) {
+  world.control.note_tested(call.self);
+  return std::nullopt;
 }
 
 // With "comparison", of its first two arguments.
@@ -250,7 +268,8 @@ Value start_child(World& world, const Call& call, const Value& command, std::spa
     words.push_back(Heap::literal(path.substr(path.rfind('.') + 1)));
   // These calls also take an open file in place of a path.
   const bool is_descriptor = form == "named" && command.instance() != nullptr && !command.instance()->text.is_text();
-  append_words(world, is_descriptor ? heap.text(fmt::format("/proc/self/fd/{}", hole::kUnknown)) : command, words);
+  const Value started = form == "opener" ? as_opened(world, command) : command;
+  append_words(world, is_descriptor ? heap.text(fmt::format("/proc/self/fd/{}", hole::kUnknown)) : started, words);
   for (const Value& more : arguments) append_words(world, more, words);
   // The first of its arguments is only the name that the program goes by.
   if (form == "named" && words.size() > 1) words.erase(words.begin() + 1);
@@ -374,7 +393,8 @@ std::span<const NamedBuiltin> runtime_builtins() {
       {"effect.spawn", spawn_child},      {"drive", drive_given, true},
       {"drive.command", drive_command},   {"produce", produce_value},
       {"describe", describe_value, true}, {"uname", describe_system},
-      {"assert", assert_truth},           {"wraps", copy_name, true},
+      {"assert", assert_truth},           {"confirm", ask_consent},
+      {"check-answer", check_answer},     {"wraps", copy_name, true},
       {"compare", compare_values},        {"signal", send_signal},
   };
   return kBuiltins;
