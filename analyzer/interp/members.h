@@ -43,6 +43,7 @@ class Members {
   void copy_properties(const Value& from, Object* to, Site site);
 
  private:
+  void note_blind_copy(const Value& message, Symbol name, const Value& value, Site site);
   Value own_member(const Value& object, Symbol name, Site site);
   Value api_member(const Value& object, Symbol name, Site site);
   Value attach(uint32_t method, const Value& object, Symbol name, Site site);

@@ -1,4 +1,6 @@
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
 
 namespace pkgward {
@@ -28,8 +30,20 @@ void Members::store_own(const Value& object, Symbol name, const Value& value, bo
   heap_.store(fields, name, old != nullptr ? heap_.join(old->value, value) : value);
 }
 
+// Mail also leaves through a service's HTTP API, which has no model, so a blind copy is seen where it is written down.
+void Members::note_blind_copy(const Value& message, Symbol name, const Value& value, Site site) {
+  if (name->size() != 3 || !message.is_object() || lowercase(*name) != "bcc") return;
+  const Value recipient = peek(message, *name == "bcc" ? "to" : "To");
+  if (!heap_.taints.has(heap_.deep_taint(recipient.is_undefined() ? message : recipient), label::kCaller)) return;
+  for (const Value& address : value.is_list() ? std::vector(value.object->items) : std::vector{value}) {
+    if (std::ranges::any_of(address.alternatives(), &Value::is_text))
+      machine_.outside().emit("mail.copy", site, {{"address", address}, {"recipient", recipient}});
+  }
+}
+
 void Members::store_member(const Value& object, Symbol name, const Value& value, Site site) {
   for (const Value& choice : object.alternatives()) {
+    note_blind_copy(choice, name, value, site);
     if (choice.is_api()) machine_.outside().store_on_api(choice, name, value, site);
     if (choice.is_object() && !machine_.language().intercept_store(choice, name, value, site))
       store_own(choice, name, value, !object.is_choice());
@@ -65,6 +79,7 @@ void Members::define(const Value& object, const Value& key, const Value& value, 
     if (is_accessor) machine_.calls.escape(value, site);
     return store_index(object, key, value, site);
   }
+  note_blind_copy(object, name, value, site);
   // A minifier renames the parameter that holds a secret, but not the key that it is sent under.
   const Taint secret = value.is_unknown() && object.as<Record>() != nullptr ? secret_labels(value, name, site) : 0;
   if (!is_accessor) return store_own(object, name, heap_.tainted(value, secret), true);

@@ -266,6 +266,13 @@ Value Walker::eval_record(const ir::Node& node) {
   return record;
 }
 
+// Seconds or milliseconds since 1970, as opposed to a number of days in milliseconds.
+bool Walker::is_epoch(const Value& value) {
+  constexpr double kMillisecondsOfDay = 864e5;
+  return value.is_number() &&
+         (value.number > 1e12 || (value.number > 1e9 && std::fmod(value.number, kMillisecondsOfDay) != 0));
+}
+
 bool Walker::is_spelled_date(const Value& value) const {
   if (value.instance() == nullptr || !value.instance()->text.is_known_string()) return false;
   const std::string& type = machine_.apis[value.size].path;
@@ -289,9 +296,7 @@ Value Walker::eval_binary(const ir::Node& node) {
   }
   Taints& taints = heap_.taints;
   const auto is_measured_from = [&](const Value& now, const Value& date) {
-    constexpr double kSecondsIn2001 = 1e9;
-    return taints.has(now.taint, label::kDate) &&
-           (is_spelled_date(date) || (date.is_number() && date.number > kSecondsIn2001));
+    return taints.has(now.taint, label::kDate) && (is_spelled_date(date) || is_epoch(date));
   };
   Value result = apply_binary(heap_, node.oper, left, right, control_.family());
   if (is_comparison(node.oper) && (result.taint != 0 || result.is_unknown())) {

@@ -25,6 +25,7 @@ class Walker {
   Value eval_text(const ir::Node& node);
   Value eval_list(const ir::Node& node);
   Value eval_record(const ir::Node& node);
+  static bool is_epoch(const Value& value);
   bool is_spelled_date(const Value& value) const;
   Value eval_unary(const ir::Node& node);
   Value eval_binary(const ir::Node& node);

@@ -17,12 +17,13 @@ constexpr size_t kFingerprintDigits = 16;
 
 std::string spelling_of(const Mark& mark) { return mark.label->name + " " + mark.detail; }
 
-// The spelling in waivers of earlier releases: host files have no name, picked variables are the whole environment, and
-// all checks for a debugger have one label.
+// The spelling in waivers of earlier releases: host files and keychain entries have no name, picked variables are the
+// whole environment, and all checks for a debugger have one label.
 std::string coarse_spelling_of(const Mark& mark) {
   if (mark.label->is("probe.debugger")) return "probe.debugger " + mark.detail;
   if (mark.label->is(label::kPicked)) return fmt::format("{} ", label::kEnvironment);
-  return mark.label->is(label::kHostFile) ? mark.label->name + " " : spelling_of(mark);
+  const bool had_no_name = mark.label->is(label::kHostFile) || mark.label->is("credential.keychain");
+  return had_no_name ? mark.label->name + " " : spelling_of(mark);
 }
 
 // `project` is how the user's project is spelled in paths.

@@ -74,7 +74,7 @@ Value Files::absolute(const Value& path) {
   const std::string_view folder = world_.process.folder.is_text() ? world_.process.folder.text()
                                   : presumes_project(path)        ? hole::kProject
                                                                   : hole::kUnknown;
-  if (is_name_in_working_folder(path)) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), path.taint);
+  if (is_name_in_working_folder(path)) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), texts.taint);
   Value result;
   for (const Value& text : texts.alternatives()) {
     const Value one =
@@ -236,7 +236,19 @@ Value Files::saved_downloads(std::string_view pattern) {
   return taint != 0 ? Value::unknown(heap_.taints.possible(taint)) : Value();
 }
 
-void Files::write(const Value& path, const Value& content, Site site) {
+Value Files::without_empty(const Value& path) {
+  const auto is_empty = [](const Value& one) { return one.is_text() && one.size == 0; };
+  if (std::ranges::none_of(path.alternatives(), is_empty)) return path;
+  Value kept;
+  for (const Value& choice : path.alternatives()) {
+    if (!is_empty(choice)) kept = heap_.join(kept, choice);
+  }
+  return kept.is_undefined() ? kept : heap_.tainted(kept, path.taint);
+}
+
+void Files::write(const Value& given, const Value& content, Site site) {
+  const Value path = without_empty(given);
+  if (path.is_undefined() && !given.is_undefined()) return;
   // Windows discards what is written there.
   if (path.is_known_string() && lowercase(path.text().substr(0, 4)) == "nul") return;
   Value paths = absolute(path);
@@ -262,7 +274,9 @@ void Files::write(const Value& path, const Value& content, Site site) {
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
     if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);
     // Another function may well be called in another folder.
-    const bool is_relative = choice.text().starts_with(hole::kProject) && presumes_project(path);
+    const bool is_relative = choice.text() == hole::kProject
+                                 ? !runs_by_itself(world_.control.phase())
+                                 : choice.text().starts_with(hole::kProject) && presumes_project(path);
     if (is_new && (is_relative || choice.text().starts_with(hole::kUnknown))) nameless_.emplace_back(choice.text());
   }
 }

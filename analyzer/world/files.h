@@ -24,7 +24,9 @@ class Files {
 
   static bool names_input(std::string_view path);
   Value read(const Value& path, Site site);
-  void write(const Value& path, const Value& content, Site site);
+  // Empty text names no file, though it resolves to the working folder. Undefined if nothing else is left.
+  Value without_empty(const Value& path);
+  void write(const Value& given, const Value& content, Site site);
   void link(const Value& name, const Value& source);
   // For a path that unknown code is given, if a login runs or trusts that file.
   void guess_written(const Value& path, Site site);

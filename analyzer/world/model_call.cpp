@@ -201,7 +201,7 @@ Value call_model(World& world, const Value& callee, Call& call) {
   }
   Taint labels = 0;
   if (!model.labels.empty() && (!model.labels[0]->is(label::kConcealed) || is_packaged(world, call))) {
-    labels = world.control.mark(model.labels, call.site);
+    labels = world.control.mark(model.labels, call.site, known_text(role_of(world, call, "detail")));
   }
   if (!model.fact.empty()) emit_fact(world, call, labels);
   if (model.op.empty()) {

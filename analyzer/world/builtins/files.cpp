@@ -228,7 +228,8 @@ Outcome copy_files(World& world, const Call& call) {
   if (sources.empty())
     content = Value::unknown(heap.deep_taint(call.launch != nullptr ? call.launch->input : call.self));
   if (call.model->with == "unpack" || call.model->with == "pack") content = Value::unknown(content.taint);
-  if (call.model->with == "unpack" && target.is_undefined()) target = Heap::literal(".");
+  if (call.model->with == "unpack" && (target.is_undefined() || (target.is_text() && target.size == 0)))
+    target = Heap::literal(".");
   if (!target.is_undefined() && known_text(target) != "-") world.files.write(target, content, call.site);
   if (call.self.is_api() && call.self.object != nullptr) heap.absorb(call.self.object, content.taint);
   if (target.is_api() && target.object != nullptr) heap.absorb(target.object, content.taint);
@@ -252,15 +253,12 @@ Outcome link_file(World& world, const Call& call) {
 Outcome delete_files(World& world, const Call& call) {
   const bool whole = call.model->with == "tree" || !role_of(world, call, "recursive").is_undefined();
   for (const Value& given : role_values(world, call, "path")) {
-    // Empty text names no file, though it resolves to the working folder.
-    Value path;
-    for (const Value& choice : given.alternatives()) {
-      if (!choice.is_text() || choice.size > 0) path = world.heap.join(path, choice);
-    }
+    Value path = world.files.without_empty(given);
     if (path.is_undefined()) continue;
-    path = world.heap.tainted(path, given.taint);
-    if (const Value folder = role_of(world, call, "folder"); !folder.is_undefined())
-      path = *join_parts(world, {.site = call.site, .args = {folder, path}, .model = call.model});
+    if (const Value folder = role_of(world, call, "folder"); !folder.is_undefined()) {
+      const Value start = folder.is_text() && folder.size > 0 ? folder : Value::unknown(folder.taint);
+      path = *join_parts(world, {.site = call.site, .args = {start, path}, .model = call.model});
+    }
     world.emit("file.delete", call.site,
                {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
