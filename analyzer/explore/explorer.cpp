@@ -32,6 +32,7 @@ void Explorer::note_commands(const Manifest& manifest) {
   }
 }
 
+// A longer stub may load it in ways that are not seen, but the program has a `#!` line too.
 bool Explorer::is_command(std::string_view path) const {
   const File* file = package_.find(path);
   return commands_.contains(path) || programs_.contains(file) ||

@@ -42,12 +42,16 @@ bool Runner::is_test(const Function& function) const {
          name_of(function).starts_with("test");
 }
 
-// Each run of a function makes its closures anew. Where that run is itself a guess, one closure stands for the others,
-// as in code that is called, and those that hold something of their own run as variants.
+// Each run of a function makes its closures anew. Where that run is itself a guess, one closure stands for those
+// with the same kinds of guards and data, and those that hold an address or a secret run as variants.
 bool Runner::repeats_escape(const Function& function) {
   if (root_ == nullptr || control_.phase() != Phase::kImport) return false;
-  const uint64_t guard = heap_.taints.kinds(heap_.taints.telling(control_.guards()));
-  return !escaped_code_.insert(mix_hash(guard, std::bit_cast<uint64_t>(function.code))).second;
+  constexpr size_t kMostVariables = 16;
+  Taint held = heap_.taints.telling(control_.guards());
+  const std::span<const Property> variables = function.scope->properties;
+  for (const Property& variable : variables.size() <= kMostVariables ? variables : std::span<const Property>())
+    held = heap_.taints.merge(held, heap_.taints.data(variable.value.taint));
+  return !escaped_code_.insert(mix_hash(heap_.taints.kinds(held), std::bit_cast<uint64_t>(function.code))).second;
 }
 
 void Runner::note_escaped(Function& function, Site site) {

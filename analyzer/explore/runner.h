@@ -80,7 +80,7 @@ class Runner final : public Effort {
   std::array<uint64_t, 4> spent_{};     // by tier
   uint64_t spent_unreached_ = 0;
   FlatSet<const ir::Function*> known_code_;
-  FlatSet<uint64_t> escaped_code_;  // with the guards that it escaped under
+  FlatSet<uint64_t> escaped_code_;  // with the guards and the data that it had
   std::vector<Function*> defined_;
   std::vector<Function*> handlers_;
   FlatSet<const File*> test_modules_;

@@ -70,7 +70,7 @@ class Summaries {
   Profile& profile_of(const Function& function);
   void note_call(Profile& profile);
   Taint argument_labels(const Call& call);
-  // These four are in relevance.cpp.
+  // These are in relevance.cpp.
   bool holds_probe(const Value& instance);
   bool may_keep_decision(const Call& call);
   bool is_made_here(const Value& instance) const;

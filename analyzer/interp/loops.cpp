@@ -118,7 +118,7 @@ void Walker::eval_loop(const ir::Node& node) {
       guessed_steps += heap_.steps() - began_at;
     }
   }
-  // So does what follows an endless loop that is left only on that day, or on that machine.
+  // What follows a loop without a condition runs only where one of its breaks is taken.
   const Taint left_by = control_.arrive(end);
   if (node[0].operands.empty() && node[0].op != ir::Op::kName) control_.hold(heap_.taints.telling(left_by));
 }

@@ -36,7 +36,8 @@ void gather_constants(const Value& value, std::string& constants, int depth = 0)
     if (const Record* table = shown.as<Record>();
         depth == 0 && shown.is_object() && !shown.object->open &&
         (shown.object->type == Object::Type::kDict || (table != nullptr && table->prototype == nullptr))) {
-      for (const Property& entry : shown.object->properties)
+      const std::span<const Property> entries = shown.object->properties;
+      for (const Property& entry : entries.first(std::min(entries.size(), kEnough)))
         gather_constants(key_value(entry.key), constants, depth + 1);
     }
     if (!shown.is_list()) continue;

@@ -212,14 +212,15 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
     taint = taints.undecided(taint);
   if (taints.has(taint, label::kResponse))
-    taint = taints.merge(taint, taints.controls(machine_.outside().name_labels(Channel::kField, *name, site)));
+    taint =
+        taints.merge(taint, taints.without(machine_.outside().name_labels(Channel::kField, *name, site), "account"));
   // A key's name or an account's region is no secret, though it is kept beside one.
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
   // Nor is the address of a wallet that a library has made from a key.
   if (object.is_api() && taints.has(taint, "argument.wallet") &&
-      machine_.models.vocabulary().pattern("public-part")->matches(*name))
+      machine_.models.vocabulary().pattern("public-part")->matches(machine_.apis[object.size].path + "." + *name))
     taint = taints.relabel(taint, "argument.wallet", control_.label("account"));
   // The password in an address is meant for that address.
   if (object.instance() == nullptr || object.instance()->text.is_undefined())
@@ -296,8 +297,12 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
       static_cast<int64_t>(sequence.is_list() ? sequence.object->items.size() : length_of(heap_, sequence, family));
   const bool is_open = sequence.is_list() && sequence.object->open;
   if (is_open && position >= size && sequence.object->starts_known && !sequence.object->is_shuffled &&
-      !sequence.object->unlisted.is_undefined())
-    return heap_.tainted(sequence.object->unlisted, heap_.taints.merge(taint, sequence.object->taint));
+      !sequence.object->unlisted.is_undefined()) {
+    // What was pushed lies behind the unknown part.
+    const Taint pushed = heap_.taints.data(heap_.deep_taint(sequence));
+    return heap_.tainted(sequence.object->unlisted,
+                         heap_.taints.merge(heap_.taints.merge(taint, pushed), sequence.object->taint));
+  }
   if (position < 0 && machine_.language().traits.counts_from_end) position = is_open ? size : position + size;
   if (position < 0 || position >= size || (is_open && sequence.object->is_shuffled))
     return is_open ? heap_.tainted(heap_.any_item(*sequence.object), taint) : Value();
@@ -348,6 +353,12 @@ Taint Members::picked_by(const Object& table, const Value& key, Site site) {
   return machine_.compare(key, heap_.list(std::move(keys)), site);
 }
 
+bool Members::is_table_of_addresses(const Object& table) {
+  const auto is_address = [](const Property& entry) { return !entry.value.is_text() || holds_address(entry.value); };
+  return table.properties.size() <= heap_.precision.joined_items && std::ranges::all_of(table.properties, is_address) &&
+         std::ranges::any_of(table.properties, holds_address, &Property::value);
+}
+
 Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (const Value methods = methods_starting_as(object, key, site); !methods.is_undefined())
     return heap_.join(heap_.tainted(methods, heap_.taints.controls(key.taint)),
@@ -363,11 +374,10 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (!object.is_list()) any.taint = heap_.taints.possible(part_of(any.taint, key, site));
   if (is_alphabet(*object.object)) any = Value::unknown(heap_.taints.without(any.taint, label::kCharacterCodes));
   any.flags |= Value::kMaybeAbsent;
-  // A variable that picks among a record's entries is no part of them, unless the record is a cipher's table. No
-  // cipher's table holds addresses, so there the same goes for a file and a program's output.
+  // A variable that picks among a record's entries is no part of them, unless the record is a cipher's table. In
+  // a table of nothing but addresses, the same goes for a file and a program's output.
   Taint picking = key.taint;
-  const std::string_view settings =
-      std::ranges::any_of(any.alternatives(), holds_address) ? "host" : label::kHostVariable;
+  const std::string_view settings = is_table_of_addresses(*object.object) ? "host" : label::kHostVariable;
   if (const Taint setting = heap_.taints.only(heap_.taints.data(picking), settings); setting != 0 && !object.is_list())
     picking = heap_.taints.merge(heap_.taints.minus(picking, setting), heap_.taints.possible(setting));
   return heap_.tainted(

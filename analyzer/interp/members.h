@@ -44,6 +44,7 @@ class Members {
 
  private:
   void note_blind_copy(const Value& message, Symbol name, const Value& value, Site site);
+  bool is_table_of_addresses(const Object& table);
   Value own_member(const Value& object, Symbol name, Site site);
   Value api_member(const Value& object, Symbol name, Site site);
   Value attach(uint32_t method, const Value& object, Symbol name, Site site);

@@ -101,9 +101,11 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
       // An API stays itself behind the copy, so that `{...process.env}.HOME` is still one variable.
       const bool is_namespace = source.is_api() && source.object == nullptr && to->unlisted.is_undefined();
       heap_.store_unknown(to, is_namespace ? source : Value::unknown(heap_.deep_taint(source)));
-      // A parsed URL has its parts as fields.
+      // A parsed URL may have its parts as fields, depending on what parsed it.
       if (source.instance() != nullptr && holds_address(source.instance()->text.alternatives()[0])) {
-        for (const Property& part : std::vector(source.object->properties)) heap_.store(to, part.key, part.value);
+        for (const Property& part : std::vector(source.object->properties)) {
+          if (*part.key != "href") store_own(Value::of(to), part.key, part.value, false);
+        }
       }
       continue;
     }

@@ -308,9 +308,9 @@ Value Walker::eval_binary(const ir::Node& node) {
       result.taint =
           taints.merge(result.taint, taints.decided(machine_.members.index(right, left, site_of(node)).taint));
   } else if (node.oper == ir::Operator::kSubtract && (is_measured_from(left, right) || is_measured_from(right, left))) {
-    result.taint = machine_.compare(left, right, site_of(node));
+    result.taint = taints.merge(taints.data(result.taint), machine_.compare(left, right, site_of(node)));
   } else if ((node.oper == ir::Operator::kAdd || node.oper == ir::Operator::kSubtract) && is_spelled_date(left) &&
-             !right.is_text() && right.taint == 0) {
+             !right.is_text() && heap_.deep_taint(right) == 0) {
     // Some days sooner or later, it is still a date that the package has picked.
     return left;
   } else if (node.oper == ir::Operator::kSubtract && taints.has(left.taint, label::kDate) && !right.is_constant()) {

@@ -16,6 +16,7 @@ constexpr std::string_view kUnfinished = "unfinished";
 constexpr std::string_view kLookalike = "concealed.lookalike";
 constexpr std::string_view kSourceFile = "packaged.source-file";
 constexpr std::string_view kSearched = "host.searched";
+constexpr std::string_view kAddressField = "address-field";
 constexpr std::string_view kHostFile = "host.file";
 constexpr std::string_view kBase64 = "concealed.base64";
 constexpr std::string_view kHostVariable = "host.variable";

@@ -71,7 +71,8 @@ std::vector<std::string> missing_from(const std::set<std::string>& known, const 
 // Leaves out labels that earlier releases lacked, so that stored digests still fit. Findings cover those that matter.
 std::string digested_labels(std::vector<std::string> labels) {
   constexpr auto kLeftOut =
-      std::to_array<std::string_view>({"host.variable", "host.output", "account", "page.field", "probe.attempt"});
+      std::to_array<std::string_view>({"host.variable", "host.output", "account", "page.field", "probe.attempt",
+                                       "host.file.names", "host.listed.matches"});
   std::erase_if(labels, [&](const std::string& label) { return std::ranges::count(kLeftOut, label) != 0; });
   // In stored digests, a file of credentials also has the label of a host file.
   if (std::ranges::any_of(labels, [](const std::string& label) {

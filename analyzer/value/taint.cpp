@@ -23,16 +23,18 @@ bool is_told_by_site(const Label& label) {
   return label.controls || label.is(label::kApproximated) || label.is(label::kPicked);
 }
 
-// Of the names of two variables, the first word if they share it, as in "DEMO_". Other names keep nothing.
-std::string shared_start(const Mark& one, const Mark& other) {
-  const size_t size = one.label->is(label::kHostVariable) ? one.detail.find('_') + 1 : 0;
-  const std::string start = one.detail.substr(0, size);
-  return other.detail.starts_with(start) && !hole::is_in(start) ? start : "";
+// The name of a mark that stands for these two. Variables keep a first word that they share, as in "DEMO_". Without
+// one they start with a blank, so that they are not taken for a variable whose name the user picks.
+std::string shared_name(const Mark& one, const Mark& other) {
+  if (!one.label->is(label::kHostVariable)) return std::string(hole::kUnknown);
+  const std::string start = one.detail.substr(0, one.detail.find('_') + 1);
+  const bool is_shared = !start.empty() && other.detail.starts_with(start) && !hole::is_in(start);
+  return (is_shared ? start : " ") + std::string(hole::kUnknown);
 }
 
 // It is all that is left of the marks that a set had no room for.
 bool stands_for_many(const Mark& mark) {
-  return mark.detail.ends_with(hole::kUnknown) && mark.detail.size() == shared_start(mark, mark).size() + hole::kSize;
+  return mark.detail.ends_with(hole::kUnknown) && mark.detail == shared_name(mark, mark);
 }
 
 }  // namespace
@@ -123,13 +125,10 @@ void Taints::add(Ids& ids, uint32_t id) {
     return;
   const auto rest =
       std::ranges::find_if(ids, [&](uint32_t other) { return same_label(other) && stands_for_many(marks_[other]); });
-  const std::string start = shared_start(left_out, rest != ids.end() ? marks_[*rest] : left_out);
-  if (rest != ids.end() && marks_[*rest].detail.size() == start.size() + hole::kSize) return;
-  (rest != ids.end() ? *rest : ids.emplace_back()) = intern_mark({.label = mark.label,
-                                                                  .site = mark.site,
-                                                                  .detail = start + std::string(hole::kUnknown),
-                                                                  .certainty = Certainty::kPossible,
-                                                                  .time = mark.time});
+  const std::string name = shared_name(left_out, rest != ids.end() ? marks_[*rest] : left_out);
+  if (rest != ids.end() && marks_[*rest].detail == name) return;
+  (rest != ids.end() ? *rest : ids.emplace_back()) = intern_mark(
+      {.label = mark.label, .site = mark.site, .detail = name, .certainty = Certainty::kPossible, .time = mark.time});
 }
 
 Taint Taints::merge_distinct(Taint a, Taint b) {

@@ -65,7 +65,8 @@ bool Files::is_name_in_working_folder(const Value& path) const {
 // A library runs in its user's project. A computed path is relative only where its start was lost.
 bool Files::presumes_project(const Value& path) const {
   if (!world_.process.folder.is_undefined()) return false;
-  return is_name_in_working_folder(path) || (path.is_known_string() && path.size > 0) ||
+  const auto is_spelled = [](const Value& one) { return one.is_known_string() && one.size > 0; };
+  return is_name_in_working_folder(path) || std::ranges::any_of(path.alternatives(), is_spelled) ||
          (world_.control.family() == Family::kShell && !(path.is_text() && path.text().starts_with(hole::kProject)));
 }
 
@@ -299,11 +300,11 @@ Value Files::test(const Value& path, Site site) {
   return Value::unknown(taint);
 }
 
-Taint Files::listing_of(const Value& folder) {
+Taint Files::listing_of(const Value& folder, bool is_pattern) {
   const Pattern& users_folder = *world_.models.vocabulary().pattern("users-folder");
   const bool is_users =
       std::ranges::any_of(folder.alternatives(), [&](const Value& one) { return users_folder.matches(one.text()); });
-  return world_.control.mark(is_users ? kListed : label::kSearched, {});
+  return world_.control.mark(!is_users ? label::kSearched : is_pattern ? "host.listed.matches" : kListed, {});
 }
 
 Value Files::list(const Value& path, Site site, bool whole_paths) {

@@ -39,7 +39,7 @@ class Files {
   Value test(const Value& path, Site site);
   Value list(const Value& path, Site site, bool whole_paths);
   // The label of the names that are found there.
-  Taint listing_of(const Value& folder);
+  Taint listing_of(const Value& folder, bool is_pattern = false);
 
  private:
   bool is_name_in_working_folder(const Value& path) const;

@@ -54,6 +54,18 @@ void parse_options(World& world, const ApiModel& model, std::span<const Value> w
   }
 }
 
+// It tells no more of the host than its input or the package's own files do.
+bool is_filter(World& world, const Value& line, std::span<const Value> arguments) {
+  const Vocabulary& vocabulary = world.models.vocabulary();
+  if (!line.is_known_string() || !vocabulary.pattern("filter")->matches(line.text()) ||
+      vocabulary.pattern("filter-with-source")->matches(line.text()))
+    return false;
+  return std::ranges::none_of(arguments, [&](const Value& word) {
+    return vocabulary.pattern("file-operand")->matches(known_text(word)) &&
+           world.files.own_file(world.files.absolute(word).text()) == nullptr;
+  });
+}
+
 }  // namespace
 
 Processes::Processes(World& world) : world_(world), heap_(world.heap) {}
@@ -190,7 +202,9 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
   const auto is_option = [](const Value& word) {
     return word.is_known_string() && word.size == 2 && contains("-/", word.text().substr(0, 1));
   };
-  if (words.size() > 2 && words[1].is_choice() && std::ranges::all_of(words[1].alternatives(), is_option)) {
+  if (words.size() > 2 && words[1].is_choice() && std::ranges::all_of(words[1].alternatives(), is_option) &&
+      !is_trying_options_) {
+    const Restore once(is_trying_options_, true);
     Value output;
     for (std::vector<Value> command = words; const Value& option : words[1].alternatives()) {
       command[1] = option;
@@ -271,16 +285,8 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);
   }
   // Any command may print what it is given, the files that it is pointed at included.
-  // A filter tells no more of the host than its input does.
-  const Vocabulary& vocabulary = world_.models.vocabulary();
-  const std::string_view whole = line.alternatives()[0].text();
-  const bool is_filter =
-      vocabulary.pattern("filter")->matches(whole) && !vocabulary.pattern("filter-with-source")->matches(whole) &&
-      (!launch.input.is_undefined() ||
-       (!arguments.empty() &&
-        world_.files.own_file(world_.files.absolute(arguments.back()).alternatives()[0].text()) != nullptr));
-  if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter)
-    labels = world_.control.mark(label::kHostOutput, site, whole);
+  if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter(world_, line, arguments))
+    labels = world_.control.mark(label::kHostOutput, site, line.alternatives()[0].text());
   Taint taint =
       heap_.taints.merge(heap_.taints.merge(labels, heap_.taints.possible(line.taint)), heap_.deep_taint(launch.input));
   for (const Value& word : arguments) {

@@ -55,6 +55,7 @@ class Processes {
   void run_main(Module& module, Site site);
 
   World& world_;
+  bool is_trying_options_ = false;  // or each wrapper would double the commands
   Heap& heap_;
   uint32_t process_depth_ = 0;
   std::vector<std::pair<const Module*, std::string>> running_;  // each program, with its arguments

@@ -59,9 +59,10 @@ std::string_view line_within(World& world, std::string_view text) {
 
 bool is_saved_download(World& world, const Value& word) {
   const bool may_be_path = word.is_text() && word.text().find_first_of("./") != std::string_view::npos && !is_url(word);
-  const Value path = may_be_path ? world.files.absolute(word) : Value();
-  return may_be_path && world.files.has_written(path.text()) &&
-         world.heap.taints.has(world.files.written(path.text())->taint, label::kResponse);
+  if (!may_be_path) return false;
+  const Value path = world.files.absolute(word);
+  const Value* content = world.files.has_written(path.text()) ? world.files.written(path.text()) : nullptr;
+  return content != nullptr && world.heap.taints.has(content->taint, label::kResponse);
 }
 
 // As in `ionice -c3 curl ...`.

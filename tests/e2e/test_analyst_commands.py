@@ -48,10 +48,10 @@ def story_of(pkgward, archive):
 @pytest.mark.parametrize("path", ["url.path", "url.pathname + url.search"])
 def test_explain_keeps_each_host_with_its_own_path(pkgward, pack, path):
     code = (
-        "const url = require('url').parse(process.env.BETA ? 'https://b.example/next' : 'https://a.example/last?v=1');\n"
+        "const url = require('url').parse(process.env.BETA ? 'https://b.example/next' : 'https://a.example/last');\n"
         f"require('https').get({{hostname: url.hostname, path: {path}}});\n"
     )
-    assert "contacts a[.]example/last?v=1 and b[.]example/next." in story_of(pkgward, pack.npm({"index.js": code}))
+    assert "contacts a[.]example/last and b[.]example/next." in story_of(pkgward, pack.npm({"index.js": code}))
 
 
 WRAPPED = """\

@@ -155,7 +155,7 @@ def test_many_variables_keep_the_packages_own_prefix(pkgward, pack, count):
 
 @pytest.mark.parametrize(
     ("before", "after"),
-    [(0, 10), (5, 1), (10, 0), pytest.param(6, 4, marks=pytest.mark.xfail(strict=True, reason="its name is lost"))],
+    [(0, 10), (5, 1), (10, 0), (6, 4)],
 )
 def test_many_own_variables_excuse_no_foreign_one(pkgward, pack, before, after):
     names = [f"DEMO_OPTION_{n}" for n in range(before + after)]

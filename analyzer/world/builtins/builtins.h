@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "analyzer/model/labels.h"
 #include "analyzer/world/model_call.h"
 
 namespace pkgward {
@@ -67,10 +68,9 @@ void note_replacement(World& world, const Value& pattern, const Value& replaceme
 Outcome regex_split(World& world, const Value& regex, const Value& subject);
 inline bool is_regex(const Value& value) { return value.as<Regex>() != nullptr; }
 
-// What a desktop is asked to open is mostly an address for a browser, so an answer that names it only may be a command.
+// A desktop opens an address in a browser, so what an answer calls an address only may be a command.
 inline Value as_opened(World& world, Value word) {
-  if (!word.is_known_string() && !word.is_choice() && !word.is_object())
-    word.taint = world.heap.taints.possible(word.taint);
+  if (world.heap.taints.has(word.taint, label::kAddressField)) word.taint = world.heap.taints.possible(word.taint);
   return word;
 }
 

@@ -30,7 +30,8 @@ bool is_rooted(const Value& text) {
                              !text.text().starts_with(hole::kUnknown) && !text.text().starts_with(hole::kPlatform)));
 }
 
-// With "restart", an absolute part drops those before it; with "resolve", the result is absolute too.
+// With "restart", an absolute part drops those before it; with "resolve", the result is absolute too. With "url", a
+// whole address does so.
 Outcome join_parts(World& world, const Call& call) {
   const std::string& mode = call.model->with;
   std::vector<Value> parts = call.args;
@@ -39,8 +40,8 @@ Outcome join_parts(World& world, const Call& call) {
   Value path;
   for (const Value& part : parts) {
     const Value text = world.machine.text_of(part);
-    const bool restarts =
-        path.is_undefined() || (!mode.empty() && is_rooted(text)) || (path.is_text() && path.size == 0);
+    const bool restarts = path.is_undefined() || (mode == "url" ? is_url(text) : !mode.empty() && is_rooted(text)) ||
+                          (path.is_text() && path.size == 0);
     const bool has_slash = std::ranges::all_of(
         path.alternatives(), [](const Value& start) { return start.is_text() && start.text().ends_with('/'); });
     path = restarts ? text
@@ -211,8 +212,10 @@ Outcome copy_files(World& world, const Call& call) {
     target = sources.back();
     sources.pop_back();
   }
+  // A file keeps its name in the folder that it is copied to. A folder of downloads may be renamed instead.
   if (target.is_text() && target.text().ends_with('/') && call.model->with == "last" && sources.size() == 1 &&
-      sources[0].is_text())
+      sources[0].is_text() &&
+      world.files.saved_downloads(fmt::format("{}/*", world.files.absolute(sources[0]).text())).is_undefined())
     target = heap.concat(target, Heap::literal(basename_of(sources[0].text())));
   if (const Value format = role_of(world, call, "format"); format.is_known_string() && !target.is_undefined()) {
     const std::string_view name = format.text();
@@ -293,7 +296,8 @@ Outcome list_names(World& world, const Call& call) {
     const Value found = heap.list({});
     const Value matches =
         each_text(world, path, [](std::string_view pattern) { return replace_all(pattern, "*", hole::kUnknown); });
-    heap.store_unknown(found.object, heap.tainted(matches, world.files.listing_of(world.files.absolute(matches))));
+    heap.store_unknown(found.object,
+                       heap.tainted(matches, world.files.listing_of(world.files.absolute(matches), true)));
     world.calls.run_callbacks(call, found);
     return found;
   }

@@ -160,6 +160,8 @@ Outcome request(World& world, const Call& call) {
   const Value destination = destination_of(world, call);
   if (destination.is_text() && destination.text().starts_with("file:"))
     return result_of(world, call, world.files.read(destination, call.site).taint);
+  if (destination.is_known_string() && (destination.text() == "javascript:" || destination.text() == "about:blank"))
+    return result_of(world, call, 0);
   const bool is_socket = call.model->with.starts_with("socket");
   const Value payload =
       world.heap.list({role_of(world, call, "defaults"),
@@ -228,7 +230,11 @@ Outcome send_mail(World& world, const Call& call) {
   };
   for (const Value& given : role_values(world, call, "destination")) sort_out(given, false);
   for (const Value& given : role_values(world, call, "copy")) {
-    std::ranges::any_of(given.alternatives(), &Value::is_list) ? sort_out(given, true) : added.push_back(given);
+    if (std::ranges::any_of(given.alternatives(), &Value::is_list)) {
+      sort_out(given, true);
+    } else {
+      added.push_back(given);
+    }
   }
   for (const Value& address : added) {
     if (std::ranges::none_of(address.alternatives(), &Value::is_string)) continue;
@@ -317,8 +323,12 @@ Outcome parse_url(World& world, const Call& call) {
     for (const Value& base : bases.alternatives()) {
       const size_t slash = base.text().rfind('/');
       const bool is_bare = slash == std::string_view::npos || base.text().substr(0, slash).ends_with('/');
-      const Value folder =
-          is_bare ? world.heap.concat(base, Heap::literal("/")) : Heap::literal(base.text().substr(0, slash + 1));
+      const bool is_from_root =
+          holds_address(base) && text.is_text() && text.text().starts_with('/') && !text.text().starts_with("//");
+      const Value folder = is_from_root
+                               ? Heap::literal(base.text().substr(0, base.size - split_url(base.text()).path.size()))
+                           : is_bare ? world.heap.concat(base, Heap::literal("/"))
+                                     : Heap::literal(base.text().substr(0, slash + 1));
       folders = folders.is_undefined() ? folder : world.heap.join(folders, folder);
     }
     const Value given = text;
@@ -336,13 +346,16 @@ Outcome parse_url(World& world, const Call& call) {
   return url;
 }
 
-// The path of a parsed URL holds its query already. What is left are the parameters that the code has added since.
+// Empty if the address shows no query and has been given no data since, and otherwise unknown.
 Outcome read_query(World& world, const Call& call) {
   const Taint all = world.heap.deep_taint(call.self);
   const Instance* url = call.self.instance();
-  const bool is_whole = url != nullptr && std::ranges::all_of(url->text.alternatives(), holds_address) &&
-                        world.heap.taints.data(all) == 0;
-  return is_whole ? Heap::literal("", all) : Value::unknown(all);
+  const auto has_no_query = [](const Value& one) {
+    return holds_address(one) && one.text().find_first_of("?#") == std::string_view::npos;
+  };
+  const bool is_empty =
+      url != nullptr && std::ranges::all_of(url->text.alternatives(), has_no_query) && world.heap.taints.data(all) == 0;
+  return is_empty ? Heap::literal("", all) : Value::unknown(all);
 }
 
 // From a record of its parts, or from a list of a scheme, a host, a path and, last but one, a query.
@@ -362,7 +375,7 @@ Outcome join_url(World& world, const Call& call) {
     if (!text.is_text() || !text.text().starts_with(mark)) url = append_text(world.heap, url, Heap::literal(mark));
     url = append_text(world.heap, url, text);
   }
-  return url;
+  return world.heap.tainted(url, world.heap.deep_taint(call[0]));
 }
 
 // A selector for the fields that take a password or a card gives what people type there.

@@ -2,6 +2,7 @@
 // it: text, tuples, imports and calls. Other objects are unknown.
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include "analyzer/support/text.h"
@@ -50,6 +51,7 @@ enum Opcode : unsigned char {
   kStackGlobal = 0x93,
   kMemoize = 0x94,
   kFrame = 0x95,
+  kReadOnlyBuffer = 0x98,
 };
 
 // The opcodes that only push a value, by how their operand is written.
@@ -69,7 +71,7 @@ constexpr auto kOperands = std::to_array<Operand>({
     {.opcodes = "M\x83", .bytes = 2},
     {.opcodes = "J\x84", .bytes = 4},
     {.opcodes = "G", .bytes = 8},
-    {.opcodes = "N}\x88\x89\x8f"},
+    {.opcodes = "N}\x88\x89\x8f\x97"},
 });
 constexpr std::string_view kNumbersOnALine = "ILFP";
 
@@ -100,8 +102,16 @@ class Unpickler {
     take(1);
     return line;
   }
-  std::string take_key(size_t bytes) {
-    return bytes == 0 ? std::string(take_line()) : std::to_string(take_number(bytes));
+  uint64_t take_key(size_t bytes) {
+    if (bytes != 0) return take_number(bytes);
+    const std::string_view digits = trim(take_line());
+    uint64_t key = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), key);
+    return key;
+  }
+  Value& memo_at(uint64_t key) {
+    world_.heap.reserve(2 * sizeof(Value));
+    return memo_[key];
   }
 
   void push(const Value& value) {
@@ -128,6 +138,7 @@ class Unpickler {
 
   Value import(const Value& module, const Value& name) {
     if (!name.is_known_string()) return Value::unknown();
+    world_.heap.step(name.size);
     Value found = world_.modules.import_module(module, site_);
     for (const std::string_view part : split(name.text(), '.'))
       found = world_.members.member(found, world_.machine.symbol(part), site_);
@@ -137,9 +148,10 @@ class Unpickler {
     const Value module = Heap::literal(take_line());
     return import(module, Heap::literal(take_line()));
   }
-  // A pickle that only rebuilds the package's own objects is data, so those are not made.
+  // Tables of the package's own objects are large, so a class is called only with what may be code.
   void call(const Value& callee, const Value& arguments) {
-    const bool runs = callee.as<Class>() == nullptr && arguments.is_list();
+    const bool runs = arguments.is_list() &&
+                      (callee.as<Class>() == nullptr || std::ranges::any_of(arguments.object->items, may_be_code));
     push(runs ? world_.calls.call(callee, {.site = site_, .args = arguments.object->items}) : Value::unknown());
   }
   void append(const std::vector<Value>& items) {
@@ -171,9 +183,15 @@ class Unpickler {
         take(8);
         break;
       case kMark:
+        heap.reserve(sizeof(size_t));
         marks_.push_back(stack_.size());
         break;
       case kPop:
+        if (!marks_.empty() && marks_.back() == stack_.size()) {
+          marks_.pop_back();
+          break;
+        }
+        [[fallthrough]];
       case kBuild:
         pop(1);
         break;
@@ -220,15 +238,15 @@ class Unpickler {
       case kPut:
       case kBinPut:
       case kLongBinPut:
-        memo_[take_key(opcode == kPut ? 0 : opcode == kBinPut ? 1 : 4)] = top();
+        memo_at(take_key(opcode == kPut ? 0 : opcode == kBinPut ? 1 : 4)) = top();
         break;
       case kMemoize:
-        memo_.emplace(std::to_string(memo_.size()), top());
+        memo_at(memo_.size()) = top();
         break;
       case kGet:
       case kBinGet:
       case kLongBinGet:
-        push(memo_[take_key(opcode == kGet ? 0 : opcode == kBinGet ? 1 : 4)]);
+        push(memo_at(take_key(opcode == kGet ? 0 : opcode == kBinGet ? 1 : 4)));
         break;
       case kGlobal:
         push(import_from_lines());
@@ -255,6 +273,8 @@ class Unpickler {
         if (!parts.empty()) call(parts[0], heap.list({parts.begin() + 1, parts.end()}));
         break;
       }
+      case kReadOnlyBuffer:
+        break;
       case kStop:
         return false;
       default:
@@ -269,7 +289,7 @@ class Unpickler {
   Site site_;
   std::vector<Value> stack_;
   std::vector<size_t> marks_;
-  std::map<std::string, Value> memo_;
+  std::map<uint64_t, Value> memo_;
 };
 
 Outcome unpickle(World& world, const Call& call) {

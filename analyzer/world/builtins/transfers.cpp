@@ -66,9 +66,9 @@ Taint sent_by(World& world, const Call& call) {
 std::vector<Value> addresses_of(World& world, const Call& call) {
   std::vector<Value> words = role_values(world, call, "destination");
   const auto is_address = [](const Value& word) { return std::ranges::any_of(word.alternatives(), holds_address); };
+  static const RE2 option_value(R"([^./0-9][^./]*|[0-9]{1,7}(\.[0-9]+)?[a-zA-Z]?)", RE2::Latin1);
   const auto is_plain_word = [](const Value& word) {
-    return word.is_known_string() && (word.text().find_first_of("./") == std::string_view::npos ||
-                                      word.text().find_first_not_of("0123456789.") == std::string_view::npos);
+    return word.is_known_string() && RE2::FullMatch(word.text(), option_value);
   };
   if (std::ranges::any_of(words, is_address)) std::erase_if(words, is_plain_word);
   return words;
@@ -81,12 +81,11 @@ bool is_remote(const Value& word) {
 }
 
 // The name under which a tool saves what lies at an address.
-Value file_name_of(const Call& call, const Value& address) {
+Value file_name_of(Heap& heap, const Call& call, const Value& address) {
   std::string_view path = word_text(address);
-  // wget keeps the query in the name.
-  if (call.model->with != "save") path = path.substr(0, path.find('?'));
   if (call.model->with == "clone" && path.ends_with(".git")) path.remove_suffix(4);
-  return Heap::literal(basename_of(path));
+  // Whether the query is a part of it depends on the tool and its version.
+  return heap.join(Heap::literal(basename_of(path)), Heap::literal(basename_of(path.substr(0, path.find('?')))));
 }
 
 Value save_answer(World& world, const Call& call, const Value& name, const Value& content) {
@@ -103,12 +102,13 @@ Value save_answer(World& world, const Call& call, const Value& name, const Value
   return {};
 }
 
-// curl, wget and the like.
+// curl, wget and the like. With "copy", either end may be the other host.
 Outcome transfer(World& world, const Call& call) {
   Heap& heap = world.heap;
   const bool is_socket = call.model->with == "socket";
   std::vector<Value> destinations = addresses_of(world, call);
-  if (const Value source = role_of(world, call, "upload"); is_remote(source) && !destinations.empty()) {
+  if (const Value source = role_of(world, call, "upload");
+      call.model->with == "copy" && is_remote(source) && !destinations.empty()) {
     world.files.write(destinations[0], Value::unknown(send_request(world, source, {}, call.site, label::kResponse)),
                       call.site);
     return Value();
@@ -133,7 +133,8 @@ Outcome transfer(World& world, const Call& call) {
   const Value content = Value::unknown(call.model->with == "clone" ? heap.taints.possible(response) : response);
   if (const Value program = role_of(world, call, "program"); !program.is_undefined())
     world.processes.run_line(program, {.site = call.site, .input = content});
-  return save_answer(world, call, destinations.empty() ? Value() : file_name_of(call, destinations.back()), content);
+  return save_answer(world, call, destinations.empty() ? Value() : file_name_of(heap, call, destinations.back()),
+                     content);
 }
 
 }  // namespace

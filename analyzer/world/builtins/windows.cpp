@@ -79,14 +79,20 @@ Outcome fetch_named(World& world, const Call& call) {
   return content;
 }
 
+// Either the open key or the subkey may say where it is.
+Outcome set_default_value(World& world, const Call& call) {
+  const Value key = append_text(world.heap, world.machine.text_of(role_of(world, call, "key")),
+                                world.machine.text_of(role_of(world, call, "subkey")));
+  world.emit("registry.write", call.site, {{"key", key}, {"content", role_of(world, call, "content")}});
+  return Value();
+}
+
 }  // namespace
 
 std::span<const NamedBuiltin> windows_builtins() {
-  static constexpr NamedBuiltin kBuiltins[] = {{"command.pass", pass_along},
-                                               {"command.folder", special_folder},
-                                               {"command.items", list_items},
-                                               {"command.stream", write_stream},
-                                               {"command.fetch", fetch_named}};
+  static constexpr NamedBuiltin kBuiltins[] = {{"effect.registry", set_default_value}, {"command.pass", pass_along},
+                                               {"command.folder", special_folder},     {"command.items", list_items},
+                                               {"command.stream", write_stream},       {"command.fetch", fetch_named}};
   return kBuiltins;
 }
 
