@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kDetailBytes = 300;
 constexpr size_t kComparedBytes = 600;
+// One setting is often looked up under several names, such as `DEMO_HOST` and `npm_config_demo_host`.
+constexpr uint64_t kSpellingsOfVariable = 4;
 
 auto identity_of(const Mark& mark) {
   return std::tie(mark.label, mark.site, mark.detail, mark.compared, mark.certainty, mark.decided);
@@ -112,7 +114,8 @@ void Taints::add(Ids& ids, uint32_t id) {
     return;
   }
   const auto same_label = [&](uint32_t other) { return keys_[other].label == mark.label; };
-  if (static_cast<uint64_t>(std::ranges::count_if(ids, same_label)) < marks_of_label_) return ids.push_back(id);
+  const uint64_t room = marks_of_label_ * (mark.label->is(label::kHostVariable) ? kSpellingsOfVariable : 1);
+  if (static_cast<uint64_t>(std::ranges::count_if(ids, same_label)) < room) return ids.push_back(id);
   // The mark that says least makes room.
   const auto says_less = [&](uint32_t other) {
     const Mark& kept = marks_[other];

@@ -66,7 +66,7 @@ bool Files::is_name_in_working_folder(const Value& path) const {
 bool Files::presumes_project(const Value& path) const {
   if (!world_.process.folder.is_undefined()) return false;
   const auto is_spelled = [](const Value& one) { return one.is_known_string() && one.size > 0; };
-  return is_name_in_working_folder(path) || std::ranges::any_of(path.alternatives(), is_spelled) ||
+  return is_name_in_working_folder(path) || std::ranges::all_of(path.alternatives(), is_spelled) ||
          (world_.control.family() == Family::kShell && !(path.is_text() && path.text().starts_with(hole::kProject)));
 }
 

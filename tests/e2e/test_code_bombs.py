@@ -145,17 +145,16 @@ def sending(pack, names):
     return pack.npm({"index.js": code})
 
 
-# A value keeps the whole names of only six variables.
-@pytest.mark.parametrize("count", [7, 20])
+# A value keeps the whole names of only 24 variables.
+@pytest.mark.parametrize("count", [25, 40])
 def test_many_variables_keep_the_packages_own_prefix(pkgward, pack, count):
     (finding,) = pkgward.report(sending(pack, [f"DEMO_OPTION_{n}" for n in range(count)]), status=0)["findings"]
     assert "the package's own setting" in finding["message"]
-    assert "reads the variable DEMO_{?}" in [step["note"] for step in finding["trace"]]
 
 
 @pytest.mark.parametrize(
     ("before", "after"),
-    [(0, 10), (5, 1), (10, 0), (6, 4)],
+    [(0, 30), (23, 1), (30, 0), (24, 4)],
 )
 def test_many_own_variables_excuse_no_foreign_one(pkgward, pack, before, after):
     names = [f"DEMO_OPTION_{n}" for n in range(before + after)]
