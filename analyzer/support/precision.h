@@ -13,7 +13,7 @@ struct Precision {
   uint64_t choices = 8;            // the rest become one unknown value that keeps their labels and functions
   uint64_t joined_items = 24;      // the same, when a container is read under an unknown key
   uint64_t open_list_items = 256;  // later items lose their order
-  uint64_t marks_of_label = 6;     // later ones become one mark without a name, which no excuse fits
+  uint64_t marks_of_label = 6;     // later ones become one mark, which keeps only the start that they share
   uint64_t built_items = 1 << 20;  // a longer range, buffer or repetition is unknown
   uint64_t listed_files = 200;     // later files of a folder lose their order
 
