@@ -282,7 +282,7 @@ def test_the_mirror_holds_what_is_new(start_mirror, mirror_upstream, pack):
     assert start_mirror(*mirror_upstream.flags, "--thorough").queue() == ["demo", "demo"]
 
 
-@pytest.mark.parametrize(("answer", "status"), [(403, 200), (404, 200), (410, 200), (500, 502)])
+@pytest.mark.parametrize(("answer", "status"), [(401, 502), (403, 200), (404, 200), (410, 200), (500, 502)])
 def test_the_mirror_tells_a_refused_past_from_an_outage(start_mirror, mirror_upstream, pack, answer, status):
     mirror_upstream.publish(pack.npm({"index.js": QUIET}))
     changed = mirror_upstream.publish(pack.npm({"index.js": POSTS}, version="1.0.1"), "2022-03-01T00:00:00Z")

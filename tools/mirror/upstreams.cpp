@@ -32,7 +32,8 @@ auto from_upstream(const Ask& ask) {
   } catch (const WriteFailure&) {
     throw;
   } catch (const HttpError& failure) {
-    if (failure.is_passing()) throw Problem(502, failure.what());
+    // A refusal is remembered, but an expired token will be renewed.
+    if (failure.is_passing() || failure.status() == 401) throw Problem(502, failure.what());
     throw UpstreamRefusal(failure.status() == 404 ? 404 : 502, failure.what());
   } catch (const Error& failure) {
     throw Problem(502, failure.what());
