@@ -66,7 +66,12 @@ bool Files::is_name_in_working_folder(const Value& path) const {
 bool Files::presumes_project(const Value& path) const {
   if (!world_.process.folder.is_undefined()) return false;
   const auto is_spelled = [](const Value& one) { return one.is_known_string() && one.size > 0; };
+  // Beside a computed path, "." is only the fallback of a function that takes paths apart.
+  const auto is_named = [](const Value& one) {
+    return one.is_known_string() && one.text().find_first_not_of("./") != std::string_view::npos;
+  };
   return is_name_in_working_folder(path) || std::ranges::all_of(path.alternatives(), is_spelled) ||
+         std::ranges::any_of(path.alternatives(), is_named) ||
          (world_.control.family() == Family::kShell && !(path.is_text() && path.text().starts_with(hole::kProject)));
 }
 
