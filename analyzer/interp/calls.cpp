@@ -38,7 +38,7 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
                                                           ? heap_.taints.telling(receiver.taint)
                                                           : 0));
       const Value one = invoke(heap_.tainted(choice, heap_.taints.controls(receiver.taint)), name, arguments);
-      result = result.is_undefined() ? one : heap_.join(result, one);
+      heap_.gather(result, one);
     }
     return result;
   }

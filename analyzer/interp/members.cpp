@@ -111,7 +111,7 @@ Value Members::peek(const Value& object, std::string_view name) {
   for (const Value& choice : object.alternatives()) {
     if ((!choice.is_object() && !choice.is_api()) || choice.object == nullptr) continue;
     if (const Property* property = inherited(choice.object, machine_.symbol(name)))
-      found = found.is_undefined() ? property->value : heap_.join(found, property->value);
+      heap_.gather(found, property->value);
   }
   return found;
 }

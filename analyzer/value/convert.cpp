@@ -124,8 +124,7 @@ Value to_text(Heap& heap, const Value& value, Family family) {
       if (value.object != nullptr && value.instance()->text.alternatives()[0].is_text()) {
         const Taint held = heap.deep_taint(value);
         Value texts;
-        for (const Value& text : value.instance()->text.alternatives())
-          texts = texts.is_undefined() ? heap.tainted(text, held) : heap.join(texts, heap.tainted(text, held));
+        for (const Value& text : value.instance()->text.alternatives()) heap.gather(texts, heap.tainted(text, held));
         return heap.tainted(texts, value.instance()->text.taint);
       }
       break;
@@ -158,7 +157,7 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
     for (const Value& second : right.alternatives()) {
       const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
                                     to_text(heap, second, Family::kShell));
-      sum = sum.is_undefined() ? one : heap.join(sum, one);
+      heap.gather(sum, one);
     }
   }
   return heap.tainted(sum, taints.without(all, label::kProbe));

@@ -94,6 +94,8 @@ class Heap {
   // A few alternatives stay apart. Past that, texts keep their common start, and the rest become one unknown value
   // that keeps their labels and still leads to them. Widening treats texts so at once, so that loops settle.
   Value join(const Value& a, const Value& b, bool widen = false);
+  // Adds an alternative to `all`, which is undefined until it has one.
+  void gather(Value& all, const Value& one) { all = all.is_undefined() ? one : join(all, one); }
   // The labels of each alternative, besides its own. One below `prefix` that an alternative has is no part of the
   // others.
   Taint shared_labels(const Value& value, std::string_view prefix = label::kHostVariable);

@@ -314,7 +314,7 @@ Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& ri
     for (const Value& a : left.alternatives()) {
       for (const Value& b : right.alternatives()) {
         const Value one = apply_binary(heap, oper, heap.tainted(a, shared), b, family);
-        result = result.is_undefined() ? one : heap.join(result, one);
+        heap.gather(result, one);
       }
     }
     return with_labels(heap, result, taint);

@@ -85,7 +85,7 @@ Value Files::absolute(const Value& path) {
   for (const Value& text : texts.alternatives()) {
     const Value one =
         heap_.text(resolved_path(folder, text.is_text() ? text.text() : hole::kUnknown, world_.package.ecosystem));
-    result = result.is_undefined() ? one : heap_.join(result, one);
+    heap_.gather(result, one);
   }
   return heap_.tainted(result, texts.taint);
 }
@@ -193,7 +193,7 @@ Value Files::read(const Value& path, Site site) {
     }
     if (const Value* changed = written(choice.text()))
       one = file != nullptr ? heap_.join(one, *changed) : heap_.tainted(*changed, one.taint);
-    content = content.is_undefined() ? one : heap_.join(content, one);
+    heap_.gather(content, one);
   }
   world_.emit("file.read", site, {{"path", paths}, {"content", Value::unknown(content.taint)}});
   return content;

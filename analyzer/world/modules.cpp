@@ -271,7 +271,7 @@ Value Modules::require(const Value& specifier, Site site) {
   Value exports;
   for (const File* file : resolve_files(name)) {
     const Value one = import_file(*file, Language::kJavaScript, site);
-    exports = exports.is_undefined() ? one : heap_.join(exports, one);
+    heap_.gather(exports, one);
   }
   if (is_path) return exports.is_undefined() ? Value::unknown() : exports;
   if (name.starts_with("node:")) name.remove_prefix(5);
@@ -294,7 +294,7 @@ Value Modules::import_module(const Value& specifier, Site site, bool top_level) 
     Value one =
         world_.control.family() == Family::kPython ? import_python(name.text(), site, top_level) : require(name, site);
     if (one.is_api()) one = heap_.tainted(one, heap_.taints.only(name.taint, label::kConcealed));
-    module = module.is_undefined() ? one : heap_.join(module, one);
+    heap_.gather(module, one);
   }
   // A module from outside may be missing.
   if (!module.is_object()) world_.control.note_unknown();

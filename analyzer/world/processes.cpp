@@ -223,7 +223,7 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
   for (const Value& program : programs.alternatives()) {
     const Value one =
         run_program(heap_.tainted(program, heap_.shared_labels(programs, label::kResponse)), words, placed);
-    output = output.is_undefined() ? one : heap_.join(output, one);
+    heap_.gather(output, one);
   }
   return output;
 }

@@ -68,7 +68,7 @@ Outcome decode_to_bytes(World& world, const Call& call) {
   } else {
     for (const Value& choice : data.alternatives()) {
       const Value one = decoded_value(world, call, world.heap.tainted(choice, data.taint), encoding_of(world, call));
-      result = result.is_undefined() ? one : world.heap.join(result, one);
+      world.heap.gather(result, one);
     }
   }
   for (const Value& argument : call.args) {

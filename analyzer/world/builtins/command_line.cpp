@@ -51,7 +51,7 @@ Value quoted_word(World& world, const Value& word) {
     const bool is_plain = text.text().find_first_of(" \t\n\"'`$|&;<>(){}*?\\#~") == std::string_view::npos;
     const Value quoted =
         is_plain ? text : world.heap.text("'" + replace_all(text.text(), "'", "'\\''") + "'", text.taint);
-    any = any.is_undefined() ? quoted : world.heap.join(any, quoted);
+    world.heap.gather(any, quoted);
   }
   return world.heap.tainted(any, texts.taint);
 }

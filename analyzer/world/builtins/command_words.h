@@ -22,7 +22,7 @@ inline Value any_line(Heap& heap, const Value& text) {
   if (!text.is_text()) return text;
   for (const std::string_view line : split(text.text(), '\n')) {
     heap.step();
-    if (!line.empty()) any = any.is_undefined() ? Heap::literal(line) : heap.join(any, Heap::literal(line));
+    if (!line.empty()) heap.gather(any, Heap::literal(line));
   }
   return heap.tainted(any.is_undefined() ? Value::unknown() : any, text.taint);
 }

@@ -19,7 +19,7 @@ Value each_text(World& world, const Value& value, Change change) {
   Value result;
   for (const Value& text : texts.alternatives()) {
     const Value one = world.heap.text(change(text.text()));
-    result = result.is_undefined() ? one : world.heap.join(result, one);
+    world.heap.gather(result, one);
   }
   return world.heap.tainted(result, texts.taint);
 }
@@ -112,7 +112,7 @@ Outcome expand_variables(World& world, const Call& call) {
                              world.machine.text_of(value));
     }
     expanded = append_text(world.heap, expanded, Heap::literal({rest.data(), rest.size()}));
-    any = any.is_undefined() ? expanded : world.heap.join(any, expanded);
+    world.heap.gather(any, expanded);
   }
   return world.heap.tainted(any, given.taint);
 }
@@ -226,7 +226,7 @@ Outcome copy_files(World& world, const Call& call) {
   Value content;
   for (const Value& source : sources) {
     const Value one = world.files.read(source.is_list() ? heap.any_item(*source.object) : source, call.site);
-    content = content.is_undefined() ? one : heap.join(content, one);
+    heap.gather(content, one);
   }
   if (sources.empty())
     content = Value::unknown(heap.deep_taint(call.launch != nullptr ? call.launch->input : call.self));

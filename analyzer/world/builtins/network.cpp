@@ -23,7 +23,7 @@ Value with_path(Heap& heap, const Value& hosts, const Value& paths) {
           std::ranges::any_of(hosts.alternatives(), [&](const Value& own) { return are_one_url(own, path); }))
         continue;
       const Value one = heap.concat(path.text().starts_with('/') ? host : heap.concat(host, Heap::literal("/")), path);
-      any = any.is_undefined() ? one : heap.join(any, one);
+      heap.gather(any, one);
     }
   }
   return heap.tainted(any, heap.taints.without(heap.taints.merge(hosts.taint, paths.taint), label::kProbe));
@@ -38,7 +38,7 @@ Value address_text(World& world, const Value& given, int depth = 0) {
     for (const Value& choice : given.is_list() ? std::span<const Value>(given.object->items) : given.alternatives()) {
       const Value one = address_text(world, choice, depth + 1);
       if (given.is_list() && !one.is_undefined() && !(one.is_text() && one.text() == hole::kUnknown)) return one;
-      if (!one.is_undefined()) any = any.is_undefined() ? one : heap.join(any, one);
+      if (!one.is_undefined()) heap.gather(any, one);
     }
     return any;
   }
@@ -302,7 +302,7 @@ void store_parts(World& world, Instance& url) {
     for (const Value& one : text.alternatives()) {
       const Value part =
           Heap::literal(holds_address(one) ? part_of(one.text(), split_url(one.text())) : hole::kUnknown, text.taint);
-      any = any.is_undefined() ? part : world.heap.join(any, part);
+      world.heap.gather(any, part);
     }
     for (const std::string_view name : names) world.heap.store(&url, world.machine.symbol(name), any);
   };
@@ -329,7 +329,7 @@ Outcome parse_url(World& world, const Call& call) {
                                ? Heap::literal(base.text().substr(0, base.size - split_url(base.text()).path.size()))
                            : is_bare ? world.heap.concat(base, Heap::literal("/"))
                                      : Heap::literal(base.text().substr(0, slash + 1));
-      folders = folders.is_undefined() ? folder : world.heap.join(folders, folder);
+      world.heap.gather(folders, folder);
     }
     const Value given = text;
     text = append_text(world.heap, world.heap.tainted(folders, bases.taint), text);

@@ -147,7 +147,7 @@ Outcome get_member(World& world, const Call& call) {
     const Value one = name.is_known_string()
                           ? world.members.member(call.self, world.machine.symbol(name.text()), call.site)
                           : Value::unknown();
-    found = found.is_undefined() ? one : world.heap.join(found, one);
+    world.heap.gather(found, one);
   }
   if (found.is_api()) return world.heap.tainted(found, world.heap.taints.only(key.taint, label::kConcealed));
   found = world.heap.tainted(found, world.heap.taints.decisions(key.taint));

@@ -76,7 +76,7 @@ Outcome trim_variable(World& world, const Call& call) {
   for (const Value& text : words[2].alternatives()) {
     const auto kept = trimmed_by(world.heap, word_text(text), words[0].text(), words[1].text());
     const Value one = kept ? world.heap.text(*kept) : Heap::literal(hole::kUnknown);
-    any = any.is_undefined() ? one : world.heap.join(any, one);
+    world.heap.gather(any, one);
   }
   return world.heap.tainted(any, unknown.taint);
 }
