@@ -46,10 +46,8 @@ bool Runner::is_test(const Function& function) const {
 // with the same kinds of guards and data, and those that hold an address or a secret run as variants.
 bool Runner::repeats_escape(const Function& function) {
   if (root_ == nullptr || control_.phase() != Phase::kImport) return false;
-  constexpr size_t kMostVariables = 16;
   Taint held = heap_.taints.telling(control_.guards());
-  const std::span<const Property> variables = function.scope->properties;
-  for (const Property& variable : variables.size() <= kMostVariables ? variables : std::span<const Property>())
+  for (const Property& variable : heap_.captured_by(function))
     held = heap_.taints.merge(held, heap_.taints.data(variable.value.taint));
   return !escaped_code_.insert(mix_hash(heap_.taints.kinds(held), std::bit_cast<uint64_t>(function.code))).second;
 }

@@ -124,11 +124,8 @@ bool Summaries::may_wrap_module(const Function& function, const Call& call) {
 
 // The labels and texts in the variables of the call that made the function.
 uint64_t Summaries::captured_by(const Function& function) {
-  constexpr size_t kMostVariables = 16;
-  const std::span<const Property> variables = function.scope->properties;
   uint64_t hash = 0;
-  if (function.scope->module != nullptr) return hash;
-  for (const Property& variable : variables.first(std::min(variables.size(), kMostVariables))) {
+  for (const Property& variable : heap_.captured_by(function)) {
     for_each_part(variable.value, [&](const Value& part) {
       hash = mix_hash(hash,
                       heap_.taints.kinds(heap_.taints.sources(part.taint)) + (part.is_string() ? text_hash(part) : 0));

@@ -14,6 +14,7 @@ struct Precision {
   uint64_t joined_items = 24;      // the same, when a container is read under an unknown key
   uint64_t open_list_items = 256;  // later items lose their order
   uint64_t marks_of_label = 6;     // later ones become one mark, which keeps only the start that they share
+  uint64_t variable_marks = 24;    // the same for variables, since one setting is looked up under several names
   uint64_t built_items = 1 << 20;  // a longer range, buffer or repetition is unknown
   uint64_t listed_files = 200;     // later files of a folder lose their order
 
@@ -33,6 +34,7 @@ struct Precision {
   uint64_t called_summary_steps = 200;  // the same, in code that waits to be called
   uint64_t contexts = 32;               // then new texts are summarised too, unless the function has effects
   uint64_t replays = 16;                // of a function with effects on the same arguments; then summarised
+  uint64_t captured_variables = 16;     // closures that differ only in later ones count as one
   uint64_t table_steps = 1000;          // to search a table that is called under an unknown key; the rest escapes
   uint64_t rerun_steps = 30'000;        // for one file's callbacks that were run too early; then they escape
   uint64_t guessing_steps = 5'000'000;  // of one import; then a guessed call with no data only escapes
@@ -62,6 +64,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::joined_items, "joined_items"},
     {&Precision::open_list_items, "open_list_items"},
     {&Precision::marks_of_label, "marks_of_label"},
+    {&Precision::variable_marks, "variable_marks"},
     {&Precision::built_items, "built_items"},
     {&Precision::listed_files, "listed_files"},
     {&Precision::loop_rounds, "loop_rounds"},
@@ -77,6 +80,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::called_summary_steps, "called_summary_steps"},
     {&Precision::contexts, "contexts"},
     {&Precision::replays, "replays"},
+    {&Precision::captured_variables, "captured_variables"},
     {&Precision::table_steps, "table_steps"},
     {&Precision::rerun_steps, "rerun_steps"},
     {&Precision::guessing_steps, "guessing_steps"},

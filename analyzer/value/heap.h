@@ -24,7 +24,7 @@ class Heap {
   // `approximated` is the label of a value from which widening has taken known text.
   Heap(uint64_t byte_limit, const Precision& precision, const Label* approximated)
       : precision(precision),
-        taints(precision.marks_of_label),
+        taints(precision),
         approximated_(taints.mark(approximated, {})),
         byte_limit_(byte_limit) {}
 
@@ -81,6 +81,11 @@ class Heap {
   Object* dict() { return add<Object>(Object::Type::kDict); }
   Scope* scope(Scope* outer = nullptr);
   Value list(std::vector<Value> items, bool open = false);
+  // Those by which closures of the same code are told apart. A file's variables are the same for all of them.
+  std::span<const Property> captured_by(const Function& function) const {
+    const std::span<const Property> all = function.scope->properties;
+    return all.first(function.scope->module != nullptr ? 0 : std::min(all.size(), precision.captured_variables));
+  }
   // Reuses a scope that nothing captured.
   void release(Scope* scope);
 

@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t kDetailBytes = 300;
 constexpr size_t kComparedBytes = 600;
-// One setting is often looked up under several names, such as `DEMO_HOST` and `npm_config_demo_host`.
-constexpr uint64_t kSpellingsOfVariable = 4;
 
 auto identity_of(const Mark& mark) {
   return std::tie(mark.label, mark.site, mark.detail, mark.compared, mark.certainty, mark.decided);
@@ -114,7 +112,7 @@ void Taints::add(Ids& ids, uint32_t id) {
     return;
   }
   const auto same_label = [&](uint32_t other) { return keys_[other].label == mark.label; };
-  const uint64_t room = marks_of_label_ * (mark.label->is(label::kHostVariable) ? kSpellingsOfVariable : 1);
+  const uint64_t room = mark.label->is(label::kHostVariable) ? precision_.variable_marks : precision_.marks_of_label;
   if (static_cast<uint64_t>(std::ranges::count_if(ids, same_label)) < room) return ids.push_back(id);
   // The mark that says least makes room.
   const auto says_less = [&](uint32_t other) {

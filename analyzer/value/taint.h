@@ -7,6 +7,7 @@
 
 #include "analyzer/model/fact.h"
 #include "analyzer/support/flat_map.h"
+#include "analyzer/support/precision.h"
 
 namespace pkgward {
 
@@ -17,7 +18,7 @@ using Taint = uint32_t;
 // label become one with no more than the start of a name, so a set may lose evidence but never a label.
 class Taints {
  public:
-  explicit Taints(uint64_t marks_of_label) : marks_of_label_(marks_of_label) { intern({}); }
+  explicit Taints(const Precision& precision) : precision_(precision) { intern({}); }
 
   Taint mark(const Label* label, Site site, std::string_view detail = {}, uint64_t time = 0);
   Taint merge(Taint a, Taint b) { return a == b || b == 0 ? a : a == 0 ? b : merge_distinct(a, b); }
@@ -131,7 +132,7 @@ class Taints {
   Taint merge_distinct(Taint a, Taint b);
   Taint filter(Taint taint, std::string_view prefix, bool keep);
 
-  uint64_t marks_of_label_;
+  const Precision& precision_;
   std::deque<Mark> marks_;
   std::vector<Key> keys_;  // of `marks_`
   std::vector<Set> sets_;

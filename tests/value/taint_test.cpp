@@ -21,7 +21,8 @@ class TaintSets : public testing::Test {
   const Label secret{.name = "credential.variable"};
   const Label identity{.name = "identity.host"};
   const Label probe{.name = "probe.host", .controls = true};
-  Taints taints{2};
+  const Precision precision{.marks_of_label = 2, .variable_marks = 8};
+  Taints taints{precision};
   const Taint token = taints.mark(&secret, {0, 1}, "TOKEN");
   const Taint host = taints.mark(&identity, {0, 2}, "host");
   const Taint check = taints.mark(&probe, {0, 3}, "check");
