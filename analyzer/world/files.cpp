@@ -62,30 +62,30 @@ bool Files::is_name_in_working_folder(const Value& path) const {
   return path.is_text() && path.text() == hole::kUnknown && heap_.taints.has(path.taint, kListedHere);
 }
 
-// A library runs in its user's project. A computed path is relative only where its start was lost.
-bool Files::presumes_project(const Value& path) const {
+// A library runs in its user's project. A computed path is relative only where its start was lost, and beside one, "."
+// is only the fallback of a function that takes paths apart.
+bool Files::presumes_project(const Value& alternative, const Value& path) const {
   if (!world_.process.folder.is_undefined()) return false;
+  if (world_.control.family() == Family::kShell)
+    return !alternative.is_text() || !alternative.text().starts_with(hole::kProject);
   const auto is_spelled = [](const Value& one) { return one.is_known_string() && one.size > 0; };
-  // Beside a computed path, "." is only the fallback of a function that takes paths apart.
-  const auto is_named = [](const Value& one) {
-    return one.is_known_string() && one.text().find_first_not_of("./") != std::string_view::npos;
-  };
   return is_name_in_working_folder(path) || std::ranges::all_of(path.alternatives(), is_spelled) ||
-         std::ranges::any_of(path.alternatives(), is_named) ||
-         (world_.control.family() == Family::kShell && !(path.is_text() && path.text().starts_with(hole::kProject)));
+         (is_spelled(alternative) && alternative.text().find_first_not_of("./") != std::string_view::npos);
 }
 
 Value Files::absolute(const Value& path) {
   const Value texts = world_.machine.text_of(path);
-  const std::string_view folder = world_.process.folder.is_text() ? world_.process.folder.text()
-                                  : presumes_project(path)        ? hole::kProject
-                                                                  : hole::kUnknown;
-  if (is_name_in_working_folder(path)) return heap_.text(fmt::format("{}/{}", folder, hole::kUnknown), texts.taint);
+  const auto folder_for = [&](const Value& text) {
+    return world_.process.folder.is_text() ? world_.process.folder.text()
+           : presumes_project(text, path)  ? hole::kProject
+                                           : hole::kUnknown;
+  };
+  if (is_name_in_working_folder(path))
+    return heap_.text(fmt::format("{}/{}", folder_for(path), hole::kUnknown), texts.taint);
   Value result;
   for (const Value& text : texts.alternatives()) {
-    const Value one =
-        heap_.text(resolved_path(folder, text.is_text() ? text.text() : hole::kUnknown, world_.package.ecosystem));
-    heap_.gather(result, one);
+    const std::string_view given = text.is_text() ? text.text() : hole::kUnknown;
+    heap_.gather(result, heap_.text(resolved_path(folder_for(text), given, world_.package.ecosystem)));
   }
   return heap_.tainted(result, texts.taint);
 }
@@ -272,6 +272,8 @@ void Files::write(const Value& given, const Value& content, Site site) {
     text = heap_.tainted(text, heap_.taints.merge(heap_.taints.only(world_.control.guards(), label::kDigest),
                                                   world_.control.mark("packaged.installed", site)));
   }
+  const bool is_presumed =
+      std::ranges::any_of(path.alternatives(), [&](const Value& one) { return presumes_project(one, path); });
   for (const Value& choice : paths.alternatives()) {
     if (is_device(choice.text())) continue;
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
@@ -280,9 +282,8 @@ void Files::write(const Value& given, const Value& content, Site site) {
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
     if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);
     // Another function may well be called in another folder.
-    const bool is_relative = choice.text() == hole::kProject
-                                 ? !runs_by_itself(world_.control.phase())
-                                 : choice.text().starts_with(hole::kProject) && presumes_project(path);
+    const bool is_relative = choice.text() == hole::kProject ? !runs_by_itself(world_.control.phase())
+                                                             : choice.text().starts_with(hole::kProject) && is_presumed;
     if (is_new && (is_relative || choice.text().starts_with(hole::kUnknown))) nameless_.emplace_back(choice.text());
   }
 }

@@ -43,7 +43,7 @@ class Files {
 
  private:
   bool is_name_in_working_folder(const Value& path) const;
-  bool presumes_project(const Value& path) const;
+  bool presumes_project(const Value& alternative, const Value& path) const;
   Taint labels_of_search(Taint path, Site site);
   void share(std::string_view path, const Value& content);
 
