@@ -179,6 +179,13 @@ bool Summaries::has_seen(const Signature& signature, Profile& profile, uint64_t 
   return profile.cost >= threshold * (signature.is_vague ? kCostOfVagueCalls : kCostOfExactCalls);
 }
 
+// Each call would have made objects of its own, so no caller may overwrite what another has stored in them.
+Value Summaries::reuse(const Result& earlier) {
+  control_.note_unknown();
+  heap_.make_many(earlier.value, earlier.began, earlier.ended);
+  return earlier.value;
+}
+
 Value Summaries::stand_in(Function& function, const Call& call, Profile& profile) {
   Taints& taints = heap_.taints;
   control_.note_unknown();
@@ -257,18 +264,18 @@ Value Summaries::call(Function& function, Call& call) {
 
   const Signature signature = signature_of(function, call);
   const auto known = profile.results.find(signature.identity);
-  if (known != profile.results.end() && !profile.has_effects) {
-    control_.note_unknown();
-    return known->second;
-  }
-  const Value earlier = known != profile.results.end() ? known->second : Value();
   const bool is_known = known != profile.results.end();
+  const Result earlier = is_known ? known->second : Result();
+  if (is_known && !profile.has_effects) {
+    const bool is_cheap_maker = earlier.value.is_object() && earlier.value.object->born >= earlier.began &&
+                                profile.active == 0 && profile.dearest < kCostOfVagueCalls * threshold;
+    return is_cheap_maker ? run(function, call, profile, 0) : reuse(earlier);
+  }
   const bool is_wanted = insisted_.contains(beginning_of(function)) || (profile.decodes && is_table_lookup(call)) ||
                          (profile.active == 0 && profile.gives_objects && may_wrap_module(function, call));
   if (!has_seen(signature, profile, threshold) || (!is_known && is_wanted))
     return run(function, call, profile, signature.identity);
-  control_.note_unknown();
-  return is_known ? earlier : stand_in(function, call, profile);
+  return is_known ? reuse(earlier) : stand_in(function, call, profile);
 }
 
 Value Summaries::run(Function& function, const Call& call, Profile& profile, uint64_t identity) {
@@ -288,6 +295,7 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
   const uint64_t effects = world_.recorder.effects();
   const uint64_t outer_callee_steps = std::exchange(callee_steps_, 0);
 
+  const uint32_t first_born = identity != 0 ? heap_.tick() : 0;
   const Value result = world_.calls.run(function, call);
 
   const uint64_t steps = heap_.steps() - began_at;
@@ -305,7 +313,7 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
       profile.own_labels =
           heap_.taints.merge(profile.own_labels, heap_.taints.minus(heap_.taints.data(result.taint), given));
     }
-    if (identity != 0) profile.results[identity] = result;
+    if (identity != 0) profile.results[identity] = {result, first_born, heap_.tick()};
   }
   callee_steps_ = outer_callee_steps + steps;
   return result;

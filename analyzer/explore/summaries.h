@@ -40,6 +40,11 @@ class Summaries {
   const Calls& calls_of(const Function& function) { return profile_of(function).calls; }
 
  private:
+  struct Result {
+    Value value;
+    uint32_t began = 0;  // the heap's clock, before and after the call that gave it
+    uint32_t ended = 0;
+  };
   struct Profile {
     Calls calls;
     uint32_t active = 0;
@@ -56,7 +61,7 @@ class Summaries {
     bool is_postponed = false;
     bool gives_objects = false;
     uint64_t text_contexts = 0;
-    FlatMap<uint64_t, Value> results;      // by the identity of the arguments
+    FlatMap<uint64_t, Result> results;     // by the identity of the arguments
     FlatMap<uint64_t, uint64_t> contexts;  // how often it has run on arguments of each kind
   };
   // What tells one call from another, from the least to the most.
@@ -84,6 +89,7 @@ class Summaries {
   uint64_t captured_by(const Function& function);
   Signature signature_of(const Function& function, const Call& call);
   bool has_seen(const Signature& signature, Profile& profile, uint64_t threshold);
+  Value reuse(const Result& earlier);
   Value stand_in(Function& function, const Call& call, Profile& profile);
   Value run(Function& function, const Call& call, Profile& profile, uint64_t identity);
 

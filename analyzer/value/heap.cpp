@@ -185,8 +185,29 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   }
   const auto slot = static_cast<uint32_t>(property - object->properties.data());
   note_store(object, slot, value);
-  const bool adds = object->born < weak_before_ && !property->value.is_undefined();
+  const bool adds = (object->born < weak_before_ || object->is_many) && !property->value.is_undefined();
   store_slot(object, slot, adds ? join(property->value, value) : value, level_);
+}
+
+void Heap::make_many(const Value& value, uint32_t first_born, uint32_t end) {
+  std::vector<Object*> pending;
+  const auto add = [&](Object* object) {
+    if (object != nullptr && object->born >= first_born && object->born < end && !std::exchange(object->is_many, true))
+      pending.push_back(object);
+  };
+  const auto add_held = [&](const Value& held) {
+    for (const Value& one : held.alternatives()) add(one.kind >= Value::Kind::kObject ? one.object : nullptr);
+  };
+  for (add_held(value); !pending.empty();) {
+    Object& object = *pending.back();
+    pending.pop_back();
+    step(1 + (object.properties.size() + object.items.size()) / 4);
+    for (const Property& property : object.properties) add_held(property.value);
+    std::ranges::for_each(object.items, add_held);
+    add_held(object.unlisted);
+    if (const Function* function = object.as<Function>()) add(function->scope);
+    if (const Scope* scope = object.as<Scope>()) add(scope->outer);
+  }
 }
 
 // Calls deep within a branch fill caches and counters on their way. Under an everyday probe, such as a test for a

@@ -120,8 +120,10 @@ class Heap {
   // For code that is only read and not known to run: a list's changes cannot be undone, so it keeps its order.
   [[nodiscard]] Restore<bool> keep_order() { return {keeps_order_, true}; }
   // Whether a change made now certainly happens, as seen by later users of the object.
-  bool is_certain(const Object* object) const { return object->born >= branch_.id; }
+  bool is_certain(const Object* object) const { return object->born >= branch_.id && !object->is_many; }
 
+  // The objects that the value leads to, and that were born in that span, stand for several from now on.
+  void make_many(const Value& value, uint32_t first_born, uint32_t end);
   // While the result lives, a store to an object that exists already adds to what the property holds.
   [[nodiscard]] Restore<uint32_t> weaken_stores() { return {weak_before_, ++clock_}; }
 
@@ -147,6 +149,8 @@ class Heap {
   uint32_t branch_id() const { return branch_.id; }
   // No object that is made from now on is born earlier.
   uint32_t clock() const { return clock_; }
+  // The same, and every object so far is born earlier.
+  uint32_t tick() { return ++clock_; }
   // Grows whenever a join or a push gives an older object data that it did not hold.
   uint64_t growth() const { return growth_; }
 
