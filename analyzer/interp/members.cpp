@@ -359,10 +359,32 @@ bool Members::is_table_of_addresses(const Object& table) {
          std::ranges::any_of(table.properties, holds_address, &Property::value);
 }
 
+// The part of a table whose keys start as this one is known to. Null if that is all of it, or none.
+Object* Members::entries_starting_as(Object& table, const Value& key, Site site) {
+  const std::string_view start = key.has(Value::kPartial) ? key.text().substr(0, hole::find(key.text())) : "";
+  const auto fits = [&](const Property& entry) { return entry.key->starts_with(start); };
+  if (start.empty() || table.type > Type::kDict) return nullptr;
+  heap_.step(table.properties.size() / 4);
+  if (std::ranges::none_of(table.properties, fits) || std::ranges::all_of(table.properties, fits)) return nullptr;
+  heap_.note_read(table);
+  Object* part = heap_.dict();
+  for (const Property& entry : table.properties) {
+    if (fits(entry)) heap_.store(part, entry.key, entry.value);
+  }
+  part->taint = table.taint;
+  if (table.open) {
+    machine_.calls.escape(table.unlisted, site);
+    heap_.store_unknown(part, Value::unknown(heap_.taints.possible(heap_.deep_taint(table.unlisted))));
+  }
+  return part;
+}
+
 Value Members::index_any(const Value& object, const Value& key, Site site) {
   if (const Value methods = methods_starting_as(object, key, site); !methods.is_undefined())
     return heap_.join(heap_.tainted(methods, heap_.taints.controls(key.taint)),
                       Value::unknown(heap_.taints.possible(heap_.deep_taint(object))));
+  if (Object* part = entries_starting_as(*object.object, key, site))
+    return index_any(heap_.tainted(Value::of(part), object.taint), key, site);
   Value any = heap_.any_item(*object.object);
   // A choice keeps only a few entries of a large table, and to call one of those is no surer than to call the others.
   if (!object.is_list() && object.object->properties.size() > heap_.precision.joined_items &&
@@ -433,6 +455,7 @@ Value Members::index(const Value& object, const Value& key, Site site) {
 
 Value Members::items_of(const Value& iterable, bool keys) {
   if (iterable.is_list() && !keys) return iterable;
+  if (keys && iterable.is_nullish() && machine_.language().traits.keys_are_members) return heap_.list({});
   if (iterable.is_api() && is_keyed(machine_.apis[iterable.size])) {
     const std::vector<Mark> read = heap_.taints.marks(heap_.taints.only(iterable.taint, label::kEnvironment));
     if (!read.empty()) return machine_.outside().variable_names(read[0].site);

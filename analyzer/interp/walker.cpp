@@ -288,7 +288,23 @@ Value Walker::eval_unary(const ir::Node& node) {
   return apply_unary(heap_, node.oper, operand, control_.family());
 }
 
+// `name.indexOf(prefix) === 0` picks among the names of the environment as `startsWith` does.
+std::optional<Value> Walker::eval_prefix_test(const ir::Node& node) {
+  using enum ir::Operator;
+  const bool is_equal = node.oper == kEqual || node.oper == kLooseEqual;
+  const ir::Node& search = node[0];
+  if ((!is_equal && node.oper != kNotEqual && node.oper != kLooseNotEqual) || node[1].op != Op::kNumber ||
+      node[1].number != 0 || search.op != Op::kCall || search.operands.size() != 2 || search[0].op != Op::kMember ||
+      *search[0].name != "indexOf")
+    return std::nullopt;
+  const Value name = held_by(search[0][0]);
+  if (!name.has(Value::kUnaskedName) && !name.has(Value::kPickedName)) return std::nullopt;
+  const Value starts = machine_.calls.invoke(name, "startsWith", {.site = site_of(search), .args = {eval(search[1])}});
+  return is_equal ? starts : apply_unary(heap_, kNot, starts, control_.family());
+}
+
 Value Walker::eval_binary(const ir::Node& node) {
+  if (const auto starts = eval_prefix_test(node)) return *starts;
   const Value left = eval(node[0]);
   const Value right = eval(node[1]);
   if (left.as<Record>() != nullptr || right.as<Record>() != nullptr || node.oper == ir::Operator::kInstanceOf) {

@@ -28,6 +28,7 @@ class Walker {
   static bool is_epoch(const Value& value);
   bool is_spelled_date(const Value& value) const;
   Value eval_unary(const ir::Node& node);
+  std::optional<Value> eval_prefix_test(const ir::Node& node);
   Value eval_binary(const ir::Node& node);
   Value wait_for(const Value& promise);
   Value eval_await(const ir::Node& node);

@@ -26,7 +26,7 @@ bool is_told_by_site(const Label& label) {
 // The name of a mark that stands for these two. Variables keep a first word that they share, as in "DEMO_". Without
 // one they start with a blank, so that they are not taken for a variable whose name the user picks.
 std::string shared_name(const Mark& one, const Mark& other) {
-  if (!one.label->is(label::kHostVariable)) return std::string(hole::kUnknown);
+  if (!one.label->is(label::kHostVariable) && !one.label->is("credential.variable")) return std::string(hole::kUnknown);
   const std::string start = one.detail.substr(0, one.detail.find('_') + 1);
   const bool is_shared = !start.empty() && other.detail.starts_with(start) && !hole::is_in(start);
   return (is_shared ? start : " ") + std::string(hole::kUnknown);

@@ -110,6 +110,7 @@ Value Modules::import_python(std::string_view dotted_name, Site site, bool top_l
   if (!own.is_undefined() && !world_.apis[id].known) return own;
   world_.apis[id].imported = true;
   for (size_t i = 1; i < parts.size() && !top_level; ++i) id = world_.apis.member(id, world_.machine.symbol(parts[i]));
+  if (own.is_object() && !world_.apis[id].known) return own;
   return own.is_undefined() ? Value::api(id) : heap_.join(own, Value::api(id));
 }
 

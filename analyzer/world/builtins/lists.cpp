@@ -35,6 +35,14 @@ bool sort_texts(Heap& heap, std::vector<Value>& items) {
 }
 
 Outcome copy_list(World& world, const Call& call) {
+  if (call.self.is_choice() && std::ranges::all_of(call.self.alternatives(), &Value::is_list)) {
+    Value copies;
+    for (Call one = call; const Value& choice : call.self.alternatives()) {
+      one.self = choice;
+      world.heap.gather(copies, copy_list(world, one).value_or(choice));
+    }
+    return world.heap.tainted(copies, call.self.taint);
+  }
   const Value list = world.heap.list({});
   if (!call.self.is_nullish()) extend_list(world, list.object, call.self);
   if (call.model->with == "sorted" && !(call.keywords.empty() && sort_texts(world.heap, list.object->items)))

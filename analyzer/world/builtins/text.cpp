@@ -120,6 +120,17 @@ Outcome cut_part(World& world, const Call& call) {
   return apply_slice(world.heap, call.self, start, stop, {}, world.control.family());
 }
 
+// Whether a partly known text starts, or else ends, with `wanted`, where its known end decides that.
+std::optional<bool> has_known_end(std::string_view text, std::string_view wanted, bool at_start) {
+  const std::string_view known =
+      at_start ? text.substr(0, hole::find(text)) : text.substr(text.rfind(hole::kPrefix) + hole::kSize);
+  const auto fits = [&](std::string_view whole, std::string_view part) {
+    return at_start ? whole.starts_with(part) : whole.ends_with(part);
+  };
+  if (fits(known, wanted)) return true;
+  return fits(wanted, known) ? std::nullopt : std::optional(false);
+}
+
 // Searching in a probe's result is a comparison too.
 Outcome search_in(World& world, const Call& call) {
   Heap& heap = world.heap;
@@ -148,6 +159,11 @@ Outcome search_in(World& world, const Call& call) {
     const size_t at = form == "last" ? text.rfind(wanted.text(), until) : find_part(heap, text, wanted.text(), from);
     if (gives_position) return Value::of(at == std::string_view::npos ? -1.0 : static_cast<double>(at), taint);
     return Value::boolean(at != std::string_view::npos, taint);
+  }
+  if ((form == "start" || form == "end") && subject.has(Value::kPartial) && wanted.is_known_string() &&
+      call.args.size() == 1 && heap.taints.controls(subject.taint) == 0) {
+    heap.step(subject.size / 64);
+    if (const auto fits = has_known_end(subject.text(), wanted.text(), form == "start")) return Value::boolean(*fits);
   }
   if (is_closed_list(subject) && form != "last" && call[1].is_undefined()) {
     heap.step(subject.object->items.size() * (1 + wanted.size / 256) / 4);
