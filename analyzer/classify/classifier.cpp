@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/classify/ownership.h"
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
@@ -16,6 +17,16 @@ constexpr auto kChoosers =
 
 void add_term(Conduct& conduct, Attribute attribute, std::string_view value, Evidence evidence = {}) {
   conduct.terms.push_back({attribute, value, std::move(evidence)});
+}
+
+// Whether one of the addresses is another with an unknown host in place of its own.
+bool leaves_only_host_open(std::span<const std::string> addresses) {
+  return std::ranges::any_of(addresses, [&](std::string_view open) {
+    const std::string_view path = open.substr(std::min(hole::kSize, open.size()));
+    return open.starts_with(hole::kUnknown) && path.size() > 1 && path.starts_with('/') &&
+           std::ranges::any_of(addresses,
+                               [&](std::string_view other) { return other != open && other.ends_with(path); });
+  });
 }
 
 }  // namespace
@@ -75,7 +86,11 @@ void Classifier::add_addresses(const Fact& fact, const Class& effect, const Cond
   std::vector<std::string_view> choosers;
   choosers.reserve(addresses.size());
   for (const std::string* address : addresses) choosers.push_back(chooser_of(*address, is_download, manifest));
-  const bool may_be_directed = std::ranges::count(choosers, "caller") != 0 && !is_dictated;
+  // An answer that fills in a path, or that is one source beside the caller, has not chosen the host.
+  const auto is_caller = [](const Mark& mark) { return mark.label->is(label::kCaller); };
+  const bool may_be_directed =
+      std::ranges::count(choosers, "caller") != 0 &&
+      (!is_dictated || std::ranges::any_of(role->marks, is_caller) || leaves_only_host_open(role->texts));
   for (size_t i = 0; i < addresses.size(); ++i) {
     Conduct& conduct = conducts.emplace_back(base);
     if (!is_download) conduct.subject = addresses[i];
