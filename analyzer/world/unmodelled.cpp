@@ -71,6 +71,15 @@ Value named_host(World& world, const Call& call) {
   return {};
 }
 
+// What a request shows to the server, and its answer does not hold.
+Taint credentials_shown(World& world, const Call& call) {
+  Taint shown = 0;
+  for (const auto& [value, key] : given_values(call)) {
+    if (key == "headers" || key == "auth") shown = world.heap.taints.merge(shown, world.heap.deep_taint(value));
+  }
+  return world.heap.taints.data(shown);
+}
+
 bool is_given_environment(World& world, const Call& call) {
   return std::ranges::any_of(call.args,
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
@@ -131,6 +140,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   const Value remote = remembered("remote");
   Value guessed = remembered("guessed-address");
   Taint response = 0;
+  Taint shown = 0;
   if (remote.is_text())
     response =
         send_request(world, remote, Value::unknown(world.calls.argument_taint(call)), call.site, label::kResponse);
@@ -174,6 +184,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       const Value rest =
           Value::unknown(taints.minus(payload.taint, taints.only(requested.taint, label::kHostVariable)));
       response = send_request(world, world.machine.text_of(requested), rest, call.site, label::kResponse);
+      shown = taints.minus(credentials_shown(world, call), response);
     } else if (guessed.is_text() && taints.data(taints.without(taints.minus(given, guessed.taint), "host")) != 0) {
       const auto guess = world.control.guessing();
       send_request(
@@ -187,7 +198,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       world.emit("library.call", call.site, {{"api", Heap::literal(path)}, {"text", text}, {"payload", payload}});
   }
 
-  const Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
+  Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
+  result.taint = taints.minus(result.taint, shown);
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);
   return result;
