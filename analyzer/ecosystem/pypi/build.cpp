@@ -108,9 +108,11 @@ class BuildReader {
     const std::string_view name = dotted.substr(dot + 1);
     const std::string_view owner = dot == std::string_view::npos ? "__init__" : dotted.substr(0, dot);
     const File* file = layout_.find_module(owner);
-    if (file != nullptr && !assigns_only_a_literal(file->content, name)) {
-      enter_dotted("attr", fmt::format("{}:{}", owner, name), where);
-    }
+    if (file == nullptr || assigns_only_a_literal(file->content, name)) return;
+    // It loads that one file, so the packages above it run only if it imports something.
+    if (is_python_extension(file->path) || contains(file->content, "import") || !is_ascii(file->content))
+      return enter_dotted("attr", fmt::format("{}:{}", owner, name), where);
+    enter_file("attr", file->path, where, EntryPoint::Kind::kModule, {std::string(name)});
   }
 
   // True only for the plainest case, so that an assignment in a string or after another one cannot pass for it.
