@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/ecosystem/component.h"
 #include "analyzer/frontend/frontend.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
@@ -61,16 +62,22 @@ Module& Modules::module_of(const File& file, Language fallback) {
   if (known != nullptr && known->family == family) return *known;
   // A file of declarations is no code by its name, but a module may still import it.
   const Language named = language_of(file).value_or(file.path.ends_with(".d.ts") ? Language::kTypeScript : fallback);
-  const Language language = family_of(named) == family ? named : fallback;
+  const auto scripts = family == Family::kJavaScript ? scripts_of_component(file) : std::nullopt;
+  const Language language = scripts ? Language::kTypeScript : family_of(named) == family ? named : fallback;
+  const std::string_view text = scripts       ? std::string_view(component_scripts_.emplace_back(*scripts))
+                                : file.held() ? std::string_view(file.content)
+                                              : "";
   Module& module = modules_.emplace_back(Module{.file = &file, .source = source_of(file.path), .family = family});
   // What runs at install or start-up is parsed whole, so that a fault anywhere in it is seen.
-  module.unit = lower(language, file.held() ? std::string_view(file.content) : "", heap_.symbols,
+  module.unit = lower(language, text, heap_.symbols,
                       {.lazy = world_.is_lazy && world_.control.phase() > Phase::kStartup,
                        .jsx = file.path.ends_with(".tsx"),
                        .max_depth = world_.limits.syntax_depth});
   known = &module;
   const Site start{module.source, 0};
   if (!file.held()) world_.emit("code.unread", start, {{"reason", Heap::literal("too-large")}});
+  if (scripts)
+    world_.emit("code.unread", start, {{"reason", Heap::literal("markup")}, {"detail", Heap::literal("inert")}});
   Source& source = world_.recorder.facts.sources[module.source];
   source.language = language;
   if (const std::string_view encoding = module.unit->transcoded_from(); !encoding.empty()) {

@@ -45,6 +45,7 @@ class Modules {
   World& world_;
   Heap& heap_;
   bool loads_unknown_files_ = false;
+  std::deque<std::string> component_scripts_;
   std::deque<Module> modules_;
   std::unordered_map<const File*, Module*> by_file_;
   std::unordered_map<const File*, Value> data_files_;
