@@ -44,6 +44,7 @@ Value Walker::in_new_scope(const std::function<Value()>& body) {
 }
 
 Value Walker::eval_condition(const ir::Node& node) {
+  const Restore tested(condition_, &node);
   Value value = eval(node);
   control_.note_tested(value);
   if (value.as<Record>() != nullptr) value = heap_.tainted(value, machine_.language().test(value, site_of(node)));

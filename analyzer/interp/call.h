@@ -18,7 +18,8 @@ struct Call {
   Value rest;  // stands for arguments past the known ones; undefined when there are none
   bool constructs = false;
   bool decorates = false;
-  bool spelled = false;  // the name of the method stands in the source
+  bool spelled = false;    // the name of the method stands in the source
+  bool is_tested = false;  // its result is a condition
   Symbol method = nullptr;
   // Set on the way into a model.
   const ApiModel* model = nullptr;

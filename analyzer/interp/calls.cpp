@@ -141,6 +141,18 @@ Taint Calls::argument_taint(const Call& call) {
   return heap_.taints.blend(taint, 0);
 }
 
+// A library's function that is tested, and is given a probe's result beside constants, compares them.
+Taint Calls::probes_compared_by(const Call& call) {
+  Taint compared = 0;
+  for (const Value& argument : call.args) {
+    if (argument.is_object() || !heap_.taints.has(heap_.taints.sources(argument.taint), label::kProbe)) continue;
+    std::vector<Value> others = call.args;
+    std::erase_if(others, [&](const Value& other) { return other.taint != 0 || other.as<Record>() != nullptr; });
+    compared = heap_.taints.merge(compared, machine_.compare(argument, heap_.list(std::move(others)), call.site));
+  }
+  return compared;
+}
+
 Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more) {
   Taints& taints = heap_.taints;
   control_.note_unknown();
@@ -155,6 +167,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   // An unknown method of the package's own object need not return its fields, so their labels are only possible.
   const Taint held = heap_.deep_taint(arguments.self);
   if (control_.is_careful() && loses_address(arguments)) more = taints.merge(more, heap_.approximated());
+  if (callee.is_api() && arguments.is_tested) more = taints.merge(more, probes_compared_by(arguments));
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),
                                    has_fields ? taints.possible(held) : held);

@@ -50,6 +50,7 @@ class Calls {
   Value run_body(Function& function, const ir::Node& body, const Call& call);
   Value call_api(const Value& callee, Call& call);
   std::vector<Value> sinks_in_table(Object* table);
+  Taint probes_compared_by(const Call& call);
   Value call_one_of(const Value& callee, const Call& call);
   void offer_later_arguments(const Call& call);
   Taint run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);

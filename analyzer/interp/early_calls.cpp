@@ -154,8 +154,21 @@ void EarlyCalls::settle(Settler& settler, const Value& value) {
   // A promise keeps the delay label only if every call that settles it is delayed.
   if (settler.settled && taints.has(earlier.taint, label::kDelay) != taints.has(control_.guards(), label::kDelay))
     result.taint = taints.without(result.taint, label::kDelay);
+  if (settler.settled) {
+    result.taint = taints.without(result.taint, label::kConditional);
+  } else if (taints.telling(control_.guards()) != 0) {
+    result = heap_.tainted(result, control_.mark(label::kConditional, {}));
+  }
   settler.properties[0].value = result;
   settler.settled = true;
+}
+
+Taint EarlyCalls::take_wait(Taint& promise) {
+  Taints& taints = heap_.taints;
+  const Taint condition = taints.has(promise, label::kConditional) ? taints.telling(promise) : 0;
+  promise = taints.without(promise, label::kConditional);
+  return taints.merge(condition,
+                      taints.merge(taints.only(promise, label::kDelay), taints.only(promise, label::kPrompt)));
 }
 
 Value EarlyCalls::result_of(Settler& settler) {

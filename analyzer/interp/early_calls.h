@@ -23,6 +23,8 @@ class EarlyCalls {
   void settle(Settler& settler, const Value& value);
   Value result_of(Settler& settler);
   Value settled(const Value& promise);
+  // The guards of code that waits for a promise with these labels, which then become those of its result.
+  Taint take_wait(Taint& promise);
 
   // A generator is the list of what it yields.
   Object* start_generator(Function& function);

@@ -1,5 +1,7 @@
 #include "analyzer/interp/machine.h"
 
+#include <cmath>
+
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
@@ -71,6 +73,22 @@ Value Machine::text_of(const Value& value) {
       return to_text(heap, *converted, control.family());
   }
   return to_text(heap, value, control.family());
+}
+
+bool Machine::is_spelled_date(const Value& value) {
+  if (value.instance() == nullptr || !value.instance()->text.is_known_string()) return false;
+  const std::string& type = apis[value.size].path;
+  return type == "Date()" || type == "date()";
+}
+
+bool Machine::is_fixed_date(const Value& value) {
+  constexpr double kMillisecondsOfDay = 864e5;
+  if (!value.is_number()) return is_spelled_date(value);
+  return value.number > 1e12 || (value.number > 1e9 && std::fmod(value.number, kMillisecondsOfDay) != 0);
+}
+
+Taint Machine::wait_until(const Value& date, Site site) {
+  return compare(Value::unknown(control.mark(label::kDate, site)), date, site);
 }
 
 Taint Machine::compare(const Value& left, const Value& right, Site site) {

@@ -47,6 +47,11 @@ class Machine {
   Value instance(uint32_t id, Taint taint) { return Value::api(id, heap.make<Instance>(), taint); }
   // As the language converts it, which may run the package's own code.
   Value text_of(const Value& value);
+  bool is_spelled_date(const Value& value);
+  // Or seconds or milliseconds since 1970, as opposed to a number of days in milliseconds.
+  bool is_fixed_date(const Value& value);
+  // The guard of what is scheduled for that date.
+  Taint wait_until(const Value& date, Site site);
   // The labels of a comparison: its operands' probes, noting what they were compared with.
   Taint compare(const Value& left, const Value& right, Site site);
 

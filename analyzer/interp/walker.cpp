@@ -266,25 +266,12 @@ Value Walker::eval_record(const ir::Node& node) {
   return record;
 }
 
-// Seconds or milliseconds since 1970, as opposed to a number of days in milliseconds.
-bool Walker::is_epoch(const Value& value) {
-  constexpr double kMillisecondsOfDay = 864e5;
-  return value.is_number() &&
-         (value.number > 1e12 || (value.number > 1e9 && std::fmod(value.number, kMillisecondsOfDay) != 0));
-}
-
-bool Walker::is_spelled_date(const Value& value) const {
-  if (value.instance() == nullptr || !value.instance()->text.is_known_string()) return false;
-  const std::string& type = machine_.apis[value.size].path;
-  return type == "Date()" || type == "date()";
-}
-
 Value Walker::eval_unary(const ir::Node& node) {
   const Value operand = node.oper == ir::Operator::kNot ? eval_condition(node[0]) : eval(node[0]);
   if (operand.as<Record>() != nullptr) {
     if (const auto result = machine_.language().apply_operator(node.oper, operand, {}, site_of(node))) return *result;
   }
-  if (node.oper == ir::Operator::kPlus && is_spelled_date(operand)) return operand;
+  if (node.oper == ir::Operator::kPlus && machine_.is_spelled_date(operand)) return operand;
   return apply_unary(heap_, node.oper, operand, control_.family());
 }
 
@@ -312,7 +299,7 @@ Value Walker::eval_binary(const ir::Node& node) {
   }
   Taints& taints = heap_.taints;
   const auto is_measured_from = [&](const Value& now, const Value& date) {
-    return taints.has(now.taint, label::kDate) && (is_spelled_date(date) || is_epoch(date));
+    return taints.has(now.taint, label::kDate) && machine_.is_fixed_date(date);
   };
   Value result = apply_binary(heap_, node.oper, left, right, control_.family());
   if (is_comparison(node.oper) && (result.taint != 0 || result.is_unknown())) {
@@ -325,8 +312,8 @@ Value Walker::eval_binary(const ir::Node& node) {
           taints.merge(result.taint, taints.decided(machine_.members.index(right, left, site_of(node)).taint));
   } else if (node.oper == ir::Operator::kSubtract && (is_measured_from(left, right) || is_measured_from(right, left))) {
     result.taint = taints.merge(taints.data(result.taint), machine_.compare(left, right, site_of(node)));
-  } else if ((node.oper == ir::Operator::kAdd || node.oper == ir::Operator::kSubtract) && is_spelled_date(left) &&
-             !right.is_text() && heap_.deep_taint(right) == 0) {
+  } else if ((node.oper == ir::Operator::kAdd || node.oper == ir::Operator::kSubtract) &&
+             machine_.is_spelled_date(left) && !right.is_text() && heap_.deep_taint(right) == 0) {
     // Some days sooner or later, it is still a date that the package has picked.
     return left;
   } else if (node.oper == ir::Operator::kSubtract && taints.has(left.taint, label::kDate) && !right.is_constant()) {
@@ -358,9 +345,8 @@ Value Walker::eval_enter(const ir::Node& node) {
 }
 
 Value Walker::wait_for(const Value& promise) {
-  const Value value = machine_.early.settled(promise);
-  control_.hold(heap_.taints.merge(heap_.taints.only(value.taint, label::kDelay),
-                                   heap_.taints.only(value.taint, label::kPrompt)));
+  Value value = machine_.early.settled(promise);
+  control_.hold(machine_.early.take_wait(value.taint));
   return value;
 }
 
@@ -443,7 +429,8 @@ Value Walker::eval_call(const ir::Node& node) {
   Call arguments{.site = site_of(node),
                  .constructs = node.op == Op::kNew,
                  .decorates = node.has(ir::kDecorating),
-                 .spelled = target.op == Op::kMember};
+                 .spelled = target.op == Op::kMember,
+                 .is_tested = &node == condition_};
   const bool is_method = target.op == Op::kMember || target.op == Op::kIndex;
   if ((is_method ? target[0] : target).op == Op::kSuper) {
     eval_arguments(node, arguments);

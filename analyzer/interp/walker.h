@@ -25,8 +25,6 @@ class Walker {
   Value eval_text(const ir::Node& node);
   Value eval_list(const ir::Node& node);
   Value eval_record(const ir::Node& node);
-  static bool is_epoch(const Value& value);
-  bool is_spelled_date(const Value& value) const;
   Value eval_unary(const ir::Node& node);
   std::optional<Value> eval_prefix_test(const ir::Node& node);
   Value eval_binary(const ir::Node& node);
@@ -70,6 +68,7 @@ class Walker {
   Heap& heap_;
   Control& control_;
   Symbol arguments_name_;
+  const ir::Node* condition_ = nullptr;     // the innermost that is being evaluated
   FlatSet<const ir::Node*> command_tests_;  // those that compare the command line with a word
 };
 

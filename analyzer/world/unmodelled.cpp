@@ -80,6 +80,16 @@ Taint credentials_shown(World& world, const Call& call) {
   return world.heap.taints.data(shown);
 }
 
+// A library that is given a function and a date most likely calls it then.
+Taint schedule_of(World& world, const Call& call) {
+  if (std::ranges::none_of(call.args, &Value::is_callable)) return 0;
+  for (const auto& [value, key] : given_values(call)) {
+    if (world.machine.is_spelled_date(value) || (value.is_known_string() && key.ends_with("_date")))
+      return world.machine.wait_until(value, call.site);
+  }
+  return 0;
+}
+
 bool is_given_environment(World& world, const Call& call) {
   return std::ranges::any_of(call.args,
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
@@ -198,6 +208,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       world.emit("library.call", call.site, {{"api", Heap::literal(path)}, {"text", text}, {"payload", payload}});
   }
 
+  Taint& guard = world.control.frame().branch;
+  const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, call) : 0));
   Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   result.taint = taints.minus(result.taint, shown);
   remember_role(world, result, "remote", remote);

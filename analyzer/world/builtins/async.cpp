@@ -12,10 +12,6 @@ namespace {
 // Longer than a retry or a progress bar waits, and about as long as an analysis sandbox does.
 constexpr double kLongDelaySeconds = 30;
 
-Taint waits_on(Taints& taints, Taint taint) {
-  return taints.merge(taints.only(taint, label::kDelay), taints.only(taint, label::kPrompt));
-}
-
 Outcome make_promise(World& world, const Call& call) {
   EarlyCalls& early = world.machine.early;
   Settler* resolve = early.make_settler();
@@ -87,10 +83,10 @@ Outcome await_argument(World& world, const Call& call) {
 
 Outcome chain_promise(World& world, const Call& call) {
   const bool is_then = call.model->with.empty();
-  const Taint guard = waits_on(world.heap.taints, call.self.taint);
   Value result = call.self;
+  const Taint guard = world.machine.early.take_wait(result.taint);
   if (is_then && !call[0].is_nullish()) {
-    result = world.calls.call_back(call[0], {.site = call.site, .args = {call.self}}, guard);
+    result = world.calls.call_back(call[0], {.site = call.site, .args = {result}}, guard);
     result = world.machine.language().await(result, call.site).value_or(result);
     result.flags &= ~Value::kMaybeAbsent;
     // A failure further up still reaches a later handler.
@@ -116,6 +112,7 @@ Object* listeners_of(World& world, const Value& emitter) {
   return listeners;
 }
 
+// With "page", the listener hears every field of a page.
 Outcome add_listener(World& world, const Call& call) {
   Heap& heap = world.heap;
   if (call.args.size() < 2) return std::nullopt;
@@ -123,12 +120,15 @@ Outcome add_listener(World& world, const Call& call) {
   const Value& listener =
       call.args.back().is_object() && !call.args.back().is_callable() ? call.args[1] : call.args.back();
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
-  const Taint taint = is_failure ? 0 : heap.deep_taint(call.self);
+  Taint taint = is_failure ? 0 : heap.deep_taint(call.self);
+  const Taint guard = world.machine.early.take_wait(taint);
+  if (call.model->with == "page" && world.models.vocabulary().pattern("typing-event")->matches(event))
+    taint = heap.taints.merge(taint, world.control.mark("page.field", call.site, "the page"));
   const bool gives_stream = (event == "response" || event == "connection") && call.self.is_api();
   const bool is_last = event == "end" || event == "close" || event == "finish" || event == "exit" || event == "load";
   world.calls.call_back(
-      listener, {.site = call.site, .self = call.self, .rest = gives_stream ? call.self : Value::unknown(taint)},
-      waits_on(heap.taints, taint), is_last);
+      listener, {.site = call.site, .self = call.self, .rest = gives_stream ? call.self : Value::unknown(taint)}, guard,
+      is_last);
   if (Object* listeners = listeners_of(world, call.self)) {
     const Property* earlier = listeners->find(world.machine.symbol(event));
     listeners->born = UINT32_MAX;
@@ -164,6 +164,8 @@ Taint delay_of(World& world, const Call& call) {
   double seconds = to_number(given).value_or(0) / unit;
   if (const std::string_view text = known_text(given); text.size() > 1 && contains("mhd", text.substr(text.size() - 1)))
     seconds = 60;
+  if (call.model->with == "at")
+    return world.machine.is_fixed_date(given) ? world.machine.wait_until(given, call.site) : 0;
   // The time that is left until a day.
   if (const Taint day = world.heap.taints.only(world.heap.taints.decisions(given.taint), label::kDate); day != 0)
     return day;
@@ -179,12 +181,13 @@ Outcome sleep_for(World& world, const Call& call) {
   return Value::unknown(delay);
 }
 
-// Runs the role "function" on the role "arguments". With "spread", that is one list of them.
+// Runs the role "function" on the role "arguments". With "spread", that is one list of them, and with "at"
+// the delay is a date besides.
 Outcome run_later(World& world, const Call& call) {
   const Value function = role_of(world, call, "function");
   const Taint delay = delay_of(world, call);
   Call inner{.site = call.site, .args = role_values(world, call, "arguments")};
-  if (call.model->with == "spread" && !inner.args.empty()) {
+  if ((call.model->with == "spread" || call.model->with == "at") && !inner.args.empty()) {
     const Value items = world.members.items_of(inner.args[0]);
     inner.args = items.object->items;
     if (items.object->open) inner.rest = Value::unknown(world.heap.deep_taint(items));
