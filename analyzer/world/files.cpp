@@ -151,6 +151,17 @@ Taint Files::labels_of_search(Taint path, Site site) {
   return labels;
 }
 
+// Of a file that neither the package nor its caller names.
+Taint Files::labels_of_picking(std::string_view path, Taint naming, Site site) {
+  Taints& taints = heap_.taints;
+  if (taints.has(naming, label::kCaller)) return 0;
+  if (path == hole::kUnknown && is_fixed_download(world_, Value::unknown(taints.proven(naming))))
+    return world_.control.mark("host.dictated", site);
+  const bool is_swept = path.starts_with(hole::kProject) &&
+                        path.substr(hole::kSize) == fmt::format("/{}", hole::kUnknown) && taints.has(naming, kListed);
+  return path == hole::kProject || is_swept ? world_.control.mark("host.project", site) : 0;
+}
+
 Value Files::read(const Value& path, Site site) {
   // Only a command takes a dash for its input. Elsewhere it names a file.
   if (path.is_text() && path.text() != "-" && names_input(path.text()) && !world_.process.input.is_undefined())
@@ -184,6 +195,8 @@ Value Files::read(const Value& path, Site site) {
     if (file == nullptr && one.taint == 0 && is_named && !choice.text().starts_with(hole::kPackage) &&
         written(choice.text()) == nullptr)
       one.taint = heap_.taints.merge(one.taint, world_.control.mark(label::kHostFile, site, choice.text()));
+    if (written(choice.text()) == nullptr)
+      one.taint = heap_.taints.merge(one.taint, labels_of_picking(choice.text(), paths.taint, site));
     // A folder that is packed holds what was gathered in it.
     if (choice.text().starts_with(hole::kTemporary) || choice.text().starts_with("/tmp/")) {
       heap_.step(written_.size());
@@ -276,6 +289,13 @@ void Files::write(const Value& given, const Value& content, Site site) {
       std::ranges::any_of(path.alternatives(), [&](const Value& one) { return presumes_project(one, path); });
   for (const Value& choice : paths.alternatives()) {
     if (is_device(choice.text())) continue;
+    // A module that replaces itself runs that text the next time that it is loaded.
+    if (const Module* writer = world_.control.module(); writer != nullptr && writer->file != nullptr &&
+                                                        own_file(choice.text()) == writer->file &&
+                                                        is_fixed_download(world_, text)) {
+      const auto guess = world_.control.guessing();
+      world_.emit("module.load", site, {{"path", choice}, {"content", text}});
+    }
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
     share(choice.text(), text);
     // A function that saves a download and uses it is not given what another one saved there.

@@ -45,6 +45,7 @@ class Files {
   bool is_name_in_working_folder(const Value& path) const;
   bool presumes_project(const Value& alternative, const Value& path) const;
   Taint labels_of_search(Taint path, Site site);
+  Taint labels_of_picking(std::string_view path, Taint naming, Site site);
   void share(std::string_view path, const Value& content);
 
   World& world_;
