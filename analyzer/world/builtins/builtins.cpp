@@ -10,7 +10,8 @@ const NamedBuiltin* find_builtin(std::string_view name) {
        {text_builtins,    regex_builtins,   number_builtins,      list_builtins,    object_builtins,
         codec_builtins,   crypto_builtins,  async_builtins,       file_builtins,    network_builtins,
         runtime_builtins, command_builtins, shell_state_builtins, windows_builtins, command_line_builtins,
-        date_builtins,    helper_builtins,  reflection_builtins,  pickle_builtins,  transfer_builtins}) {
+        date_builtins,    helper_builtins,  reflection_builtins,  pickle_builtins,  deserialising_builtins,
+        transfer_builtins}) {
     for (const NamedBuiltin& builtin : group()) {
       if (builtin.name == name) return &builtin;
     }

@@ -41,6 +41,7 @@ std::span<const NamedBuiltin> windows_builtins();
 std::span<const NamedBuiltin> date_builtins();
 std::span<const NamedBuiltin> helper_builtins();
 std::span<const NamedBuiltin> pickle_builtins();
+std::span<const NamedBuiltin> deserialising_builtins();
 
 // Text or bytes, as `like` is.
 inline Value string_like(Heap& heap, const Value& like, std::string_view content) {
