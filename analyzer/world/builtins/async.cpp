@@ -223,13 +223,17 @@ Outcome call_named_method(World& world, const Call& call) {
                             {.site = call.site, .args = role_values(world, call, "arguments")});
 }
 
-// A chat bot's handler is given what strangers send, whenever they send it.
+// The handler of a chat bot or a queue is given what strangers send, whenever they send it.
 Outcome handle_messages(World& world, const Call& call) {
-  const Value message = Value::unknown(world.control.mark(label::kSocket, call.site, call.model->with));
-  for (const Value& handler : call.args) {
+  const Value remote = role_of(world, call, "remote");
+  const Value message = Value::unknown(world.control.mark(
+      label::kSocket, call.site, remote.is_text() ? remote.text() : std::string_view(call.model->with)));
+  std::vector<Value> handlers = call.args;
+  for (const auto& [name, handler] : call.keywords) handlers.push_back(handler);
+  for (const Value& handler : handlers) {
     if (handler.is_callable()) world.calls.call_back(handler, {.site = call.site, .rest = message}, 0, true);
   }
-  return call[0];
+  return call[0].is_callable() ? call[0] : result_of(world, call, 0);
 }
 
 // A thread whose class the package defines runs that class's `run`.
