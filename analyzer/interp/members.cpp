@@ -174,7 +174,7 @@ Value Members::own_member(const Value& object, Symbol name, Site site) {
 Value Members::unlisted_member(const Value& unlisted, Symbol name, Site site) {
   if (heap_.taints.has(unlisted.taint, label::kEnvironment)) return unknown_member(unlisted, name, site);
   Value guessed = unlisted;
-  guessed.taint = heap_.taints.possible(unlisted.taint);
+  guessed.taint = heap_.taints.merge(heap_.taints.possible(unlisted.taint), secret_labels(unlisted, name, site));
   return guessed;
 }
 

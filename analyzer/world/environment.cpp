@@ -21,6 +21,7 @@ Value Environment::read(const Value& name, Site site) {
     for (const Value& choice : name.alternatives()) any = heap_.join(any, read(choice, site));
     return any;
   }
+  if (name.is_bytes()) return read(Heap::literal(name.text(), name.taint), site);
   world_.control.note_unknown();
   if (!name.is_text() || name.text() == hole::kUnknown) {
     const bool is_each = heap_.taints.has(name.taint, label::kVariableNames);

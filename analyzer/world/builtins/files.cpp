@@ -392,7 +392,8 @@ Outcome keep_part(World& world, const Call& call) {
 
 Outcome change_folder(World& world, const Call& call) {
   world.process.folder = world.files.absolute(call[0].is_undefined() ? Heap::literal("~") : call[0]).alternatives()[0];
-  return Value();
+  // Scripts list other folders to fall back on, but this one is always there.
+  return call.launch != nullptr && known_text(call[0]) == "/tmp" ? Value::boolean(true) : Value();
 }
 
 Outcome working_folder(World& world, const Call&) {

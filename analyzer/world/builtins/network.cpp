@@ -58,11 +58,11 @@ Value address_text(World& world, const Value& given, int depth = 0) {
 Value destination_of(World& world, const Call& call) {
   Value base = address_text(world, role_of(world, call, "address"));
   Value own = address_text(world, role_of(world, call, "destination"));
-  // Some clients take the method first, and some keep a base address in their module's defaults.
+  // Some clients take the method first, and some keep a base address in their defaults.
   if (own.is_known_string() && !is_url(own) && is_url(call[1]) && !contains(own.text(), ".")) own = call[1];
   if (base.is_undefined() && own.is_text() && !is_url(own) && hole::find(own.text()) != 0) {
     const uint32_t defaults = world.apis.member(world.apis[call.api].parent, world.machine.symbol("defaults"));
-    if (Object* settings = world.apis[defaults].statics)
+    if (Object* settings = call.self.instance() != nullptr ? call.self.object : world.apis[defaults].statics)
       base = address_text(world, world.members.peek(Value::of(settings), "baseURL"));
   }
   // A service's address may have a place for the name of a bucket or the like.

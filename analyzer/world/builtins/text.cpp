@@ -261,6 +261,10 @@ Outcome split_text(World& world, const Call& call) {
 Outcome replace_text(World& world, const Call& call) {
   Heap& heap = world.heap;
   const Value& subject = call.self;
+  // With one argument it is the method of a Python path.
+  if (subject.is_text() && call.args.size() == 1 && call.rest.is_undefined() &&
+      world.control.family() == Family::kPython)
+    return world.calls.invoke(subject, "rename", {.site = call.site, .args = call.args});
   if (!subject.is_known_string()) note_replacement(world, call[0], call[1], call.site);
   if (!subject.is_string()) return std::nullopt;
   if (is_regex(call[0])) return regex_replace(world, call[0], subject, call[1], call.site);
