@@ -306,8 +306,14 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
   if (position < 0 && machine_.language().traits.counts_from_end) position = is_open ? size : position + size;
   if (position < 0 || position >= size || (is_open && sequence.object->is_shuffled))
     return is_open ? heap_.tainted(heap_.any_item(*sequence.object), taint) : Value();
-  if (sequence.is_list())
-    return heap_.tainted(sequence.object->items[position], heap_.taints.merge(taint, sequence.object->taint));
+  if (sequence.is_list()) {
+    Object& list = *sequence.object;
+    Value item = list.items[position];
+    if (is_open && position >= list.sure_items && !list.starts_known && (size > 1 || !list.unlisted.is_undefined()))
+      item =
+          heap_.join(item, Value::one_of(&list, heap_.taints.possible(heap_.taints.data(heap_.deep_taint(sequence)))));
+    return heap_.tainted(item, heap_.taints.merge(taint, list.taint));
+  }
   if (sequence.is_bytes()) return Value::of(unit_at(heap_, sequence, position, family), taint);
   return heap_.tainted(substring(heap_, sequence, position, position + 1, family), taint);
 }
@@ -453,7 +459,21 @@ Value Members::index(const Value& object, const Value& key, Site site) {
                        heap_.taints.merge(taint, heap_.taints.possible(container.taint)));
 }
 
+// Short lists of one length, as a function returns from several places, are joined by position.
+std::optional<Value> Members::joined_tuple(const Value& choice) {
+  const auto is_tuple = [&](const Value& one) {
+    return one.is_list() && !one.object->open && one.object->items.size() <= heap_.precision.choices &&
+           one.object->items.size() == choice.choices[0].object->items.size();
+  };
+  if (!std::ranges::all_of(choice.alternatives(), is_tuple)) return std::nullopt;
+  std::vector<Value> items;
+  for (size_t i = 0; i < choice.choices[0].object->items.size(); ++i)
+    items.push_back(index(choice, Value::of(static_cast<double>(i)), control_.frame().site));
+  return heap_.list(std::move(items));
+}
+
 Value Members::items_of(const Value& iterable, bool keys) {
+  if (const auto tuple = iterable.is_choice() && !keys ? joined_tuple(iterable) : std::nullopt) return *tuple;
   if (iterable.is_list() && !keys) return iterable;
   if (keys && iterable.is_nullish() && machine_.language().traits.keys_are_members) return heap_.list({});
   if (iterable.is_api() && is_keyed(machine_.apis[iterable.size])) {
@@ -485,6 +505,7 @@ Value Members::items_of(const Value& iterable, bool keys) {
   }
   const Value list = heap_.list(std::move(items));
   if (iterable.is_choice()) {
+    list.object->sure_items = 0;
     for (const Value& choice : iterable.alternatives()) {
       const Value some = items_of(choice, keys);
       for (const Value& item : std::vector(some.object->items)) heap_.push(list.object, item);

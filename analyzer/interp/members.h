@@ -53,6 +53,7 @@ class Members {
   Value index_unknown(const Value& object, const Value& key, Symbol name, Site site);
   Value methods_starting_as(const Value& instance, const Value& key, Site site);
   Object* entries_starting_as(Object& table, const Value& key, Site site);
+  std::optional<Value> joined_tuple(const Value& choice);
   uint32_t type_node(size_t type);
   Value added_to_type(const Value& object, Symbol name);
   Taint picked_by(const Object& table, const Value& key, Site site);

@@ -138,17 +138,29 @@ void Walker::assign_index(const ir::Node& target, const Value& value) {
   machine_.members.store_index(object, key, value, site_of(target));
 }
 
+void Walker::eval_delete(const ir::Node& target) {
+  if (target.op == Op::kName) return;
+  // Python closes the gap in a list.
+  if (const Value list = target.op == Op::kIndex ? held_by(target[0]) : Value();
+      list.is_list() && machine_.language().traits.counts_from_end) {
+    machine_.calls.invoke(list, "pop", {.site = site_of(target), .args = {eval(target[1])}});
+    return;
+  }
+  assign(target, {});
+}
+
 void Walker::assign_items(const ir::Node& pattern, const Value& value) {
   const Value list = machine_.members.items_of(value);
   const Object& items = *list.object;
+  bool follows_rest = false;
   for (size_t i = 0; i < pattern.operands.size(); ++i) {
     if (pattern[i].op == Op::kSpread) {
       const auto skipped_count = static_cast<ptrdiff_t>(std::min(i, items.items.size()));
       const Value rest = heap_.list({items.items.begin() + skipped_count, items.items.end()}, items.open);
       rest.object->unlisted = items.unlisted;
       assign(pattern[i][0], heap_.tainted(rest, list.taint));
+      follows_rest = true;
     } else {
-      const bool follows_rest = i > 0 && pattern[i - 1].op == Op::kSpread;
       assign(pattern[i],
              machine_.members.index(list, follows_rest ? Value::unknown() : Value::of(static_cast<double>(i)),
                                     site_of(pattern)));

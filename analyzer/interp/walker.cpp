@@ -171,7 +171,7 @@ Value Walker::eval_rare(const ir::Node& node) {
       if (control_.frame().scope->find(node.name) == nullptr) heap_.store(control_.frame().scope, node.name, {});
       return {};
     case Op::kDelete:
-      if (node[0].op != Op::kName) assign(node[0], {});
+      eval_delete(node[0]);
       return Value::boolean(true);
     case Op::kScope:
       return in_new_scope([&] { return eval_block(node); });
@@ -397,6 +397,10 @@ void Walker::eval_arguments(const ir::Node& node, Call& call) {
       call.keywords.emplace_back(argument->name, eval((*argument)[0]));
     } else if (argument->op != Op::kSpread) {
       call.args.push_back(eval(*argument));
+      // After a spread of unknown length it may be at any later place.
+      if (!call.rest.is_undefined())
+        call.rest =
+            heap_.tainted(call.rest, heap_.taints.possible(heap_.taints.data(heap_.deep_taint(call.args.back()))));
     } else if (argument->has(ir::kKeywords)) {
       Object* keywords = heap_.dict();
       machine_.members.copy_properties(eval((*argument)[0]), keywords, call.site);

@@ -42,6 +42,8 @@ class Walker {
   static bool is_vague(const Value& value) { return std::ranges::any_of(value.alternatives(), &Value::is_unknown); }
   Value held_by(const ir::Node& place);
   void keep_in(const ir::Node& place, std::span<const Value> values);
+  void eval_delete(const ir::Node& target);
+  void assign_fields(const ir::Node& pattern, const Value& value);
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);
 

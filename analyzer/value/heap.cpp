@@ -256,6 +256,7 @@ void Heap::store_item(Object* list, size_t index, const Value& value) {
     list->items.resize(index);
     return push(list, value);
   }
+  note_store(list, kWholeObject, value);
   list->items[index] = is_certain(list) ? value : tainted(join(list->items[index], value), guard_of_store());
 }
 
@@ -268,6 +269,8 @@ void Heap::push(Object* list, const Value& value) {
   if (!is_certain(list) && taints.data(value.taint) != 0 &&
       std::ranges::count(list->items, value.taint, &Value::taint) == 0)
     ++growth_;
+  if (!is_certain(list) || !list->unlisted.is_undefined())
+    list->sure_items = std::min<size_t>(list->sure_items, list->items.size());
   list->items.push_back(value);
   if (is_certain(list)) return;
   list->open = true;

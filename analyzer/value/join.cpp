@@ -195,6 +195,8 @@ Value Heap::any_item(Object& container) {
     for (const Property& property : container.properties) add(property.value);
   }
   step(count / 4);
+  if (loses_objects && container.type == Object::Type::kList)
+    rest = taints.merge(rest, taints.possible(taints.data(deep_taint(Value::of(&container)))));
   if (container.open || count > precision.joined_items || any.is_nullish())
     any = join(any, Value::one_of(loses_objects ? &container : nullptr, loses_text ? approximated_ : 0));
   return tainted(any, rest);

@@ -11,6 +11,12 @@ namespace {
 
 bool is_exact_list(Heap& heap, const Value& list) { return is_closed_list(list) && heap.is_certain(list.object); }
 
+// Any item may be absent from now on, or at another place.
+void unsettle(Object& list) {
+  list.open = true;
+  list.sure_items = 0;
+}
+
 void extend_list(World& world, Object* list, const Value& iterable) {
   const Value items = world.members.items_of(iterable);
   for (size_t i = 0, count = items.object->items.size(); i < count; ++i) {
@@ -46,7 +52,7 @@ Outcome copy_list(World& world, const Call& call) {
   const Value list = world.heap.list({});
   if (!call.self.is_nullish()) extend_list(world, list.object, call.self);
   if (call.model->with == "sorted" && !(call.keywords.empty() && sort_texts(world.heap, list.object->items)))
-    list.object->open = true;
+    unsettle(*list.object);
   if (call.model->with != "reversed") return list;
   std::ranges::reverse(list.object->items);
   return world.heap.tainted(list, call.self.is_known_string() ? world.control.mark(label::kReversed, call.site) : 0);
@@ -54,10 +60,14 @@ Outcome copy_list(World& world, const Call& call) {
 
 Outcome new_array(World& world, const Call& call) {
   const auto most = static_cast<int64_t>(world.heap.precision.built_items);
-  if (call.args.size() != 1 || call[0].is_string()) return world.heap.list(call.args);
+  if (call.rest.is_undefined() && (call.args.size() != 1 || call[0].is_string())) return world.heap.list(call.args);
   const auto count = to_index(call[0]);
-  return count && *count >= 0 && *count <= most ? world.heap.list(std::vector<Value>(*count))
-                                                : world.heap.list({}, true);
+  if (count && *count >= 0 && *count <= most && call.rest.is_undefined())
+    return world.heap.list(std::vector<Value>(*count));
+  // What is not known may be an item, and no length.
+  const Value list = world.heap.list({}, true);
+  list.object->taint = world.heap.taints.possible(world.heap.taints.data(world.calls.argument_taint(call)));
+  return list;
 }
 
 Outcome count_range(World& world, const Call& call) {
@@ -92,10 +102,13 @@ Outcome add_items(World& world, const Call& call) {
   if (!call.rest.is_undefined()) world.heap.store_unknown(list, call.rest);
   if (form == "front" || form == "at") {
     world.heap.step(before / 16);
-    const int64_t at =
-        std::clamp<int64_t>(form == "at" ? to_index(call[0]).value_or(0) : 0, 0, static_cast<int64_t>(before));
+    const auto place = form == "at" ? to_index(call[0]) : 0;
+    if (!place || !call.rest.is_undefined() || !world.heap.is_certain(list)) unsettle(*list);
+    const auto size = static_cast<int64_t>(before);
+    const int64_t at = std::clamp<int64_t>(place.value_or(0) + (place.value_or(0) < 0 ? size : 0), 0, size);
     std::rotate(list->items.begin() + at, list->items.begin() + static_cast<ptrdiff_t>(before), list->items.end());
   }
+  if (call.method != nullptr && *call.method == "add") return call.self;
   return list->open ? Value::unknown() : Value::of(static_cast<double>(list->items.size()));
 }
 
@@ -155,8 +168,10 @@ Outcome reorder_items(World& world, const Call& call) {
     call.self.object->open = true;
     if (!is_known_start) world.heap.shuffle(call.self.object);
     for (const Value& item : call.args) {
-      if (!item.is_number() && !item.is_callable()) world.heap.push(call.self.object, item);
+      if (!item.is_number() && (!item.is_callable() || call.model->with != "sort"))
+        world.heap.push(call.self.object, item);
     }
+    if (!call.rest.is_undefined()) world.heap.store_unknown(call.self.object, call.rest);
   }
   return call.self;
 }
@@ -166,6 +181,7 @@ Outcome concatenate(World& world, const Call& call) {
   if (call.self.is_text()) {
     Value text = call.self;
     for (const Value& part : call.args) text = append_text(heap, text, world.machine.text_of(part));
+    if (!call.rest.is_undefined()) text = append_text(heap, text, world.machine.text_of(call.rest));
     return text;
   }
   if (!call.self.is_list()) return std::nullopt;
@@ -183,6 +199,10 @@ Outcome concatenate(World& world, const Call& call) {
     std::ranges::for_each(call.args.begin(),
                           call.model->with == "pair" && !call.args.empty() ? call.args.begin() + 1 : call.args.end(),
                           add);
+    if (!call.rest.is_undefined()) {
+      add(call.rest);
+      list.object->open = true;
+    }
   }
   return list;
 }
@@ -212,6 +232,9 @@ Outcome visit_items(World& world, const Call& call) {
     if (is_map)
       one.args = {world.members.index(item, Value::of(1), call.site),
                   world.members.index(item, Value::of(0.0), call.site)};
+    if (is_map) one.args.push_back(subject);
+    for (size_t i = 2; python && form == "map" && i < call.args.size(); ++i)
+      one.args.push_back(heap.any_item(*world.members.items_of(call[i]).object));
     if (!python && !is_map)
       one.args.insert(one.args.end(), {items.object->open ? Value::unknown() : Value::of(position++), subject});
     const Value result = function.is_nullish() ? item : world.calls.call(function, std::move(one));
@@ -227,6 +250,7 @@ Outcome visit_items(World& world, const Call& call) {
   if (form == "each") return Value();
   if (form == "map" || form == "flat" || form == "filter") {
     results.object->open = results.object->open || !is_known;
+    if (!is_known && form == "filter") unsettle(*results.object);
     results.object->taint = heap.taints.merge(results.object->taint, decided_by);
     results.object->holds_bytes =
         form == "map" && !python && (subject.is_bytes() || items.object->holds_bytes) && !call.model->unbound;
@@ -246,7 +270,7 @@ Outcome reduce_items(World& world, const Call& call) {
   double position = 0;
   world.machine.walker.for_each(items, [&](const Value& item) {
     const Value index = items.object->open ? Value::unknown() : Value::of(position++);
-    const Value next = sum ? world.calls.call(call[0], {.site = call.site, .args = {*sum, item, index}}) : item;
+    const Value next = sum ? world.calls.call(call[0], {.site = call.site, .args = {*sum, item, index, items}}) : item;
     sum = sum && items.object->open ? world.heap.join(*sum, next, true) : next;
   });
   return sum.value_or(Value::unknown());
@@ -262,6 +286,7 @@ Outcome pair_items(World& world, const Call& call) {
     return endless;
   }
   const bool counts = call.model->with == "index";
+  const Value start = call.args.size() > 1 ? call[1] : call.keyword("start");
   std::vector<Value> columns;
   size_t count = SIZE_MAX;
   const Value rows = heap.list({});
@@ -274,8 +299,8 @@ Outcome pair_items(World& world, const Call& call) {
   const auto row_at = [&](std::optional<size_t> i) {
     std::vector<Value> row;
     if (counts)
-      row.push_back(i && call[1].is_constant()
-                        ? Value::of(static_cast<double>(*i) + (call[1].is_number() ? call[1].number : 0))
+      row.push_back(i && start.is_constant()
+                        ? Value::of(static_cast<double>(*i) + (start.is_number() ? start.number : 0))
                         : Value::unknown());
     for (const Value& column : columns)
       row.push_back(heap.tainted(
