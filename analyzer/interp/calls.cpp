@@ -37,7 +37,12 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
           heap_.taints.merge(control_.frame().branch, choice.as<Record>() != nullptr || choice.as<Class>() != nullptr
                                                           ? heap_.taints.telling(receiver.taint)
                                                           : 0));
-      const Value one = invoke(heap_.tainted(choice, heap_.taints.controls(receiver.taint)), name, arguments);
+      Value one;
+      const auto run = [&] {
+        return one = invoke(heap_.tainted(choice, heap_.taints.controls(receiver.taint)), name, arguments);
+      };
+      // It changes only the one that it is.
+      choice.as<Record>() != nullptr ? control_.fork(0, run) : run();
       heap_.gather(result, one);
     }
     return result;

@@ -124,7 +124,7 @@ void EarlyCalls::run_stale() {
       continue;
     }
     const uint64_t began_at = heap_.steps();
-    const auto weak = heap_.weaken_stores();
+    const auto weak = heap_.weaken_stores_before(heap_.tick());
     const Value result = machine_.calls.run_later(std::move(early.call));
     spent += heap_.steps() - began_at;
     if (early.gives != nullptr) settle(*early.gives, result);

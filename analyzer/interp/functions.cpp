@@ -66,6 +66,7 @@ Value Calls::run(Function& function, const Call& call) {
 Value Calls::run_body(Function& function, const ir::Node& body, const Call& call) {
   const bool computes = is_computing(call);
   const ir::Function& code = *function.code;
+  const uint32_t entered_at = code.generator ? heap_.tick() : 0;
   Scope* scope = heap_.scope(function.scope);
   Control::Entered entered(control_, function.module, scope, call.site);
   Semantics& language = machine_.language();
@@ -80,6 +81,8 @@ Value Calls::run_body(Function& function, const ir::Node& body, const Call& call
   bind_parameters(code, call);
 
   const Control::Target end = control_.open_target(Flow::kReturn);
+  // What follows a yield runs later, as the end of a `with` does, so it overwrites nothing yet.
+  const auto weak = heap_.weaken_stores_before(code.generator && language.traits.receiver_is_argument ? entered_at : 0);
   const Value last = machine_.walker.eval(body);
   const Control::Exit ended = control_.resume();
   if (ended.flow == Flow::kNormal) {

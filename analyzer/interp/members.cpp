@@ -413,6 +413,13 @@ Value Members::index_any(const Value& object, const Value& key, Site site) {
       heap_.taints.merge(heap_.taints.merge(object.taint, picking), picked_by(*object.object, key, site)));
 }
 
+// JavaScript takes digits for a number.
+std::optional<int64_t> Members::position_in(const Value& sequence, const Value& key) {
+  const bool is_digits = (sequence.is_list() || sequence.is_string()) && machine_.language().traits.keys_are_members &&
+                         key.is_text() && key.size > 0 && key.data[0] >= '0' && key.data[0] <= '9';
+  return to_index(is_digits ? Value::of(to_number(key).value_or(NAN)) : key);
+}
+
 Value Members::index(const Value& object, const Value& key, Site site) {
   if (object.is_choice() || key.is_choice()) {
     std::optional<Value> found;
@@ -428,10 +435,7 @@ Value Members::index(const Value& object, const Value& key, Site site) {
   if (object.is_api() && is_keyed(machine_.apis[object.size])) return machine_.outside().read_key(object, key, site);
   const Taint taint = heap_.taints.merge(object.taint, key.taint);
   if (object.is_known_string() || object.is_list()) {
-    const bool is_digits =
-        keys_are_members && key.is_text() && key.size > 0 && key.data[0] >= '0' && key.data[0] <= '9';
-    if (const auto position = to_index(is_digits ? Value::of(to_number(key).value_or(0)) : key))
-      return index_sequence(object, *position, taint);
+    if (const auto position = position_in(object, key)) return index_sequence(object, *position, taint);
   }
   if (object.is_object()) {
     if (const auto found = machine_.language().intercept_index(object, key, site)) return *found;

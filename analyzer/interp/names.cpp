@@ -94,12 +94,7 @@ void Walker::assign(const ir::Node& target, const Value& value) {
     case Op::kList:
       return assign_items(target, value);
     case Op::kRecord:
-      for (const ir::Node* field : target.operands) {
-        if (field->op == Op::kPair)
-          assign((*field)[1], machine_.members.index(value, eval((*field)[0]), site_of(*field)));
-        if (field->op == Op::kSpread) assign((*field)[0], value);
-      }
-      return;
+      return assign_fields(target, value);
     case Op::kDefault:
       if (value.is_undefined()) return assign(target[0], eval(target[1]));
       if (!value.is_unknown() && !value.has(Value::kMaybeAbsent)) return assign(target[0], value);
@@ -147,6 +142,26 @@ void Walker::eval_delete(const ir::Node& target) {
     return;
   }
   assign(target, {});
+}
+
+void Walker::assign_fields(const ir::Node& pattern, const Value& value) {
+  std::vector<Symbol> taken;
+  for (const ir::Node* field : pattern.operands) {
+    if (field->op == Op::kPair) {
+      const Value key = eval((*field)[0]);
+      taken.push_back(key_of(heap_, key, control_.family()));
+      assign((*field)[1], machine_.members.index(value, key, site_of(*field)));
+    } else if (field->op == Op::kSpread && value.as<Record>() != nullptr && value.as<Record>()->prototype == nullptr) {
+      Record* rest = heap_.record();
+      machine_.members.copy_properties(value, rest, site_of(*field));
+      for (const Symbol name : taken) {
+        if (rest->find(name) != nullptr) heap_.store(rest, name, {});
+      }
+      assign((*field)[0], heap_.tainted(Value::of(rest), value.taint));
+    } else if (field->op == Op::kSpread) {
+      assign((*field)[0], value);
+    }
+  }
 }
 
 void Walker::assign_items(const ir::Node& pattern, const Value& value) {

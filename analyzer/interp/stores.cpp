@@ -52,22 +52,39 @@ void Members::store_member(const Value& object, Symbol name, const Value& value,
   }
 }
 
+// A field that holds nothing yet is most likely the one that a store under an unknown key is meant for.
+void Members::fill_placeholders(Object& object, const Value& value, Site site) {
+  const Taint data = heap_.taints.possible(heap_.taints.data(value.taint));
+  if (data == 0 || object.properties.size() > heap_.precision.joined_items) return;
+  for (const Property& field : std::vector(object.properties)) {
+    if (!field.value.is_undefined() && field.value.is_constant() && truth_of(field.value, control_.family()) == false)
+      heap_.store(&object, field.key, Value::unknown(part_of(data, key_value(field.key), site)));
+  }
+}
+
 void Members::store_index(const Value& object, const Value& key, const Value& value, Site site) {
-  for (const Value& choice : object.alternatives()) {
-    if (choice.is_object() && machine_.language().intercept_index_store(choice, key, value, site)) continue;
-    const auto position = to_index(key);
-    if (choice.is_list() && position && *position >= 0) {
-      const bool wraps = choice.object->holds_bytes && value.is_number();
-      heap_.store_item(choice.object, *position, wraps ? Value::of(to_int32(value.number) & 0xFF, value.taint) : value);
-    } else if (const Symbol name = key_of(heap_, key, control_.family());
-               name != nullptr && !(choice.is_list() && position)) {
-      store_member(choice, name, value, site);
-    } else if (choice.is_object()) {
-      if (choice.is_list()) heap_.shuffle(choice.object);
-      heap_.store_unknown(choice.object, heap_.tainted(value, key.taint));
-    } else if (choice.is_api() && choice.object != nullptr) {
-      heap_.absorb(choice.object, heap_.deep_taint(value));
+  if (object.is_choice() || (key.is_choice() && object.is_object() && !object.is_list())) {
+    for (const Value& one : (object.is_choice() ? object : key).alternatives()) {
+      control_.fork(0, [&] {
+        object.is_choice() ? store_index(one, key, value, site) : store_index(object, one, value, site);
+        return Value();
+      });
     }
+    return;
+  }
+  if (object.is_object() && machine_.language().intercept_index_store(object, key, value, site)) return;
+  const auto position = position_in(object, key);
+  if (object.is_list() && position && *position >= 0) {
+    const bool wraps = object.object->holds_bytes && value.is_number();
+    heap_.store_item(object.object, *position, wraps ? Value::of(to_int32(value.number) & 0xFF, value.taint) : value);
+  } else if (const Symbol name = key_of(heap_, key, control_.family());
+             name != nullptr && !(object.is_list() && position)) {
+    store_member(object, name, value, site);
+  } else if (object.is_object()) {
+    object.is_list() ? heap_.shuffle(object.object) : fill_placeholders(*object.object, value, site);
+    heap_.store_unknown(object.object, heap_.tainted(value, key.taint));
+  } else if (object.is_api() && object.object != nullptr) {
+    heap_.absorb(object.object, heap_.deep_taint(value));
   }
 }
 
@@ -94,10 +111,23 @@ void Members::define(const Value& object, const Value& key, const Value& value, 
   heap_.store(object.object, name, Value::of(accessor));
 }
 
+// A source that is not known may replace any default. An address stays, or a spread would make it the caller's.
+void Members::override_defaults(const Value& source, Object& defaults, Site site) {
+  if (source.is_constant() || source.is_list() || defaults.type > Object::Type::kDict) return;
+  heap_.step(defaults.properties.size());
+  for (const Property& field : std::vector(defaults.properties)) {
+    const bool is_address =
+        field.value.is_text() && field.value.text().substr(0, 256).find_first_of("./") != std::string_view::npos;
+    if (!field.value.is_undefined() && field.value.is_constant() && !is_address)
+      heap_.store(&defaults, field.key, heap_.join(field.value, index(source, key_value(field.key), site)));
+  }
+}
+
 void Members::copy_properties(const Value& from, Object* to, Site site) {
   for (const Value& source : from.alternatives()) {
     if (source.is_nullish()) continue;
     if (!source.is_object() || source.is_list()) {
+      override_defaults(source, *to, site);
       // An API stays itself behind the copy, so that `{...process.env}.HOME` is still one variable.
       const bool is_namespace = source.is_api() && source.object == nullptr && to->unlisted.is_undefined();
       heap_.store_unknown(to, is_namespace ? source : Value::unknown(heap_.deep_taint(source)));
@@ -115,7 +145,12 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
       const Value value = property.value.as<Accessor>() != nullptr
                               ? machine_.language().bind(property.value, source, true, site)
                               : property.value;
-      if (!value.is_undefined()) store_member(Value::of(to), property.key, heap_.tainted(value, source.taint), site);
+      if (value.is_undefined()) continue;
+      const bool is_sure = !from.is_choice() && !from.has(Value::kMaybeAbsent);
+      const Property* old = is_sure ? nullptr : to->find(property.key);
+      Value copied = old != nullptr && old->value.as<Accessor>() == nullptr ? old->value : Value();
+      heap_.gather(copied, heap_.tainted(value, source.taint));
+      store_member(Value::of(to), property.key, copied, site);
     }
     if (source.object->open) heap_.store_unknown(to, source.object->unlisted);
     heap_.absorb(to, source.object->taint);

@@ -82,11 +82,13 @@ Value Walker::eval(const ir::Node& node) {
       value = eval_binary(node);
       break;
     case Op::kMember:
-      value = machine_.members.member(eval(node[0]), node.name, site_of(node));
-      break;
     case Op::kIndex: {
+      if (node[0].op == Op::kSuper && node.op == Op::kMember)
+        return machine_.classes.super_member(node.name, site_of(node));
       const Value object = eval(node[0]);
-      value = machine_.members.index(object, eval(node[1]), site_of(node));
+      value = node.op == Op::kMember ? machine_.members.member(object, node.name, site_of(node))
+                                     : machine_.members.index(object, eval(node[1]), site_of(node));
+      if (node.has(ir::kOptional) && object.has(Value::kMaybeAbsent)) value = heap_.join(value, {});
       break;
     }
     case Op::kCall:
@@ -296,6 +298,10 @@ Value Walker::eval_binary(const ir::Node& node) {
   const Value right = eval(node[1]);
   if (left.as<Record>() != nullptr || right.as<Record>() != nullptr || node.oper == ir::Operator::kInstanceOf) {
     if (const auto result = machine_.language().apply_operator(node.oper, left, right, site_of(node))) return *result;
+  }
+  if (node.has(ir::kInPlace) && left.is_object() && left.object->type == Object::Type::kDict) {
+    machine_.members.copy_properties(right, left.object, site_of(node));
+    return left;
   }
   Taints& taints = heap_.taints;
   const auto is_measured_from = [&](const Value& now, const Value& date) {

@@ -129,7 +129,8 @@ enum Flag : uint16_t {
   kAsFile = 1 << 8,
   kFloat = 1 << 9,        // on a Python kNumber that is no integer literal
   kDecorating = 1 << 10,  // on a kCall that a Python decorator stands for
-  kInPlace = 1 << 11,     // on the kBinary of Python's `+=`
+  kInPlace = 1 << 11,     // on the kBinary of Python's `+=` and `|=`
+  kOptional = 1 << 12,    // on a kMember or kIndex at or after JavaScript's `?.`
 };
 
 constexpr std::string_view kMemberPrefix = ".";

@@ -124,8 +124,10 @@ class Heap {
 
   // The objects that the value leads to, and that were born in that span, stand for several from now on.
   void make_many(const Value& value, uint32_t first_born, uint32_t end);
-  // While the result lives, a store to an object that exists already adds to what the property holds.
-  [[nodiscard]] Restore<uint32_t> weaken_stores() { return {weak_before_, ++clock_}; }
+  // While the result lives, a store to an object that was born earlier adds to what the property holds.
+  [[nodiscard]] Restore<uint32_t> weaken_stores_before(uint32_t born) {
+    return {weak_before_, std::max(weak_before_, born)};
+  }
 
   // One side of a branch runs between begin and end. `end` undoes its stores and returns them, and `merge` joins them.
   struct Branch {

@@ -54,6 +54,7 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
   const Descent descent(*this, std::min(links.size() - 1, kLongestRun));
   Code value = chain_start(first, links);
   Operands steps;
+  bool is_optional = false;
   for (size_t run = 0; !links.empty(); links.pop_back(), ++run) {
     // A method stays with its call, to which it gives the receiver.
     if (run >= kLongestRun && (kind(links.back()) != Kind::kCall || value->op == Op::kCall)) {
@@ -63,6 +64,13 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
       run = 0;
     }
     value = link(*links.back(), value);
+    is_optional = is_optional || std::ranges::any_of(links.back()->children(),
+                                                     [&](const SyntaxNode& part) { return text(&part) == "?."; });
+    if (is_optional && (value->op == Op::kMember || value->op == Op::kIndex)) {
+      ir::Node* marked = build_.copy(*value);
+      marked->flags |= ir::kOptional;
+      value = marked;
+    }
   }
   return sequence(node.begin, std::move(steps), value);
 }

@@ -55,8 +55,10 @@ Lowering::Ir Lowering::assignment(Syntax node) {
   if (const SyntaxNode* oper = node.child(grammar_.oper)) {
     const std::string_view token = source(*oper);
     Ir current = place->op == Op::kList || place->op == Op::kSpread ? make(Op::kOpaque, node) : place;
-    value = token == "+="
-                ? flagged(build_.operation(Op::kBinary, Operator::kAdd, at(node), {current, value}), ir::kInPlace)
+    value = token == "+=" || token == "|="
+                ? flagged(build_.operation(Op::kBinary, token == "+=" ? Operator::kAdd : Operator::kBitOr, at(node),
+                                           {current, value}),
+                          ir::kInPlace)
                 : binary(node, token.substr(0, token.size() - 1), current, value);
   }
   if (place->op == Op::kSpread) place = make(Op::kList, node, {place});

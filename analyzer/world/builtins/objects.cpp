@@ -22,6 +22,15 @@ Outcome give_argument(World& world, const Call& call) {
   return call[call.model->with == "second" ? 1 : 0];
 }
 
+// One object stands for the original and its copy, so a store to either keeps what the other holds.
+Outcome copy_value(World& /*world*/, const Call& call) {
+  const Value given = call[0];
+  for (const Value& one : given.alternatives()) {
+    if (one.is_object() && one.object->type <= Type::kList) one.object->is_many = true;
+  }
+  return given;
+}
+
 // A compiler's wrapper around an import gives a CommonJS module a default export.
 Outcome wrap_module(World& world, const Call& call) {
   const Value module = call[0];
@@ -57,7 +66,8 @@ Outcome list_entries(World& world, const Call& call) {
   if (const Value rest = keys.object->unlisted; keys.object->open) {
     const bool is_environment = subject.is_api() && is_keyed(world.apis[subject.size]) && !keys.object->items.empty();
     const Taint held = is_environment ? rest.taint : heap.deep_taint(has_keys ? subject.object->unlisted : subject);
-    heap.store_unknown(entries.object, entry(rest, Value::unknown(held)));
+    const Value unlisted = has_keys && subject.object->unlisted.is_callable() ? subject.object->unlisted : Value();
+    heap.store_unknown(entries.object, entry(rest, heap.join(unlisted, Value::unknown(held))));
   }
   return heap.tainted(entries, subject.is_api() ? 0 : subject.taint);
 }
@@ -134,6 +144,7 @@ Outcome get_entry(World& world, const Call& call) {
   }
   if (call.model->with == "keep") world.members.store_index(subject, call[0], result, call.site);
   if (call.model->with == "take") subject.object->open = true;
+  if (call.model->with == "take" && own != nullptr) world.heap.store(subject.object, key, {});
   return world.heap.tainted(result, subject.taint);
 }
 
@@ -292,6 +303,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"api", give_api},
       {"one", give_list_of_one},
       {"argument", give_argument, true},
+      {"clone", copy_value, true},
       {"interop", wrap_module, true},
       {"entries", list_entries},
       {"merge", merge_into, true},
