@@ -67,9 +67,9 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
     is_optional = is_optional || std::ranges::any_of(links.back()->children(),
                                                      [&](const SyntaxNode& part) { return text(&part) == "?."; });
     if (is_optional && (value->op == Op::kMember || value->op == Op::kIndex)) {
-      ir::Node* marked = build_.copy(*value);
-      marked->flags |= ir::kOptional;
-      value = marked;
+      auto* marked = build_.create<ir::Node>();
+      *marked = *value;
+      value = flagged(marked, ir::kOptional);
     }
   }
   return sequence(node.begin, std::move(steps), value);
