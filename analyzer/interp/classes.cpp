@@ -50,6 +50,10 @@ std::optional<std::span<Class* const>> classes_after(const Class* owner, const V
   return place == type->ancestors.end() ? std::nullopt : std::optional(std::span(place + 1, type->ancestors.end()));
 }
 
+Class* class_of_method(const Frame& frame) {
+  return frame.callee != nullptr && frame.callee->owner != nullptr ? frame.callee->owner->as<Class>() : nullptr;
+}
+
 // A constructor may give another object in place of the new one.
 Value made_by(Heap& heap, const Value& self, const Value& result) {
   const auto is_other = [&](const Value& one) {
@@ -160,26 +164,39 @@ void Classes::escape_hooks(Object* object, Site site) {
   }
 }
 
+void Classes::set_fields(Class& type, const Value& self, Site site) {
+  if (const Property* fields = type.find(machine_.symbol(ir::kFieldsMember)))
+    machine_.calls.call(Value(fields->value), {.site = site, .self = self});
+}
+
 Value Classes::initialize(Class& first, const Value& self, const Call& arguments) {
   const Semantics::Traits& traits = machine_.language().traits;
   Calls& calls = machine_.calls;
   Call own = arguments;
   own.self = self;
   Class* type = &first;
+  // A class's fields are set when its base's constructor has returned.
+  std::vector<Class*> derived;
+  const auto set_derived_fields = [&] {
+    for (Class* one : std::views::reverse(derived)) set_fields(*one, self, arguments.site);
+  };
   for (;;) {
     heap_.step();
-    if (const Property* fields = type->find(machine_.symbol(ir::kFieldsMember)))
-      calls.call(Value(fields->value), {.site = own.site, .self = self});
+    const auto base = std::ranges::find_if(type->bases, [](const Value& one) { return one.as<Class>() != nullptr; });
+    Class* parent = base != type->bases.end() ? base->as<Class>() : nullptr;
+    if (parent == nullptr) set_fields(*type, self, own.site);
     const Symbol name = machine_.symbol(traits.constructor);
     if (const Property* constructor =
             type->ancestors.empty() ? type->find(name) : machine_.members.inherited(type, name)) {
       if (traits.receiver_is_argument) own.args.insert(own.args.begin(), self);
-      return calls.call(Value(constructor->value), std::move(own));
+      const Value result = calls.call(Value(constructor->value), std::move(own));
+      set_derived_fields();
+      return result;
     }
-    const auto base = std::ranges::find_if(type->bases, [](const Value& one) { return one.as<Class>() != nullptr; });
-    if (base == type->bases.end()) break;
-    type = base->as<Class>();
+    if (parent == nullptr) break;
+    derived.push_back(std::exchange(type, parent));
   }
+  set_derived_fields();
   const Value base = type->bases.empty() ? Value() : type->bases[0];
   if (base.is_callable()) return calls.call(base, std::move(own));
   // With no constructor of the package's own, as in a data class, the arguments become fields.
@@ -206,12 +223,23 @@ Value Classes::initialize(Class& first, const Value& self, const Call& arguments
   return {};
 }
 
+Value Classes::super_member(Symbol name, Site site) {
+  const Frame& frame = control_.frame();
+  Members& members = machine_.members;
+  const Class* type = class_of_method(frame);
+  for (const Value& base : type != nullptr ? type->bases : std::vector<Value>()) {
+    if (const Property* found =
+            base.is_callable() ? members.inherited(members.prototype_of(base.object), name) : nullptr)
+      return machine_.language().bind(Value(found->value), frame.self, false, site);
+  }
+  return Value::unknown();
+}
+
 Value Classes::call_super(const ir::Node& target, Call& arguments) {
   const Frame& frame = control_.frame();
   Members& members = machine_.members;
   arguments.self = frame.self;
-  const Class* type =
-      frame.callee != nullptr && frame.callee->owner != nullptr ? frame.callee->owner->as<Class>() : nullptr;
+  Class* type = class_of_method(frame);
   const bool is_member = target.op == ir::Op::kMember;
   const bool constructs = target.op == ir::Op::kSuper || (is_member && *target.name == "__init__");
   if (is_member && *target.name == "__new__" && !allocated_.is_undefined()) {
@@ -232,6 +260,7 @@ Value Classes::call_super(const ir::Node& target, Call& arguments) {
   for (const Value& base : type != nullptr ? type->bases : std::vector<Value>()) {
     if (constructs && base.as<Class>() != nullptr && arguments.self.is_object()) {
       initialize(*base.as<Class>(), arguments.self, arguments);
+      set_fields(*type, arguments.self, arguments.site);
       return {};
     }
     if (constructs && (base.is_callable() || base.is_api())) return machine_.calls.call(base, std::move(arguments));

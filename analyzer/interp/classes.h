@@ -15,12 +15,14 @@ class Classes {
   Value construct(const Value& callee, Call& call);
   // `target` is `super` or a member of it.
   Value call_super(const ir::Node& target, Call& call);
+  Value super_member(Symbol name, Site site);
   bool derives_from(const Value& instance, const Value& outside_class);
   // The runtime may call an object's hooks at any time, so they escape when it is made.
   void escape_hooks(Object* object, Site site);
 
  private:
   Value outside_part(Object* prototype);
+  void set_fields(Class& type, const Value& self, Site site);
   // Gives what the constructor returns.
   Value initialize(Class& type, const Value& self, const Call& call);
 

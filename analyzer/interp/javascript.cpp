@@ -47,7 +47,7 @@ class JavaScriptSemantics final : public Semantics {
   }
 
   std::optional<Value> absent_member(const Value& object, Symbol name) override {
-    if (object.object->open) return std::nullopt;
+    if (object.object->open || is_member_of_every_object(*name)) return std::nullopt;
     if (const Record* record = object.as<Record>())
       return record->outside_base.is_undefined() ? std::optional(Value()) : std::nullopt;
     const Class* type = object.as<Class>();

@@ -115,7 +115,8 @@ std::optional<bool> is_member(Heap& heap, const Value& item, const Value& contai
   const Record* record = container.as<Record>();
   const bool is_plain = container.object->type == Object::Type::kDict ||
                         (record != nullptr && record->prototype == nullptr && record->traps == nullptr);
-  if (key != nullptr && property == nullptr && is_plain) return false;
+  if (key != nullptr && property == nullptr && is_plain && (record == nullptr || !is_member_of_every_object(*key)))
+    return false;
   return std::nullopt;
 }
 
@@ -274,6 +275,13 @@ std::optional<bool> are_equal(const Value& left, const Value& right, Family fami
   if (left.is_string()) return left.text() == right.text();
   if (left.is_object()) return left.object == right.object;
   return left.is_nullish() || left.number == right.number;
+}
+
+bool is_member_of_every_object(std::string_view name) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable",
+                                       "toLocaleString", "toString", "valueOf"});
+  return std::ranges::count(kNames, name) != 0;
 }
 
 std::vector<Property> ordered_properties(Heap& heap, const Object& object, Family family) {

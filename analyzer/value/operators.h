@@ -20,5 +20,7 @@ constexpr bool is_comparison(ir::Operator oper) {
 std::vector<Property> ordered_properties(Heap& heap, const Object& object, Family family);
 // Where `part` is in `text`, or npos. It takes linear time, and counts steps.
 size_t find_part(Heap& heap, std::string_view text, std::string_view part, size_t from = 0);
+// In JavaScript.
+bool is_member_of_every_object(std::string_view name);
 
 }  // namespace pkgward
