@@ -163,6 +163,8 @@ class PythonSemantics final : public Semantics {
     const size_t position = static_cast<size_t>(oper) - static_cast<size_t>(ir::Operator::kAdd);
     if (position >= kOperatorMethods.size() || kOperatorMethods[position].empty()) return std::nullopt;
     const std::string_view name = kOperatorMethods[position];
+    if (oper == ir::Operator::kModulo && left.is_text())
+      return apply_binary(heap_, oper, left, machine_.text_of(right), Family::kPython);
     if (oper == ir::Operator::kIn) return call_hook(right, "__contains__", {left}, site);
     if (oper > ir::Operator::kMatches) return call_hook(left, fmt::format("__{}__", name), {}, site);
     // `is` lowers to the same operator as `==`.

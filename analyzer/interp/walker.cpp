@@ -426,7 +426,8 @@ void Walker::eval_arguments(const ir::Node& node, Call& call) {
 Value Walker::after_filling(const ir::Node& call, const Value& result) {
   const Value filled = control_.take_filled();
   if (filled.is_undefined()) return result;
-  for (const ir::Node* argument : call.operands.subspan(1)) {
+  for (const ir::Node* argument : call.operands) {
+    if (argument == call.operands[0] && argument->op == Op::kMember) argument = argument->operands[0];
     const Value held = argument->op == Op::kName ? load(*argument) : Value();
     if (held.kind == filled.kind && held.data == filled.data) store_name(*argument, Value::unknown(filled.taint));
   }

@@ -62,6 +62,7 @@ Outcome decode_to_bytes(World& world, const Call& call) {
   if (const auto size = to_index(data)) {
     if (*size < 0 || static_cast<uint64_t>(*size) > world.heap.precision.built_items)
       return Value::unknown(world.heap.approximated());
+    if (!call[1].is_undefined() && !call[1].is_number()) return Value::unknown(world.calls.argument_taint(call));
     result = world.heap.bytes(std::string(*size, static_cast<char>(to_index(call[1]).value_or(0))));
   } else if (data.is_api() && data.object == nullptr && call.args.empty()) {
     result = Heap::literal_bytes("");
@@ -76,6 +77,16 @@ Outcome decode_to_bytes(World& world, const Call& call) {
       world.calls.call_back(argument, {.site = call.site, .args = {Value::null(), result}}, 0);
   }
   return result;
+}
+
+// With "out", the receiver is copied into the first argument.
+Outcome fill_buffer(World& world, const Call& call) {
+  const bool is_out = call.model->with == "out";
+  const Value buffer = is_out ? call[0] : call.self;
+  if (!buffer.is_bytes()) return std::nullopt;
+  const Taint content = is_out ? world.heap.deep_taint(call.self) : world.calls.argument_taint(call);
+  world.control.fill(buffer, content);
+  return Value::unknown(world.heap.taints.merge(buffer.taint, content));
 }
 
 Outcome decode_to_text(World& world, const Call& call) {
@@ -147,8 +158,9 @@ Taint concealment_of(World& world, Taint data, std::string_view encoding, Site s
 
 std::span<const NamedBuiltin> codec_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"decode", decode_to_bytes}, {"decode-text", decode_to_text}, {"buffer", make_buffer},
-      {"encode", encode_to_text},  {"buffer.concat", join_buffers}, {"str", python_text},
+      {"decode", decode_to_bytes}, {"buffer.fill", fill_buffer}, {"decode-text", decode_to_text},
+      {"buffer", make_buffer},     {"encode", encode_to_text},   {"buffer.concat", join_buffers},
+      {"str", python_text},
   };
   return kBuiltins;
 }

@@ -12,8 +12,10 @@ namespace pkgward {
 namespace {
 
 Outcome parse_integer(World& world, const Call& call) {
-  if (call[0].is_number()) return Value::of(std::trunc(call[0].number), call[0].taint);
-  if (!call[0].is_known_string() || !call[1].is_constant()) return Value::unknown(world.heap.deep_taint(call[0]));
+  if (call[0].is_number() && to_index(call[1]).value_or(10) == 10)
+    return Value::of(std::trunc(call[0].number), call[0].taint);
+  if (!call[0].is_known_string() || !call[1].is_constant() || !call.keywords.empty())
+    return Value::unknown(world.heap.deep_taint(call[0]));
   world.heap.step(call[0].size / 16);
   std::string_view digits = trim(call[0].text());
   const bool is_negative = digits.starts_with('-');
@@ -55,7 +57,8 @@ Outcome calculate(World& world, const Call& call) {
   const std::vector<Value>& operands =
       call.args.size() == 1 && is_closed_list(call[0]) ? call.args[0].object->items : call.args;
   world.heap.step(operands.size());
-  if (operands.empty() || !call.rest.is_undefined() || !std::ranges::all_of(operands, &Value::is_number))
+  if (operands.empty() || !call.rest.is_undefined() || !call.keywords.empty() ||
+      !std::ranges::all_of(operands, &Value::is_number))
     return std::nullopt;
   const std::string& name = call.model->with;
   double result = operands[0].number;

@@ -271,9 +271,21 @@ Outcome make_named_tuple(World& world, const Call& call) {
   return Value::of(type);
 }
 
+// JSON's functions take one that may put anything in the place of each value.
+Taint labels_of_replacer(World& world, const Call& call, Taint values) {
+  if (!call[1].is_callable()) return 0;
+  return world.heap.deep_taint(
+      world.calls.call_back(call[1], {.site = call.site, .args = {Value::unknown(), Value::unknown(values)}}, 0));
+}
+
 Outcome read_json(World& world, const Call& call) {
   const Value text = call[0].is_api() ? world.calls.invoke(call[0], "read", {.site = call.site}) : call[0];
-  if (!text.is_known_string()) return Value::unknown(world.unquote(world.heap.deep_taint(text)));
+  if (!text.is_known_string() || call[1].is_callable()) {
+    const Taint held = world.unquote(world.heap.deep_taint(text));
+    const Value revived = Value::unknown(world.heap.taints.merge(held, labels_of_replacer(world, call, held)));
+    if (!text.is_known_string()) return revived;
+    return world.heap.join(parse_json(world.heap, text.text(), world.control.family()).value_or(Value()), revived);
+  }
   return world.heap.tainted(parse_json(world.heap, text.text(), world.control.family()).value_or(Value::unknown()),
                             text.taint);
 }
@@ -288,7 +300,7 @@ Outcome write_json(World& world, const Call& call) {
   const bool converts = call[0].as<Record>() != nullptr && world.members.peek(call[0], "toJSON").is_callable();
   const Value subject = converts ? world.calls.invoke(call[0], "toJSON", {.site = call.site}) : call[0];
   Value text = json_text(world.heap, subject, world.control.family());
-  text.taint = world.quote(text.taint);
+  text.taint = world.quote(world.heap.taints.merge(text.taint, labels_of_replacer(world, call, text.taint)));
   return text;
 }
 

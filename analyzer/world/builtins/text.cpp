@@ -268,8 +268,11 @@ Outcome replace_text(World& world, const Call& call) {
   if (!subject.is_known_string()) note_replacement(world, call[0], call[1], call.site);
   if (!subject.is_string()) return std::nullopt;
   if (is_regex(call[0])) return regex_replace(world, call[0], subject, call[1], call.site);
-  if (known_text(call[0]).empty() || call[1].is_callable()) return std::nullopt;
-  const Value replacement = world.machine.text_of(call[1]);
+  if (known_text(call[0]).empty()) return std::nullopt;
+  const Value replacement = world.machine.text_of(
+      call[1].is_callable()
+          ? world.calls.call_back(call[1], {.site = call.site, .args = {call[0]}, .rest = Value::unknown()}, 0)
+          : call[1]);
   int64_t left = call.model->with == "all" ? to_index(call[2]).value_or(-1) : 1;
   std::string_view rest = subject.text();
   Value result = Heap::literal("", subject.taint);
@@ -340,6 +343,7 @@ Outcome format_text(World& world, const Call& call) {
     const Value value = call.model->with == "map"    ? world.members.index(call[0], world.heap.text(name), call.site)
                         : position && *position >= 0 ? call[*position]
                                                      : call.keyword(name);
+    if (value.as<Record>() != nullptr) return world.machine.text_of(value);
     return value.is_undefined() ? Value::unknown(world.calls.argument_taint(call)) : value;
   });
 }
