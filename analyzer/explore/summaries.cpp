@@ -20,7 +20,9 @@ constexpr uint64_t kCostOfExactCalls = 40;
 
 uint64_t text_hash(const Value& value) {
   constexpr size_t kHashedBytes = 512;
-  return TextHash()(value.text().substr(0, kHashedBytes)) + value.size;
+  // Texts never change, so a long one is told by its address.
+  return (value.size <= kHashedBytes ? TextHash()(value.text()) : mix_hash(0, std::bit_cast<uint64_t>(value.data))) +
+         value.size;
 }
 
 // Zero unless the call has arguments, and all are constants.
@@ -263,6 +265,11 @@ Value Summaries::call(Function& function, Call& call) {
     return run(function, call, profile, 0);
 
   const Signature signature = signature_of(function, call);
+  if (profile.active == 0 && profile.refreshes < heap_.precision.replays &&
+      world_.machine.early.has_news(profile.reads)) {
+    ++profile.refreshes;
+    return run(function, call, profile, signature.identity);
+  }
   const auto known = profile.results.find(signature.identity);
   const bool is_known = known != profile.results.end();
   const Result earlier = is_known ? known->second : Result();
@@ -276,6 +283,13 @@ Value Summaries::call(Function& function, Call& call) {
   if (!has_seen(signature, profile, threshold) || (!is_known && is_wanted))
     return run(function, call, profile, signature.identity);
   return is_known ? reuse(earlier) : stand_in(function, call, profile);
+}
+
+Value Summaries::run_watched(Function& function, const Call& call, Profile& profile) {
+  const Heap::Watch watch(heap_);
+  const Value result = world_.calls.run(function, call);
+  if (watch.reads().size() <= heap_.precision.watched_reads) profile.reads = world_.machine.early.values_read(watch);
+  return result;
 }
 
 Value Summaries::run(Function& function, const Call& call, Profile& profile, uint64_t identity) {
@@ -296,7 +310,8 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
   const uint64_t outer_callee_steps = std::exchange(callee_steps_, 0);
 
   const uint32_t first_born = identity != 0 ? heap_.tick() : 0;
-  const Value result = world_.calls.run(function, call);
+  const Value result =
+      identity != 0 && profile.active == 1 ? run_watched(function, call, profile) : world_.calls.run(function, call);
 
   const uint64_t steps = heap_.steps() - began_at;
   profile.dearest = std::max(profile.dearest, steps);

@@ -61,6 +61,8 @@ class Summaries {
     bool is_postponed = false;
     bool gives_objects = false;
     uint64_t text_contexts = 0;
+    uint64_t refreshes = 0;                // runs because of news in `reads`
+    std::vector<Heap::Change> reads;       // of its last run that is remembered
     FlatMap<uint64_t, Result> results;     // by the identity of the arguments
     FlatMap<uint64_t, uint64_t> contexts;  // how often it has run on arguments of each kind
   };
@@ -91,6 +93,7 @@ class Summaries {
   bool has_seen(const Signature& signature, Profile& profile, uint64_t threshold);
   Value reuse(const Result& earlier);
   Value stand_in(Function& function, const Call& call, Profile& profile);
+  Value run_watched(Function& function, const Call& call, Profile& profile);
   Value run(Function& function, const Call& call, Profile& profile, uint64_t identity);
 
   World& world_;

@@ -45,6 +45,31 @@ Frame& EarlyCalls::keeper() {
   return *frame;
 }
 
+// Of an object that was read whole, its size and the labels of its entries.
+std::vector<Heap::Change> EarlyCalls::values_read(const Heap::Watch& watch) {
+  std::vector<Heap::Change> reads;
+  heap_.step(watch.reads().size() / 8);
+  for (const Heap::Change& read : watch.distinct_reads()) {
+    heap_.reserve(sizeof(read));
+    const Object& object = *read.object;
+    if (read.slot == Heap::kWholeObject) {
+      reads.push_back(
+          {read.object, read.slot, Value::of(static_cast<double>(size_of(object)), data_of_entries(object))});
+    } else if (read.slot < object.properties.size()) {
+      reads.push_back({read.object, read.slot, object.properties[read.slot].value});
+    }
+  }
+  return reads;
+}
+
+Taint EarlyCalls::data_of_entries(const Object& object) {
+  if (object.type > Object::Type::kList || size_of(object) > heap_.precision.joined_items) return 0;
+  Taint all = 0;
+  for (const Value& item : object.items) all = heap_.taints.merge(all, item.taint);
+  for (const Property& field : object.properties) all = heap_.taints.merge(all, field.value.taint);
+  return heap_.taints.data(all);
+}
+
 Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   if (is_repeating_) return body();
   const uint64_t effects = machine_.outside().effects();
@@ -61,17 +86,8 @@ Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
   call.trigger.phase = control_.phase();
   call.trigger.by_command = call.trigger.by_command || control_.trigger().by_command;
   call.trigger.certainty = Certainty::kPossible;
-  EarlyCall early{std::move(call), {}, waits ? make_settler() : nullptr, heap_.steps() - began_at};
-  heap_.step(watch.reads().size() / 8);
+  EarlyCall early{std::move(call), values_read(watch), waits ? make_settler() : nullptr, heap_.steps() - began_at};
   heap_.reserve(sizeof(EarlyCall));
-  for (const Heap::Change& read : watch.distinct_reads()) {
-    heap_.reserve(sizeof(read));
-    const bool is_whole = read.slot == Heap::kWholeObject;
-    if (!is_whole && read.slot >= read.object->properties.size()) continue;
-    early.reads.push_back(
-        {read.object, read.slot,
-         is_whole ? Value::of(static_cast<double>(size_of(*read.object))) : read.object->properties[read.slot].value});
-  }
   Settler* gives = keeper().early.emplace_back(std::move(early)).gives;
   return gives != nullptr ? heap_.join(result, Value::one_of(gives, 0)) : result;
 }
@@ -106,6 +122,7 @@ bool EarlyCalls::is_stale(const Heap::Change& read) {
     // Anything that a promise gives is news, a record of options too.
     return object.as<Settler>() != nullptr ? read.value.is_undefined() && !now.is_nullish() : is_news(read.value, now);
   }
+  if (is_news(Value::unknown(read.value.taint), Value::unknown(data_of_entries(object)))) return true;
   for (auto i = static_cast<size_t>(read.value.number); i < size_of(object); ++i) {
     heap_.step();
     if (is_news({}, object.type == Object::Type::kList ? object.items[i] : object.properties[i].value)) return true;
@@ -113,11 +130,15 @@ bool EarlyCalls::is_stale(const Heap::Change& read) {
   return false;
 }
 
+bool EarlyCalls::has_news(std::span<const Heap::Change> reads) {
+  return std::ranges::any_of(reads, [&](const Heap::Change& read) { return is_stale(read); });
+}
+
 void EarlyCalls::run_stale() {
   const Restore repeating(is_repeating_, true);
   uint64_t spent = 0;
   for (EarlyCall& early : std::exchange(control_.frame().early, {})) {
-    if (std::ranges::none_of(early.reads, [&](const Heap::Change& read) { return is_stale(read); })) continue;
+    if (!has_news(early.reads)) continue;
     // Past that, it takes its turn among the functions that have escaped, each of which has a budget.
     if (spent + early.steps > heap_.precision.rerun_steps) {
       machine_.calls.escape(early.call.callee, early.call.call.site);

@@ -17,6 +17,9 @@ class EarlyCalls {
   // The call at this place has been waited for, so nothing that follows comes before it.
   void note_finished(Site site);
   void run_stale();
+  std::vector<Heap::Change> values_read(const Heap::Watch& watch);
+  // Whether one of those places has since been given a command, an address, data or a function.
+  bool has_news(std::span<const Heap::Change> reads);
 
   // A promise is its value. Until it has one, it is an unknown value that holds its settler.
   Settler* make_settler(bool rejects = false);
@@ -37,6 +40,7 @@ class EarlyCalls {
  private:
   Frame& keeper();
   Value read(Object& cell);
+  Taint data_of_entries(const Object& object);
   bool is_news(const Value& before, const Value& now);
   bool is_stale(const Heap::Change& read);
 

@@ -34,6 +34,7 @@ struct Precision {
   uint64_t called_summary_steps = 200;  // the same, in code that waits to be called
   uint64_t contexts = 32;               // then new texts are summarised too, unless the function has effects
   uint64_t replays = 16;                // of a function with effects on the same arguments; then summarised
+  uint64_t watched_reads = 64;          // a summarised function that reads more is not run again when those change
   uint64_t captured_variables = 16;     // closures that differ only in later ones count as one
   uint64_t table_steps = 1000;          // to search a table that is called under an unknown key; the rest escapes
   uint64_t rerun_steps = 30'000;        // for one file's callbacks that were run too early; then they escape
@@ -80,6 +81,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::called_summary_steps, "called_summary_steps"},
     {&Precision::contexts, "contexts"},
     {&Precision::replays, "replays"},
+    {&Precision::watched_reads, "watched_reads"},
     {&Precision::captured_variables, "captured_variables"},
     {&Precision::table_steps, "table_steps"},
     {&Precision::rerun_steps, "rerun_steps"},
