@@ -64,8 +64,7 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
       run = 0;
     }
     value = link(*links.back(), value);
-    is_optional = is_optional || std::ranges::any_of(links.back()->children(),
-                                                     [&](const SyntaxNode& part) { return text(&part) == "?."; });
+    for (const SyntaxNode& part : links.back()->children()) is_optional = is_optional || text(&part) == "?.";
     if (is_optional && (value->op == Op::kMember || value->op == Op::kIndex)) {
       auto* marked = build_.create<ir::Node>();
       *marked = *value;
