@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "analyzer/interp/machine.h"
 
 namespace pkgward {
