@@ -79,6 +79,7 @@ void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken) {
   if (frame.callee != nullptr && frame.callee != root_ && control_.phase() > Phase::kStartup) return;
   if (!taken.operands.empty()) branch_taken_[&taken] = true;
   if (not_taken.operands.empty() || !branch_taken_.try_emplace(&not_taken, false).second) return;
+  if (root_ != nullptr) shared_.note_folded(*root_);
   frame.scope->capture();
   skipped_.push_back({&not_taken, frame.module, frame.scope, frame.self});
 }

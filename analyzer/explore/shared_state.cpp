@@ -35,6 +35,12 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const uint64_t whole = place_of(store.object, Heap::kWholeObject);
     if (!readers_.contains(place) && !readers_.contains(whole)) continue;
     const Value& value = store.value;
+    if (value.is_unknown() && value.taint == 0 && readers_.contains(place)) {
+      // A flag or a counter has changed, which is news only where its value has shut a branch.
+      for (Function* reader : readers_[place]) {
+        if (folded_.erase(reader) != 0) stale_.push_back(reader);
+      }
+    }
     Taints& taints = heap_.taints;
     const Taint probes =
         taints.merge(taints.only(taints.sources(value.taint), label::kProbe), taints.telling(value.taint));

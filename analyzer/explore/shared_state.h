@@ -14,6 +14,8 @@ class SharedState {
   // Only a run that had effects, or was short, is worth repeating.
   void note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
                 bool had_effects);
+  // A known condition has kept a branch of its own from running.
+  void note_folded(Function& root) { folded_.insert(&root); }
   // The functions that read a place which has gained a label or an address since they ran.
   std::vector<Function*> take_stale();
 
@@ -24,6 +26,7 @@ class SharedState {
   std::unordered_map<uint64_t, std::vector<Function*>> readers_;  // by place
   FlatMap<uint64_t, Taint> held_;                                 // all the labels that each place has been given
   FlatSet<uint64_t> targets_;  // each place, with each address or command that it has held
+  FlatSet<Function*> folded_;
   std::vector<Function*> stale_;
 };
 

@@ -146,7 +146,7 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
                               ? machine_.language().bind(property.value, source, true, site)
                               : property.value;
       if (value.is_undefined()) continue;
-      const bool is_sure = !from.is_choice() && !from.has(Value::kMaybeAbsent);
+      const bool is_sure = !from.is_choice() && !from.has(Value::kMaybeAbsent) && !value.has(Value::kMaybeAbsent);
       const Property* old = is_sure ? nullptr : to->find(property.key);
       Value copied = old != nullptr && old->value.as<Accessor>() == nullptr ? old->value : Value();
       heap_.gather(copied, heap_.tainted(value, source.taint));

@@ -309,7 +309,7 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
         tainted(join(other, change.value, widen), is_flag ? guard : guard_of_store(guard, level_, level));
     if (widen) note_growth(other.taint, joined.taint);
     store_slot(change.object, change.slot, joined, level);
-    if (is_flag && taints.telling(guard) != 0) note_store(change.object, change.slot, joined);
+    if (is_flag && (joined.is_unknown() || taints.telling(guard) != 0)) note_store(change.object, change.slot, joined);
   };
   const auto current = [](const Change& change) { return change.object->properties[change.slot].value; };
   FlatMap<uint64_t, const Change*> unmatched;

@@ -143,7 +143,10 @@ Outcome search_in(World& world, const Call& call) {
   if (form == "start" && call.args.size() == 1 && world.environment.lacks_prefix(subject, prefixes))
     return Value::boolean(false);
   const bool gives_position = form == "first" || form == "last";
-  if (subject.is_known_string() && wanted.is_known_string() && call[1].is_constant() &&
+  const bool is_bounded =
+      world.control.family() == Family::kPython &&
+      (call.args.size() > 2 || index_or_zero(call[1]) < 0 || (form == "last" && call.args.size() > 1));
+  if (subject.is_known_string() && wanted.is_known_string() && call[1].is_constant() && !is_bounded &&
       (subject.has(Value::kAscii) || subject.is_bytes() || !gives_position)) {
     const std::string_view text = subject.text();
     const auto from = static_cast<size_t>(std::clamp<int64_t>(index_or_zero(call[1]), 0, subject.size));
@@ -349,7 +352,8 @@ Outcome format_text(World& world, const Call& call) {
 }
 
 Outcome make_table(World& world, const Call& call) {
-  if (!call[0].is_known_string() || !call[1].is_known_string() || call[0].size != call[1].size) return std::nullopt;
+  if (!call[0].is_known_string() || !call[1].is_known_string() || call[0].size != call[1].size || call.args.size() > 2)
+    return std::nullopt;
   world.heap.step(call[0].size);
   const Value table = Value::of(world.heap.dict());
   for (size_t i = 0; i < call[0].size; ++i) {
