@@ -309,7 +309,10 @@ Value Members::index_sequence(const Value& sequence, int64_t position, Taint tai
   if (sequence.is_list()) {
     Object& list = *sequence.object;
     Value item = list.items[position];
-    if (is_open && position >= list.sure_items && !list.starts_known && (size > 1 || !list.unlisted.is_undefined()))
+    const bool may_be_another =
+        is_open && position >= list.sure_items && !list.starts_known && (size > 1 || !list.unlisted.is_undefined());
+    // An address that may be unknown would be taken for a default, which the caller chooses.
+    if (may_be_another && !holds_address(item))
       item =
           heap_.join(item, Value::one_of(&list, heap_.taints.possible(heap_.taints.data(heap_.deep_taint(sequence)))));
     return heap_.tainted(item, heap_.taints.merge(taint, list.taint));
