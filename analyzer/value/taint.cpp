@@ -29,7 +29,7 @@ std::string shared_name(const Mark& one, const Mark& other) {
   if (!one.label->is(label::kHostVariable) && !one.label->is("credential.variable")) return std::string(hole::kUnknown);
   const std::string start = one.detail.substr(0, one.detail.find('_') + 1);
   const bool is_shared = !start.empty() && other.detail.starts_with(start) && !hole::is_in(start);
-  return (is_shared ? start : " ") + std::string(hole::kUnknown);
+  return (is_shared ? start : one.label->is(label::kHostVariable) ? " " : "") + std::string(hole::kUnknown);
 }
 
 // It is all that is left of the marks that a set had no room for.
