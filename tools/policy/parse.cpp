@@ -161,7 +161,8 @@ void add_policy_file(std::string_view text, const std::string& path, Policy& pol
   for (const std::string& name : texts_in(root, "extends")) {
     const std::filesystem::path file = (std::filesystem::path(path).parent_path() / name).lexically_normal();
     const toml::node& node = *root.get("extends");
-    if (!is_regular_file(file)) refuse(node, fmt::format("it extends {}, which is not a file", file.string()));
+    if (std::error_code fault; !is_regular_file(file, fault))
+      refuse(node, fmt::format("it extends {}, which is not a file", file.string()));
     if (std::ranges::count(open, canonical(file)) != 0) refuse(node, name + " extends this file in turn");
     if (open.size() > kDeepestExtension) refuse(node, "policies extend one another too deeply");
     if (done.insert(canonical(file)).second) add_policy_file(read_text_file(file), file, policy, open, done);
