@@ -91,6 +91,8 @@ def test_a_policy_extends_others(project, release):
     assert "shared/company.toml:1: ../pkgward.toml extends this file in turn" in project("scan", status=2)
     project.write({"shared/company.toml": 'extends = "absent.toml"'})
     assert "shared/absent.toml" in project("scan", status=2)
+    project.write({"shared/company.toml": f'extends = "{"a" * 300}"'})
+    assert "shared/company.toml:1: it extends" in project("scan", status=2)
 
 
 def test_one_fingerprint_of_the_text_report_covers_its_chain(project, release):
