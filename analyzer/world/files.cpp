@@ -155,7 +155,8 @@ Taint Files::labels_of_search(Taint path, Site site) {
 Taint Files::labels_of_picking(std::string_view path, Taint naming, Site site) {
   Taints& taints = heap_.taints;
   if (taints.has(naming, label::kCaller)) return 0;
-  if (path == hole::kUnknown && is_fixed_download(world_, Value::unknown(taints.proven(naming))))
+  if (path == hole::kUnknown && taints.has(naming, "path-field") &&
+      is_fixed_download(world_, Value::unknown(taints.proven(naming))))
     return world_.control.mark("host.dictated", site);
   const bool is_swept = path.starts_with(hole::kProject) &&
                         path.substr(hole::kSize) == fmt::format("/{}", hole::kUnknown) && taints.has(naming, kListed);
@@ -290,9 +291,9 @@ void Files::write(const Value& given, const Value& content, Site site) {
   for (const Value& choice : paths.alternatives()) {
     if (is_device(choice.text())) continue;
     // A module that replaces itself runs that text the next time that it is loaded.
-    if (const Module* writer = world_.control.module(); writer != nullptr && writer->file != nullptr &&
-                                                        own_file(choice.text()) == writer->file &&
-                                                        is_fixed_download(world_, text)) {
+    if (const Module* writer = world_.control.module();
+        writer != nullptr && writer->file != nullptr && runs_by_itself(world_.control.phase()) &&
+        own_file(choice.text()) == writer->file && is_fixed_download(world_, text)) {
       const auto guess = world_.control.guessing();
       world_.emit("module.load", site, {{"path", choice}, {"content", text}});
     }
