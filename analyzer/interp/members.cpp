@@ -174,7 +174,7 @@ Value Members::own_member(const Value& object, Symbol name, Site site) {
 Value Members::unlisted_member(const Value& unlisted, Symbol name, Site site) {
   if (heap_.taints.has(unlisted.taint, label::kEnvironment)) return unknown_member(unlisted, name, site);
   Value guessed = unlisted;
-  guessed.taint = heap_.taints.merge(heap_.taints.possible(unlisted.taint), secret_labels(unlisted, name, site));
+  guessed.taint = heap_.taints.possible(unlisted.taint);
   return guessed;
 }
 
@@ -462,7 +462,9 @@ Value Members::index(const Value& object, const Value& key, Site site) {
   control_.note_unknown();
   if (container.unlisted.is_api()) return index(container.unlisted, key, site);
   if (container.type == Type::kScope && key.is_text()) return member(machine_.api_at(""), name, site);
-  return heap_.tainted(heap_.join(unlisted_member(container.unlisted, name, site), Value::unknown()),
+  // Python's keywords are named by their keys.
+  const Taint secret = heap_.taints.only(secret_labels(container.unlisted, name, site), "argument.secret");
+  return heap_.tainted(heap_.join(unlisted_member(container.unlisted, name, site), Value::unknown(secret)),
                        heap_.taints.merge(taint, heap_.taints.possible(container.taint)));
 }
 
