@@ -144,10 +144,14 @@ Taint Heap::deep_taint(const Value& value) {
   Taint taint = 0;
   unvisited_.clear();
   bool is_field = false;
+  bool is_entry = false;
   const auto add = [&](const Value& held) {
     // An instance that keeps a probe's result in a field is not itself that result.
+    // Nor is a record with a time stamp the date.
     if (held.taint != 0 && taints.is_first_in(visit_, held.taint))
-      taint = taints.merge(taint, is_field ? taints.without(held.taint, label::kProbe) : held.taint);
+      taint = taints.merge(taint, is_field   ? taints.without(held.taint, label::kProbe)
+                                  : is_entry ? taints.without(held.taint, label::kDate)
+                                             : held.taint);
     if (held.kind < Value::Kind::kObject) return;
     for (const Value& choice : held.alternatives()) {
       if ((!choice.is_object() && !choice.is_api()) || choice.object == nullptr) continue;
@@ -164,6 +168,7 @@ Taint Heap::deep_taint(const Value& value) {
     step(1 + (object.properties.size() + object.items.size()) / 4);
     taint = taints.merge(taint, object.taint);
     is_field = is_field || (object.as<Record>() != nullptr && object.as<Record>()->prototype != nullptr);
+    is_entry = object.type <= Object::Type::kDict;
     for (const Property& property : object.properties) add(property.value);
     for (const Value& item : object.items) add(item);
     add(object.unlisted);
