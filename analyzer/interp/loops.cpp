@@ -144,7 +144,11 @@ void Walker::for_each(const Value& list, const std::function<void(const Value&)>
     if (items.open && !items.starts_known && repeats_unknown_item(items, next)) continue;
     const uint64_t began_at = heap_.steps();
     const uint64_t uncertainty = control_.unknowns();
-    visit(heap_.tainted(items.items[next], shape));
+    const auto round = [&] {
+      visit(heap_.tainted(items.items[next], shape));
+      return Value();
+    };
+    items.open && !items.starts_known && next >= items.sure_items ? control_.fork(0, round) : round();
     if (control_.unknowns() != uncertainty) guessed_steps += heap_.steps() - began_at;
     // An open list need not hold this item, or not in this place, so a widened round stands for the others.
     if (!control_.goes_on() && items.open && !items.starts_known) {
