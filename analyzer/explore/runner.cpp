@@ -210,10 +210,9 @@ void Runner::run_root(Agenda::Root root) {
   const std::vector<Heap::Change> reads(watch.reads().begin(), watch.reads().end());
   const std::vector<Heap::Change> stores(watch.stores().begin(), watch.stores().end());
   if (world_.recorder.effects() != effects) {
-    Taint used = heap_.taints.merge(control_.take_tested(), heap_.deep_taint(world_.machine.driver.take_result()));
-    for (const Heap::Change& store : stores)
-      used = heap_.taints.merge(used, heap_.taints.only(store.value.taint, label::kResponse));
-    world_.recorder.note_used_answers(known_facts, used);
+    control_.note_tested(Value::unknown(heap_.deep_taint(world_.machine.driver.take_result())));
+    for (const Heap::Change& store : stores) control_.note_tested(store.value);
+    world_.recorder.note_used_answers(known_facts, control_.take_tested());
   }
   if (!summaries_.is_in_variant()) shared_.note_run(function, reads, stores, world_.recorder.effects() != effects);
   // An escaped function is only guessed to run on import, so its limit is reported at `call`, which stops no package.

@@ -77,7 +77,7 @@ Taint Control::guard_of(const Value& condition) {
 }
 
 void Control::note_tested(const Value& value) {
-  tested_ = heap_.taints.merge(tested_, heap_.taints.only(value.taint, label::kResponse));
+  if (const Taint answers = heap_.taints.only(value.taint, label::kResponse); answers != 0) tested_.insert(answers);
 }
 
 Value Control::fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second,

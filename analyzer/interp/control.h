@@ -194,7 +194,7 @@ class Control {
   Value take_filled() { return std::exchange(filled_, {}); }
   // The answers from the network that the code has tested, since they were last taken.
   void note_tested(const Value& value);
-  Taint take_tested() { return std::exchange(tested_, 0); }
+  FlatSet<Taint> take_tested() { return std::exchange(tested_, {}); }
   // Counts comparisons of the command line with a word.
   void note_command_test() { ++command_tests_; }
   uint64_t command_tests() const { return command_tests_; }
@@ -231,7 +231,7 @@ class Control {
   bool is_read_closely_ = false;
   bool marks_conditions_ = false;
   Taint exited_ = 0;
-  Taint tested_ = 0;
+  FlatSet<Taint> tested_;  // kept apart, since one set holds only a few addresses
   Value filled_;
   Taint callee_route_ = 0;
   uint32_t depth_ = 0;

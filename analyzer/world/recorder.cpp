@@ -117,13 +117,14 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
   facts.facts.push_back(std::move(fact));
 }
 
-void Recorder::note_used_answers(size_t first_fact, Taint used) {
-  const std::vector<Mark> answers = heap_.taints.marks(heap_.taints.only(used, label::kResponse));
+void Recorder::note_used_answers(size_t first_fact, const FlatSet<Taint>& used) {
+  TextSet answered;
+  for (const Taint answers : used) {
+    for (Mark& answer : heap_.taints.marks(answers)) answered.insert(std::move(answer.detail));
+  }
   for (Fact& fact : std::span(facts.facts).subspan(first_fact)) {
     if (fact.kind != "network.send") continue;
-    const auto is_answered = [&](const std::string& address) {
-      return std::ranges::count(answers, address, &Mark::detail) != 0;
-    };
+    const auto is_answered = [&](const std::string& address) { return answered.contains(address); };
     if (std::ranges::all_of(fact.roles[0].texts, is_answered))
       fact.roles.back().marks.push_back({.label = control_.label(label::kAnswerUsed)});
   }

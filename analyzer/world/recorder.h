@@ -32,7 +32,7 @@ class Recorder {
   std::set<Site> take_demands() { return std::exchange(demands_, {}); }
 
   // Marks the requests, from that fact on, whose answers are in `used`.
-  void note_used_answers(size_t first_fact, Taint used);
+  void note_used_answers(size_t first_fact, const FlatSet<Taint>& used);
   // The names of the variables that were listed there have been tested for it.
   void note_prefix(Site listing, std::string_view prefix);
 
