@@ -63,7 +63,9 @@ void Members::fill_placeholders(Object& object, const Value& value, Site site) {
 }
 
 void Members::store_index(const Value& object, const Value& key, const Value& value, Site site) {
-  if (object.is_choice() || (key.is_choice() && object.is_object() && !object.is_list())) {
+  const bool picks_field = key.is_choice() && object.is_object() && !object.is_list() &&
+                           std::ranges::all_of(key.alternatives(), &Value::is_constant);
+  if (object.is_choice() || picks_field) {
     for (const Value& one : (object.is_choice() ? object : key).alternatives()) {
       control_.fork(0, [&] {
         object.is_choice() ? store_index(one, key, value, site) : store_index(object, one, value, site);
