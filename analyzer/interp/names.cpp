@@ -133,6 +133,19 @@ void Walker::assign_index(const ir::Node& target, const Value& value) {
   machine_.members.store_index(object, key, value, site_of(target));
 }
 
+void Walker::follow(const ir::Node& target, const ir::Node& source) {
+  const auto holder_of = [&](const ir::Node& place) -> Object* {
+    if (place.op != Op::kName) return held_by(place[0]).as<Record>();
+    Scope* scope = control_.scope();
+    while (scope != nullptr && scope->find(place.name) == nullptr) scope = scope->outer;
+    if (scope != nullptr) scope->capture();
+    return scope;
+  };
+  Object* from = holder_of(source);
+  Object* to = holder_of(target);
+  if (from != nullptr && to != nullptr) heap_.follow({from, source.name}, {to, target.name});
+}
+
 void Walker::eval_delete(const ir::Node& target) {
   if (target.op == Op::kName) return;
   // Python closes the gap in a list.

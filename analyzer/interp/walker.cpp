@@ -98,6 +98,7 @@ Value Walker::eval(const ir::Node& node) {
     case Op::kAssign:
       value = eval(node[1]);
       assign(node[0], value);
+      if (node.has(ir::kFollows)) follow(node[0], node[1]);
       break;
     case Op::kBlock:
       value = eval_block(node);

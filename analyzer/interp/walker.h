@@ -43,6 +43,7 @@ class Walker {
   Value held_by(const ir::Node& place);
   void keep_in(const ir::Node& place, std::span<const Value> values);
   void eval_delete(const ir::Node& target);
+  void follow(const ir::Node& target, const ir::Node& source);
   void assign_fields(const ir::Node& pattern, const Value& value);
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);

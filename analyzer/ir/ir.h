@@ -131,6 +131,7 @@ enum Flag : uint16_t {
   kDecorating = 1 << 10,  // on a kCall that a Python decorator stands for
   kInPlace = 1 << 11,     // on the kBinary of Python's `+=` and `|=`
   kOptional = 1 << 12,    // on a kMember or kIndex at or after JavaScript's `?.`
+  kFollows = 1 << 13,     // on a kAssign whose target also gets what its source is given later
 };
 
 constexpr std::string_view kMemberPrefix = ".";

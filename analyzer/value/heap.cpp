@@ -191,7 +191,31 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   const auto slot = static_cast<uint32_t>(property - object->properties.data());
   note_store(object, slot, value);
   const bool adds = (object->born < weak_before_ || object->is_many) && !property->value.is_undefined();
-  store_slot(object, slot, adds ? join(property->value, value) : value, level_);
+  const Value given = value;
+  store_slot(object, slot, adds ? join(property->value, given) : given, level_);
+  if (!object->is_followed || is_forwarding_ || given.is_undefined() || !followers_.contains({object, key})) return;
+  const Restore forwarding(is_forwarding_, true);
+  std::vector<Field> pending = {Field(object, key)};
+  std::set<Field> seen = {Field(object, key)};
+  for (size_t i = 0; i < pending.size(); ++i) {
+    const auto found = followers_.find(pending[i]);
+    if (found == followers_.end()) continue;
+    for (const Field& follower : found->second) {
+      step();
+      if (!seen.insert(follower).second) continue;
+      const Property* old = follower.first->find(follower.second);
+      Value all = old != nullptr ? old->value : Value();
+      gather(all, given);
+      store(follower.first, follower.second, all);
+      pending.push_back(follower);
+    }
+  }
+}
+
+void Heap::follow(Field source, Field follower) {
+  reserve(128);
+  source.first->is_followed = true;
+  followers_[source].push_back(follower);
 }
 
 void Heap::make_many(const Value& value, uint32_t first_born, uint32_t end) {

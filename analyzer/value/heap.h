@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory_resource>
 #include <set>
 #include <string>
@@ -110,6 +111,9 @@ class Heap {
   Taint approximated() const { return approximated_; }
 
   void store(Object* object, Symbol key, const Value& value);
+  // What is stored in `source` from now on is added to `follower`.
+  using Field = std::pair<Object*, Symbol>;
+  void follow(Field source, Field follower);
   void store_unknown(Object* object, const Value& value);
   void store_item(Object* list, size_t index, const Value& value);
   void push(Object* list, const Value& value);
@@ -262,6 +266,8 @@ class Heap {
   Moment kept_for_ = 0;  // the last of them
   Watched watched_;
   uint32_t weak_before_ = 0;
+  std::map<Field, std::vector<Field>> followers_;
+  bool is_forwarding_ = false;
   uint32_t watch_ = 0;
   uint64_t growth_ = 0;
   Branch branch_;

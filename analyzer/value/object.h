@@ -44,6 +44,7 @@ struct Object {
   bool starts_known = false;  // an open list whose listed items are its first ones
   bool is_shuffled = false;   // a list in which any item may be at any place
   bool has_weak_keys = false;
+  bool is_followed = false;
   bool is_many = false;              // it stands for several objects, so a store adds to what it holds
   bool makes_lists = false;          // a dict that puts an empty list under a key that it lacks
   uint32_t sure_items = UINT32_MAX;  // later items may be absent, or at another place

@@ -10,7 +10,10 @@ void Lowering::import_statement(const SyntaxNode& node) {
   if (has_token(node, "type") || has_token(node, "typeof")) return;
   const uint32_t at = node.begin;
   const auto bind = [&](Syntax name, Code value) {
-    scope_->imports.push_back(assign(target(name, Binding::kLexical), value));
+    const Code place = target(name, Binding::kLexical);
+    const bool follows = place->op == Op::kName && value->op == Op::kImportName;
+    scope_->imports.push_back(
+        flagged(build_.make(Op::kAssign, place->offset, {place, value}), follows ? ir::kFollows : 0));
   };
   if (const Syntax clause = child_of_kind(node, Kind::kImportRequire)) {
     const Code require = build_.named(Op::kName, at, "require");
@@ -36,7 +39,9 @@ void Lowering::import_statement(const SyntaxNode& node) {
 }
 
 const ir::Node* Lowering::exported(uint32_t offset, Symbol name, Code value) {
-  return assign(named(Op::kMember, offset, name, {build_.named(Op::kName, offset, ir::kExportsName)}), value);
+  const Code place = named(Op::kMember, offset, name, {build_.named(Op::kName, offset, ir::kExportsName)});
+  const bool follows = value->op == Op::kName || value->op == Op::kImportName;
+  return flagged(build_.make(Op::kAssign, offset, {place, value}), follows ? ir::kFollows : 0);
 }
 
 const ir::Node* Lowering::export_statement(const SyntaxNode& node) {

@@ -28,7 +28,7 @@ const ir::Node* Lowering::outermost(uint32_t offset, const SyntaxNode& list, Ope
 const ir::Node* Lowering::close_scope(Op op, uint32_t offset, const Scope& scope, const Operands& statements) {
   Operands all;
   for (const Operands* part :
-       {&scope.declarations, &scope.functions, &scope.imports, &statements, &scope.late_exports}) {
+       {&scope.declarations, &scope.functions, &scope.late_exports, &scope.imports, &statements, &scope.late_exports}) {
     all.insert(all.end(), part->begin(), part->end());
   }
   return build_.make(op, offset, all);
