@@ -239,13 +239,16 @@ Value read_api_key(World& world, const Value& object, const Value& key, Site sit
   if (!key.is_known_string() || world.apis[object.size].model->op == "keyed.storage") return Value::unknown();
   const Taint labels = world.name_labels(Channel::kModule, key.text(), site);
   const uint32_t id = world.apis.at(world.control.family(), key.text());
-  return world.apis[id].known ? Value::api(id, nullptr, labels) : Value::unknown(labels);
+  if (world.apis[id].known) return Value::api(id, nullptr, labels);
+  const Value own = world.control.family() == Family::kPython ? world.modules.registered_python(key.text()) : Value();
+  return own.is_undefined() ? Value::unknown(labels) : world.heap.tainted(own, labels);
 }
 
 void store_api_member(World& world, const Value& api, Symbol name, const Value& value, Site site) {
   const ApiNode& node = world.apis[api.size];
   if (is_keyed(node)) {
     if (node.model->op == "keyed.environment") world.environment.write(Heap::literal(*name), value, site);
+    if (node.model->op == "keyed.modules") world.modules.register_python(*name, value);
     return;
   }
   world.heap.store(world.members.state_of(api), name, value);

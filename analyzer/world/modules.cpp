@@ -158,7 +158,11 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
     const auto by_anyone = world_.control.with_trigger({world_.control.phase(), world_.control.trigger().certainty});
     world_.machine.walker.run_top_level(module, module.scope, {site, "loads " + file.path});
   }
-  return module.holder != nullptr ? world_.members.peek(Value::of(module.holder), "exports") : Value::of(module.scope);
+  if (module.holder != nullptr) return world_.members.peek(Value::of(module.holder), "exports");
+  const Value scope = Value::of(module.scope);
+  const Value name = registered_.empty() ? Value() : world_.members.peek(scope, "__name__");
+  const auto replaced = name.is_text() ? registered_.find(name.text()) : registered_.end();
+  return replaced != registered_.end() ? heap_.join(scope, replaced->second) : scope;
 }
 
 std::vector<const File*> Modules::resolve_files(std::string_view specifier) {

@@ -27,6 +27,9 @@ class Modules {
   void import_all(const Value& module, Site site);
   Value python_submodule(Scope& scope, Symbol name, Site site);
   Value resolve_module(const Value& specifier);
+  // What `sys.modules` has from the package under this name. Undefined if nothing.
+  Value registered_python(std::string_view dotted_name);
+  void register_python(std::string_view dotted_name, const Value& value);
   // The path of the file that importing this name would run, in the package or beside it.
   Value locate_python(const Value& dotted_name);
   std::vector<const File*> resolve_files(std::string_view specifier);
@@ -50,6 +53,7 @@ class Modules {
   std::unordered_map<const File*, Module*> by_file_;
   std::unordered_map<const File*, Value> data_files_;
   TextMap<uint32_t> sources_;
+  TextMap<Value> registered_;
   TextMap<Value> namespaces_;  // Python's, by folder
 };
 

@@ -72,6 +72,30 @@ std::vector<Resolver::PythonModule> Modules::python_chain(std::string_view dotte
   return chain;
 }
 
+void Modules::register_python(std::string_view dotted_name, const Value& value) {
+  if (value.is_object()) heap_.gather(registered_[std::string(dotted_name)], value);
+}
+
+Value Modules::registered_python(std::string_view dotted_name) {
+  Value found;
+  if (const auto stored = registered_.find(dotted_name); stored != registered_.end()) found = stored->second;
+  Scope* here = world_.control.scope() != nullptr ? world_.control.scope()->outermost() : nullptr;
+  if (here != nullptr) {
+    if (const Value name = world_.members.peek(Value::of(here), "__name__");
+        name.is_text() && name.text() == dotted_name) {
+      heap_.gather(found, Value::of(here));
+      return found;
+    }
+  }
+  const std::vector<Resolver::PythonModule> chain = python_chain(dotted_name);
+  const bool is_whole =
+      !chain.empty() && chain.size() == name_parts(dotted_name).size() && chain.back().file != nullptr;
+  if (const Module* module = is_whole ? loaded(*chain.back().file) : nullptr;
+      module != nullptr && module->scope != nullptr)
+    heap_.gather(found, Value::of(module->scope));
+  return found;
+}
+
 Value Modules::locate_python(const Value& dotted_name) {
   if (!dotted_name.is_known_string()) return Value::unknown(dotted_name.taint);
   const std::vector<Resolver::PythonModule> chain = python_chain(dotted_name.text());
@@ -104,6 +128,9 @@ Value Modules::import_python(std::string_view dotted_name, Site site, bool top_l
   }
   if (!top_level && !chain.empty() && chain.size() < parts.size() + (dots > 0 ? 1 : 0)) own = Value::unknown();
   if (dots > 0 || parts.empty()) return own.is_undefined() ? Value::unknown() : own;
+  if (const auto alias = registered_.find(top_level ? parts[0] : dotted_name);
+      chain.empty() && alias != registered_.end())
+    own = alias->second;
 
   uint32_t id = world_.apis.at(Family::kPython, parts[0]);
   // A module of the package cannot switch a model off by taking its name.
