@@ -229,6 +229,7 @@ Value Modules::load_matching(std::string_view pattern, Site site) {
   if (is_below_package) pattern.remove_prefix(hole::kSize);
   const std::string whole =
       join_path(is_below_package || importer == nullptr ? "" : folder_of(importer->path), "./" + std::string(pattern));
+  Value any = Value::unknown();
   const std::string_view start = std::string_view(whole).substr(0, hole::find(whole));
   for (auto file = std::ranges::lower_bound(world_.package.files, start, {}, &File::path);
        file != world_.package.files.end() && file->path.starts_with(start); ++file) {
@@ -236,10 +237,10 @@ Value Modules::load_matching(std::string_view pattern, Site site) {
     const bool is_direct = !contains(std::string_view(file->path).substr(start.size()), "/") ||
                            basename_of(file->path).starts_with("index.");
     if (is_direct && language_of(*file) == Language::kJavaScript) {
-      world_.control.fork(0, [&] { return import_file(*file, Language::kJavaScript, site); });
+      any = heap_.join(any, world_.control.fork(0, [&] { return import_file(*file, Language::kJavaScript, site); }));
     }
   }
-  return Value::unknown();
+  return any;
 }
 
 Value Modules::require(const Value& specifier, Site site) {
