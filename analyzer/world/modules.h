@@ -35,6 +35,7 @@ class Modules {
   std::vector<const File*> resolve_files(std::string_view specifier);
   // Runs a file of the package, or one that was written, as a module.
   Value load_path(const Value& path, Site site);
+  void add_python_root(const Value& folder);
   // Whether code that runs by itself loads a file whose name could be anything.
   bool loads_unknown_files() const { return loads_unknown_files_; }
 
@@ -48,6 +49,7 @@ class Modules {
   World& world_;
   Heap& heap_;
   bool loads_unknown_files_ = false;
+  std::vector<std::string> added_roots_;
   std::deque<std::string> component_scripts_;
   std::deque<Module> modules_;
   std::unordered_map<const File*, Module*> by_file_;

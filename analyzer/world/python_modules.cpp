@@ -41,6 +41,16 @@ Value Modules::python_submodule(Scope& scope, Symbol name, Site site) {
   return world_.files.has_written(made) ? load_path(heap_.text(made), site) : Value();
 }
 
+void Modules::add_python_root(const Value& folder) {
+  const Value paths = world_.files.absolute(folder);
+  for (const Value& path : paths.alternatives()) {
+    if (!path.is_text() || !path.text().starts_with(hole::kPackage)) continue;
+    const std::string root(path.text().substr(std::min<size_t>(hole::kSize + 1, path.size)));
+    heap_.step(added_roots_.size());
+    if (!hole::is_in(root) && std::ranges::count(added_roots_, root) == 0) added_roots_.push_back(root);
+  }
+}
+
 // The package's own modules along a dotted name, as far as it has them.
 std::vector<Resolver::PythonModule> Modules::python_chain(std::string_view dotted_name) {
   const size_t dots = leading_dots(dotted_name);
@@ -59,6 +69,8 @@ std::vector<Resolver::PythonModule> Modules::python_chain(std::string_view dotte
     if (importer != nullptr && world_.package.find(join_path(folder_of(importer->path), "__init__.py")) == nullptr) {
       roots.emplace_back(folder_of(importer->path));
     }
+    heap_.step(added_roots_.size());
+    roots.insert(roots.end(), added_roots_.begin(), added_roots_.end());
     for (const std::string& root : roots) {
       if (found && found->file != nullptr) break;
       if (auto module = world_.resolver.python_module(root, parts[0])) found = std::move(module);

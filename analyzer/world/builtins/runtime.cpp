@@ -93,6 +93,7 @@ Outcome load_machine_code(World& world, const Call& call) {
 // Python imports from a zip file on its path.
 Outcome load_archive(World& world, const Call& call) {
   const Value path = world.machine.text_of(role_of(world, call, "path"));
+  world.modules.add_python_root(path);
   if (path.is_text() && (path.text().ends_with(".zip") || path.text().ends_with(".pyz"))) {
     world.emit(
         "module.load", call.site,
