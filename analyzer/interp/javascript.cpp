@@ -33,6 +33,7 @@ class JavaScriptSemantics final : public Semantics {
 
   std::optional<Value> supplied_member(const Value& object, Symbol name, Site site) override {
     if (name == prototype_ && object.is_callable()) return Value::of(machine_.members.prototype_of(object.object));
+    if (object.object->is_imported && *name == "default") return heap_.join(object, {});
     const Record* record = object.as<Record>();
     if (*name == "__proto__" && object.as<Function>() != nullptr) return object.as<Function>()->base;
     if (*name == "__proto__" && record != nullptr && record->prototype != nullptr) return Value::of(record->prototype);

@@ -153,8 +153,13 @@ Value Walker::eval_rare(const ir::Node& node) {
       const bool reverses = part.is_string() && part.size > 3 && to_index(parts[3]).value_or(1) != 1;
       return reverses ? heap_.tainted(part, control_.mark(label::kReversed, site_of(node))) : part;
     }
-    case Op::kImport:
-      return machine_.outside().import_module(eval(node[0]), site_of(node), node.has(ir::kTopLevel));
+    case Op::kImport: {
+      const Value module = machine_.outside().import_module(eval(node[0]), site_of(node), node.has(ir::kTopLevel));
+      for (const Value& one : module.alternatives()) {
+        if (one.is_object()) one.object->is_imported = true;
+      }
+      return module;
+    }
     case Op::kImportName:
       return machine_.outside().import_name(eval(node[0]), node.name, site_of(node));
     case Op::kImportAll:

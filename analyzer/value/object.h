@@ -43,6 +43,7 @@ struct Object {
   bool repeats = false;       // a list that starts again at its end
   bool starts_known = false;  // an open list whose listed items are its first ones
   bool is_shuffled = false;   // a list in which any item may be at any place
+  bool is_imported = false;   // JavaScript's `import` gave it, so it may be its own `default`
   bool has_weak_keys = false;
   bool is_followed = false;
   bool is_many = false;              // it stands for several objects, so a store adds to what it holds

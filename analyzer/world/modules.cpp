@@ -316,7 +316,9 @@ Value Modules::import_module(const Value& specifier, Site site, bool top_level) 
 Value Modules::import_name(const Value& module, Symbol name, Site site) {
   const Value found = world_.members.member(module, name, site);
   if (*name == "default" && world_.control.family() == Family::kJavaScript && !module.is_api()) {
-    return found.is_undefined() || found.is_unknown() ? module : found;
+    const Value own = world_.members.peek(module, "default");
+    if (own.is_unknown() && heap_.taints.data(own.taint) != 0) return found;
+    return own.is_undefined() || found.is_undefined() || found.is_unknown() ? module : found;
   }
   // In a cycle of imports the name is not there yet.
   return found.is_undefined() ? Value::unknown() : found;
