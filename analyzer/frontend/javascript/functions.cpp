@@ -165,10 +165,27 @@ const ir::Node* Lowering::class_body(const SyntaxNode& node) {
   Operands methods;
   Operands initializers;
   bool has_fields = false;
+  std::unordered_set<std::string_view> of_instances;
+  for (const SyntaxNode& member : node.named_children()) {
+    if (kind(&member) == Kind::kMethod && !has_token(member, "static") && accessor_flags(member) == 0)
+      of_instances.insert(text(member.child(grammar_.name)));
+  }
+  // One table has both kinds of member, so a static one goes beside the method of its name.
+  Operands twins;
+  const auto is_twin = [&](const SyntaxNode& member, Code name) {
+    return name->op == Op::kText && of_instances.contains(name->text) && has_token(member, "static") &&
+           accessor_flags(member) == 0;
+  };
+  const auto beside_method = [&](Code name, Code store) {
+    const uint32_t at = store->offset;
+    const Code method = build_.named(Op::kMember, at, name->text, {build_.make(Op::kThis, at)});
+    return assign(store->operands[0], build_.make(Op::kIf, at, {build_.make(Op::kOpaque, at), method, store}));
+  };
   for (const SyntaxNode& member : node.named_children()) {
     if (kind(&member) == Kind::kMethod) {
       const Code name = key(member.child(grammar_.name));
-      methods.push_back(class_member(member, name, function(member)));
+      const Code store = class_member(member, name, function(member));
+      is_twin(member, name) ? twins.push_back(beside_method(name, store)) : methods.push_back(store);
     } else if (kind(&member) == Kind::kStaticBlock) {
       initializers.push_back(initializer(member.child(grammar_.body)));
     } else if (kind(&member) == Kind::kField) {
@@ -177,7 +194,8 @@ const ir::Node* Lowering::class_body(const SyntaxNode& node) {
           member.child(grammar_.property) != nullptr ? member.child(grammar_.property) : member.child(grammar_.name);
       if (has_token(member, "static") && value != nullptr) {
         const Code lowered_name = key(name);
-        initializers.push_back(class_member(member, lowered_name, initializer(value)));
+        const Code store = class_member(member, lowered_name, initializer(value));
+        initializers.push_back(is_twin(member, lowered_name) ? beside_method(lowered_name, store) : store);
       } else {
         has_fields = has_fields || value != nullptr;
         if (kind(name) == Kind::kComputed) initializers.push_back(initializer(name));
@@ -189,6 +207,7 @@ const ir::Node* Lowering::class_body(const SyntaxNode& node) {
     const Code fields = closure(new_function(node, ScriptFunction::Form::kFields));
     methods.push_back(declare(node.begin, build_.intern(ir::kFieldsMember), fields));
   }
+  methods.insert(methods.end(), twins.begin(), twins.end());
   methods.insert(methods.end(), initializers.begin(), initializers.end());
   return build_.make(Op::kBlock, node.begin, methods);
 }
