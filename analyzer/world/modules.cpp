@@ -1,6 +1,7 @@
 // Loading the package's files, and what JavaScript's `require` and `import` give.
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "analyzer/ecosystem/component.h"
 #include "analyzer/frontend/frontend.h"
@@ -340,8 +341,24 @@ void Modules::import_all(const Value& module, Site site) {
     if (!choice.is_object() || choice.object == scope) continue;
     if (const Scope* other = choice.as<Scope>()) std::ranges::for_each(other->star_imports, add_outside);
     heap_.step(choice.object->properties.size());
-    for (const Property& property : choice.object->properties) {
-      if (!property.key->starts_with("__")) heap_.store(scope, property.key, property.value);
+    const Value all = world_.members.peek(choice, "__all__");
+    std::unordered_set<Symbol> listed;
+    for (const Value& item : all.is_list() ? all.object->items : std::vector<Value>()) {
+      heap_.step();
+      if (!item.is_known_string()) continue;
+      const Symbol name = world_.machine.symbol(item.text());
+      if (!listed.insert(name).second || choice.as<Scope>() == nullptr || choice.object->find(name) != nullptr)
+        continue;
+      if (const Value below = python_submodule(*choice.as<Scope>(), name, site); !below.is_undefined())
+        heap_.store(scope, name, below);
+    }
+    for (const Property& property : std::vector(choice.object->properties)) {
+      const bool is_exported = all.is_undefined() ? !property.key->starts_with('_') : listed.contains(property.key);
+      if (!is_exported && property.key->starts_with("__")) continue;
+      const Property* old = is_exported ? nullptr : scope->find(property.key);
+      Value value = old != nullptr ? old->value : Value();
+      heap_.gather(value, property.value);
+      heap_.store(scope, property.key, value);
     }
   }
 }
