@@ -329,7 +329,14 @@ void Modules::import_all(const Value& module, Site site) {
   Scope* scope = world_.control.scope()->outermost();
   if (world_.control.family() == Family::kJavaScript) {
     const Value exports = world_.members.peek(Value::of(scope), ir::kExportsName);
-    if (exports.is_object()) world_.members.copy_properties(module, exports.object, site);
+    if (!exports.is_object()) return;
+    const std::vector<Property> own = exports.object->properties;
+    heap_.step(own.size() / 8);
+    world_.members.copy_properties(module, exports.object, site);
+    for (const Property& property : own) {
+      if (!property.value.is_undefined() && !world_.members.peek(module, *property.key).is_undefined())
+        heap_.store(exports.object, property.key, property.value);
+    }
     return;
   }
   const auto add_outside = [&](const Value& api) {
