@@ -111,6 +111,11 @@ Scope* Modules::open_scope(Module& module, bool is_main) {
     if (name.starts_with("src/")) name.erase(0, 4);
     define(scope, "__name__", is_main ? Heap::literal("__main__") : heap_.text(replace_all(name, "/", ".")));
     define(scope, "__file__", path);
+    if (!is_main && module.file != nullptr) {
+      const std::string_view package =
+          module.file->path.ends_with("/__init__.py") ? std::string_view(name) : folder_of(name);
+      define(scope, "__package__", heap_.text(replace_all(package, "/", ".")));
+    }
     return scope;
   }
   const Value folder = heap_.text(folder_of(path.text()));
