@@ -99,6 +99,9 @@ Value Classes::eval_class(const ir::Node& node) {
   order_ancestors(heap_, *type);
   {
     const Restore self(control_.frame().self, control_.frame().self);
+    Scope* around = control_.scope();
+    while (around->type == Object::Type::kClass) around = around->outer;
+    const Restore outside(control_.frame().scope, around);
     walker.in_new_scope([&] {
       machine_.language().open_class(*type, node.name);
       type->outer = control_.scope();

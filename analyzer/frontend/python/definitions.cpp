@@ -106,8 +106,7 @@ Lowering::Ir Lowering::parameter(Syntax node, Operands& prelude) {
       const bool is_constant = fallback->op == Op::kNull || fallback->op == Op::kBool || fallback->op == Op::kNumber ||
                                fallback->op == Op::kText || fallback->op == Op::kBytes;
       if (!is_constant) {
-        // A method does not see its class's scope, so its defaults are kept in the file's.
-        Ir place = flagged(temporary(node, "default"), scope_->is_class ? 0 : ir::kDeclaring);
+        Ir place = flagged(temporary(node, "default"), ir::kDeclaring);
         prelude.push_back(make(Op::kAssign, node, {place, fallback}));
         fallback = temporary(node, "default");
       }
