@@ -1,5 +1,7 @@
 // What binds names: assignments, their targets, and the patterns of `match`.
 
+#include <array>
+
 #include "analyzer/frontend/python/lowering.h"
 
 namespace pkgward::frontend::python {
@@ -119,8 +121,7 @@ Lowering::Ir Lowering::pattern(Syntax node, Ir subject) {
       return join_balanced(build_, Op::kOr, Operator::kNone, choices);
     }
     case Kind::kSplatPattern:
-      return parts.empty() ? build_.number(at(node), 1, Op::kBool)
-                           : capture(*parts[0], make(Op::kOpaque, node, {subject}));
+      return parts.empty() ? build_.number(at(node), 1, Op::kBool) : capture(*parts[0], subject);
     case Kind::kTuplePattern:
       if (parts.size() == 1 && !has_token(node, ",")) return pattern(*parts[0], subject);
       return pattern_parts(node, subject);
@@ -146,7 +147,12 @@ Lowering::Ir Lowering::pattern(Syntax node, Ir subject) {
 Lowering::Ir Lowering::pattern_parts(Syntax node, Ir subject) {
   Operands tests = {subject};
   double position = 0;
-  bool is_positional = kind(node) != Kind::kClassPattern;
+  double count = 0;
+  for (Syntax child : node.named_children()) count += kind(child) == Kind::kCasePattern ? 1 : 0;
+  constexpr auto kSelfMatching = std::to_array<std::string_view>(
+      {"str", "bytes", "bytearray", "int", "float", "bool", "list", "tuple", "dict", "set", "frozenset"});
+  const bool is_class = kind(node) == Kind::kClassPattern && node.first_named() != nullptr;
+  const bool takes_whole = is_class && std::ranges::count(kSelfMatching, source(*node.first_named())) != 0;
   Ir key = nullptr;
   for (Syntax child : node.named_children()) {
     if (child.field == grammar_.key) key = lower(child);
@@ -159,10 +165,17 @@ Lowering::Ir Lowering::pattern_parts(Syntax node, Ir subject) {
         tests.push_back(pattern(*sides[1], named(Op::kMember, child, symbol(sides[0]), {subject})));
       continue;
     }
-    is_positional = is_positional && !source(child).starts_with('*');
     Ir index = key != nullptr ? key : build_.number(at(child), position++);
-    tests.push_back(pattern(
-        child, is_positional ? make(Op::kIndex, child, {subject, index}) : make(Op::kOpaque, child, {subject})));
+    if (source(child).starts_with('*')) {
+      // What follows the star counts from the end.
+      position -= count;
+      Ir stop = position < 0 ? build_.number(at(child), position) : build_.none();
+      tests.push_back(pattern(child, make(Op::kSlice, child, {subject, index, stop, build_.none()})));
+      continue;
+    }
+    if (is_class)
+      index = make(Op::kIndex, child, {build_.named(Op::kMember, at(child), ir::kFieldOrder, {subject}), index});
+    tests.push_back(pattern(child, takes_whole ? subject : make(Op::kIndex, child, {subject, index})));
   }
   return make(Op::kOpaque, node, tests);
 }
