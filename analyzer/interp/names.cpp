@@ -8,6 +8,15 @@ namespace pkgward {
 
 using ir::Op;
 
+namespace {
+
+Scope* next_scope(const Scope& scope, const ir::Node& name, const Frame& frame) {
+  const bool leaves = name.has(ir::kGlobal) && frame.callee != nullptr && scope.outer == frame.callee->scope;
+  return leaves ? scope.outer->outermost() : scope.outer;
+}
+
+}  // namespace
+
 // Without running anything. Undefined unless the expression is a variable or a chain of its properties.
 Value Walker::held_by(const ir::Node& place) {
   if (place.op == Op::kThis) return control_.frame().self;
@@ -43,7 +52,7 @@ void Walker::keep_in(const ir::Node& place, std::span<const Value> values) {
 }
 
 Value Walker::load(const ir::Node& name) {
-  for (Scope* scope = control_.scope(); scope != nullptr; scope = scope->outer) {
+  for (Scope* scope = control_.scope(); scope != nullptr; scope = next_scope(*scope, name, control_.frame())) {
     if (Property* variable = scope->find(name.name)) {
       heap_.note_read(scope, *variable);
       if (!variable->value.is_undefined() || !machine_.language().traits.unset_is_unbound) return variable->value;
@@ -66,7 +75,8 @@ Value Walker::load(const ir::Node& name) {
 void Walker::store_name(const ir::Node& name, const Value& value) {
   Scope* scope = control_.scope();
   if (!name.has(ir::kDeclaring)) {
-    while (scope->outer != nullptr && scope->find(name.name) == nullptr) scope = scope->outer;
+    while (scope->outer != nullptr && scope->find(name.name) == nullptr)
+      scope = next_scope(*scope, name, control_.frame());
     // JavaScript makes a global of a name that nothing declares.
     if (scope->outer == nullptr && machine_.language().traits.keys_are_members && scope->find(name.name) == nullptr)
       heap_.store(machine_.members.state_of(machine_.api_at("")), name.name, value);

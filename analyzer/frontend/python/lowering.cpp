@@ -87,7 +87,10 @@ Lowering::Ir Lowering::lower(Syntax node) {
     case Kind::kContinue:
       return make(Op::kContinue, node);
     case Kind::kOuterNames:
-      for (Syntax name : node.named_children()) scope_->outer.push_back(symbol(&name));
+      for (Syntax name : node.named_children()) {
+        scope_->outer.push_back(symbol(&name));
+        if (source(node).starts_with("global")) scope_->global.insert(symbol(&name));
+      }
       return build_.none();
     case Kind::kIf:
       return if_statement(node);
@@ -193,6 +196,7 @@ Symbol Lowering::symbol(const SyntaxNode* identifier) {
 ir::Node* Lowering::named(Op op, Syntax node, Symbol name, std::initializer_list<Ir> operands) {
   ir::Node* made = make(op, node, operands);
   made->name = name;
+  if (op == Op::kName && scope_->global.contains(name)) made->flags |= ir::kGlobal;
   return made;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_set>
 
 #include "analyzer/frontend/builder.h"
 #include "analyzer/frontend/frontend.h"
@@ -40,8 +41,9 @@ class Lowering final : public ir::Unit {
   struct Scope {
     LateFunction* function = nullptr;
     bool is_class = false;
-    Operands bound;                // each kName that it assigns
-    std::vector<Symbol> outer;     // what it says is global or nonlocal
+    Operands bound;             // each kName that it assigns
+    std::vector<Symbol> outer;  // what it says is global or nonlocal
+    std::unordered_set<Symbol> global;
     Symbol break_label = nullptr;  // set in a loop that has an `else`
   };
   enum class Binding : uint8_t { kScope, kDeclaring };
