@@ -42,10 +42,24 @@ Outcome evaluate_code(World& world, const Call& call) {
   } else if (variables.is_object()) {
     scope = variables.as<Scope>();
   }
+  const Value locals = python && call[2].is_object() && call[2].as<Scope>() == nullptr ? call[2] : Value();
+  Scope* globals = scope;
+  if (locals.is_object()) {
+    scope = world.heap.scope(globals);
+    scope->capture();
+    world.members.copy_properties(locals, scope, call.site);
+  }
+  // What it assigns in a function is that function's own.
+  const bool is_local = python && scope != nullptr && scope->outer != nullptr && variables.is_undefined();
+  const auto weak = world.heap.weaken_stores_before(is_local ? scope->outermost()->born + 1 : 0);
   const Value self = is_guest ? Value::api(world.apis.at(Family::kJavaScript, "vm-guest()")) : Value();
   const Value result = world.layers.evaluate(code, python ? Language::kPython : Language::kJavaScript,
                                              {.site = call.site, .scope = scope, .self = self});
-  if (has_own_variables) world.members.copy_properties(Value::of(scope), variables.object, call.site);
+  if (has_own_variables) world.members.copy_properties(Value::of(globals), variables.object, call.site);
+  if (locals.is_object()) {
+    if (has_own_variables) world.members.copy_properties(Value::of(globals), locals.object, call.site);
+    world.members.copy_properties(Value::of(scope), locals.object, call.site);
+  }
   return result;
 }
 
