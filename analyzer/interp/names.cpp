@@ -78,8 +78,13 @@ void Walker::store_name(const ir::Node& name, const Value& value) {
     while (scope->outer != nullptr && scope->find(name.name) == nullptr)
       scope = next_scope(*scope, name, control_.frame());
     // JavaScript makes a global of a name that nothing declares.
-    if (scope->outer == nullptr && machine_.language().traits.keys_are_members && scope->find(name.name) == nullptr)
-      heap_.store(machine_.members.state_of(machine_.api_at("")), name.name, value);
+    if (scope->outer == nullptr && machine_.language().traits.keys_are_members && scope->find(name.name) == nullptr) {
+      Object* globals = machine_.members.state_of(machine_.api_at(""));
+      heap_.store(globals, name.name, value);
+      scope->capture();
+      heap_.follow({globals, name.name}, {scope, name.name});
+      heap_.follow({scope, name.name}, {globals, name.name});
+    }
   }
   // A method does not see its class's scope, so its defaults are kept just outside it.
   if (scope->type == Object::Type::kClass && name.name->starts_with("<default ")) scope = scope->outer;
