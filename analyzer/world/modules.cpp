@@ -216,6 +216,7 @@ Value Modules::load_path(const Value& path, Site site) {
         !(content != nullptr && hole::is_in(basename_of(found)) && is_downloaded_addon(heap_, *content));
     if (content != nullptr && is_source)
       result = world_.layers.evaluate(Value(*content), language, {.site = site, .path = choice});
+    if (content != nullptr && is_data) result = Value::unknown(world_.unquote(content->taint));
     if (content != nullptr && !is_source && !is_data)
       world_.emit("module.load", site, {{"path", choice}, {"content", *content}});
     if (const File* file = world_.files.own_file(choice.text())) result = import_file(*file, language, site);
@@ -280,7 +281,7 @@ Value Modules::require(const Value& specifier, Site site) {
     const Value folder =
         heap_.text(importer != nullptr ? std::string(folder_of(world_.files.path_of(*importer).text())) + "/" : "");
     const Value loaded = load_path(name.starts_with('.') ? heap_.concat(folder, specifier) : specifier, site);
-    if (!loaded.is_unknown()) return loaded;
+    if (!loaded.is_unknown() || heap_.taints.data(loaded.taint) != 0) return loaded;
   }
   if (hole::is_in(name.substr(name.starts_with(hole::kPackage) ? hole::kSize : 0))) {
     world_.emit("module.load", site, {{"path", specifier}});
