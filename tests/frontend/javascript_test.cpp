@@ -122,13 +122,17 @@ TEST(JavaScript, RunsImportsFirst) {
 }
 
 TEST(JavaScript, AssignsExports) {
+  // A listed export is assigned before the imports too, for a module in a cycle with this one.
   EXPECT_EQ(js("export {a as b}; export * from 'm'; export default 1"),
-            "import-all(import('m')); assign(member:default(<exports>) 1); assign(member:b(<exports>) a)");
+            "assign(member:b(<exports>) a); import-all(import('m')); assign(member:default(<exports>) 1); "
+            "assign(member:b(<exports>) a)");
   EXPECT_EQ(js("export function f() {}"), "declare:f; assign(f function(){}); assign(member:f(<exports>) f)");
 }
 
 TEST(JavaScript, TakesReservedWordsAsNamesOfExports) {
-  EXPECT_EQ(js("export {a as null, b as in}"), "assign(member:null(<exports>) a); assign(member:in(<exports>) b)");
+  EXPECT_EQ(js("export {a as null, b as in}"),
+            "assign(member:null(<exports>) a); assign(member:in(<exports>) b); "
+            "assign(member:null(<exports>) a); assign(member:in(<exports>) b)");
 }
 
 TEST(JavaScript, ReportsAnHtmlCommentThatItCannotPlace) {

@@ -88,7 +88,7 @@ TEST(Python, DefinitionsRunDefaultsAndDecorators) {
             "assign(f call:+decorating(a call:+decorating(call(b 1) function(){})))");
   EXPECT_EQ(python("class A(B, metaclass=M):\n  x = 1\n  def m(self, y=x): return y"),
             "assign(A class:A(list(B keyword:metaclass(M)) block(declare:x declare:m assign(x 1) assign(m "
-            "block(assign(<default:47> x) function(self:+declaring default(y:+declaring "
+            "block(assign(<default:47>:+declaring x) function(self:+declaring default(y:+declaring "
             "<default:47>)){return(y)})))))");
 }
 
@@ -112,7 +112,7 @@ TEST(Python, Match) {
                    "case _: f"),
             "block(assign(<subject:0>:+declaring a) if(or(equal(<subject:0> 1) equal(<subject:0> 'x')) "
             "block(b) if(and(opaque(<subject:0> block(assign(x index(<subject:0> 0)) true) block(assign(y "
-            "opaque(opaque(<subject:0>))) true)) x) block(c) if(opaque(<subject:0> block(assign(v "
+            "slice(<subject:0> 1 _ _)) true)) x) block(c) if(opaque(<subject:0> block(assign(v "
             "index(<subject:0> 'k')) true)) block(d) if(and(opaque(<subject:0> block(assign(m "
             "member:n(<subject:0>)) true)) block(assign(p <subject:0>) true)) block(e) if(true block(f) "
             "_))))))");
