@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
 
 constexpr uint32_t kLongestHelper = 700;  // bytes
+constexpr uint32_t kLongestSetter = 200;
 
 inline Site beginning_of(const Function& function) { return {function.module->source, function.code->begin}; }
 
@@ -24,6 +26,12 @@ inline bool is_telling_api(ApiTree& apis, const Value& value) {
   const ApiNode& api = apis[value.size];
   return api.leads_to_effect ||
          (api.known && value.object == nullptr && (api.model == nullptr || contains(api.path, ".")));
+}
+
+// What a theft or a dropper moves: the secrets and the downloads that a value is known to hold.
+inline Taint chain_data(Taints& taints, Taint taint) {
+  const Taint proven = taints.proven(taint);
+  return taints.merge(taints.secrets(proven), taints.only(proven, label::kResponse));
 }
 
 template <typename Visit>

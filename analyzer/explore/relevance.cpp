@@ -9,7 +9,6 @@ namespace pkgward {
 namespace {
 
 constexpr size_t kSearchedBytes = 256;
-constexpr uint32_t kLongestSetter = 200;  // bytes
 
 // A short function that fills a new object or uses a WeakMap, as in place of a spread or a private field.
 bool is_compilers_helper(const Function& function, const Call& call) {
@@ -122,6 +121,8 @@ bool Summaries::matters(Function& function, const Call& call) {
   if (is_told) return true;
   Taints& taints = heap_.taints;
   const Taint given = argument_labels(call);
+  // The words of a dispatcher or a store do not show where its data goes.
+  if (is_short && chain_data(taints, given) != 0) return true;
   if (reach.sink != Reach::kNever && taints.data(taints.without(taints.without(given, "host"), "packaged")) != 0)
     return true;
   const bool is_guarded = taints.has(control_.guards(), label::kProbe);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/explore/arguments.h"
 #include "analyzer/explore/gaps.h"
 #include "analyzer/explore/variants.h"
 #include "analyzer/model/labels.h"
@@ -29,7 +30,7 @@ Runner::Runner(World& world, Indexes& indexes, bool thorough)
       slice_(world.machine, indexes),
       summaries_(world, slice_),
       agenda_(slice_),
-      shared_(world.heap),
+      shared_(world.machine, slice_),
       steps_left_{world.limits.steps, (world.limits.steps + 1) / 2} {}
 
 void Runner::note_defined(Function& function) {
@@ -74,14 +75,46 @@ void Runner::note_dispatch(Site site) {
 
 // A function's other branches are covered when it is run as a caller would. Nothing covers those that stay shut even
 // then, nor those of a file's top level, and at install a wrong fold costs most.
+bool Runner::is_in_helper() const {
+  const Function* callee = control_.frame().callee;
+  return callee != nullptr && callee != root_ && control_.phase() > Phase::kStartup;
+}
+
 void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken) {
+  if (!taken.operands.empty() && !is_in_helper()) branch_taken_[&taken] = true;
+  if (!not_taken.operands.empty()) note_shut(not_taken, 0);
+}
+
+void Runner::note_rest(const ir::Node& block, size_t from, bool runs) {
+  if (!runs) return note_shut(block, from);
+  if (!is_in_helper()) branch_taken_[&block[from]] = true;
+}
+
+// The secrets and downloads in the variables of the running call.
+Taint Runner::chain_data_of(const Frame& frame) {
+  Taint held = 0;
+  for (const Scope* scope = frame.scope; scope != nullptr && scope != frame.callee->scope; scope = scope->outer) {
+    for (const Property& variable : scope->properties)
+      held = heap_.taints.merge(held, chain_data(heap_.taints, variable.value.taint));
+  }
+  return held;
+}
+
+void Runner::note_shut(const ir::Node& branch, size_t from) {
   const Frame& frame = control_.frame();
-  if (frame.callee != nullptr && frame.callee != root_ && control_.phase() > Phase::kStartup) return;
-  if (!taken.operands.empty()) branch_taken_[&taken] = true;
-  if (not_taken.operands.empty() || !branch_taken_.try_emplace(&not_taken, false).second) return;
-  if (root_ != nullptr) shared_.note_folded(*root_);
+  const Skipped skipped{&branch, frame.module, frame.scope, frame.self, from, is_in_helper()};
+  if (skipped.is_repeat) {
+    // A run of the helper by itself does not have what this caller gave it.
+    const Taint held =
+        root_ != nullptr && slice_.reach_of(*frame.callee).sink <= Reach::kNextTo ? chain_data_of(frame) : 0;
+    const uint64_t key = mix_hash(heap_.taints.kinds(held), std::bit_cast<uint64_t>(&skipped.start()));
+    if (held == 0 || !shut_in_helpers_.insert(key).second) return;
+  } else {
+    if (!branch_taken_.try_emplace(&skipped.start(), false).second) return;
+    if (root_ != nullptr) shared_.note_folded(*root_);
+  }
   frame.scope->capture();
-  skipped_.push_back({&not_taken, frame.module, frame.scope, frame.self});
+  skipped_.push_back(skipped);
 }
 
 // The evaluator does not know everything that can throw, so such a handler is read once afterwards.
@@ -159,12 +192,13 @@ void Runner::run_entry(const EntryPoint& entry, Certainty certainty, bool is_com
 
 // What it stores is dropped, since it is not known to run.
 void Runner::run_skipped(const Skipped& branch) {
-  if (std::exchange(branch_taken_[branch.branch], true)) return;
-  Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.branch->offset});
+  if (!branch.is_repeat && std::exchange(branch_taken_[&branch.start()], true)) return;
+  Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.start().offset});
   entered.frame.self = branch.self;
   const auto ordered = heap_.keep_order();
   const Heap::Branch outer = heap_.begin_branch(0);
-  world_.machine.walker.eval(*branch.branch);
+  Walker& walker = world_.machine.walker;
+  branch.from != 0 ? walker.eval_block(*branch.branch, branch.from) : walker.eval(*branch.branch);
   control_.resume();
   world_.calls.run_deferred();
   heap_.end_branch(outer);
@@ -173,7 +207,7 @@ void Runner::run_skipped(const Skipped& branch) {
 void Runner::run_skipped_branches(Phase phase) {
   for (; !skipped_.empty() && steps_left_[1] > 0; skipped_.pop_front()) {
     const Skipped branch = skipped_.front();
-    const Hop entry{{branch.module->source, branch.branch->offset},
+    const Hop entry{{branch.module->source, branch.start().offset},
                     "a branch that neither an install nor an import takes"};
     const std::string_view limit =
         start({.trigger = {phase}, .entry = entry}, heap_.precision.root_steps, [&] { run_skipped(branch); });

@@ -34,6 +34,10 @@ class Runner final : public Effort {
     Module* module;
     Scope* scope;
     Value self;
+    size_t from = 0;         // if not zero, the branch is the rest of that block
+    bool is_repeat = false;  // it runs even if it has run with other data
+
+    const ir::Node& start() const { return from != 0 ? (*branch)[from] : *branch; }
   };
 
   Value call(Function& function, Call& call) override { return summaries_.call(function, call); }
@@ -48,7 +52,11 @@ class Runner final : public Effort {
   void note_subcommand(Function& function, bool is_named) override;
   void note_dispatch(Site site) override;
   void note_branch(const ir::Node& taken, const ir::Node& not_taken) override;
+  void note_rest(const ir::Node& block, size_t from, bool runs) override;
   void note_unneeded_handler(const ir::Node& handler) override;
+  bool is_in_helper() const;
+  void note_shut(const ir::Node& branch, size_t from);
+  Taint chain_data_of(const Frame& frame);
 
   // Runs `body` from a clean control state. Returns the limit that it met, or nothing. `steps` is as for Summaries.
   std::string_view start(const Agenda::Root& root, std::optional<uint64_t> steps, const std::function<void()>& body);
@@ -86,6 +94,7 @@ class Runner final : public Effort {
   FlatSet<const File*> test_modules_;
   std::vector<Function*> tests_;
   FlatMap<const ir::Node*, bool> branch_taken_;
+  FlatSet<uint64_t> shut_in_helpers_;  // each branch, with the kinds of data that its function had
   std::deque<Skipped> skipped_;
   std::deque<Skipped> unneeded_handlers_;
 };

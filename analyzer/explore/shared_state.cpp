@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "analyzer/explore/arguments.h"
 #include "analyzer/explore/variants.h"
 #include "analyzer/model/labels.h"
-#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -22,9 +22,15 @@ void SharedState::note_news(uint64_t place) {
   readers_.erase(found);
 }
 
+// A hash of the fixed targets in it, and of its code that has a sink or a source. Zero if it has none.
+uint64_t SharedState::targets_in(const Value& value) {
+  uint64_t hash = 0;
+  for_each_part(value, [&](const Value& part) { hash += fixed_target(machine_, part); });
+  return hash + chain_ends_in(slice_, value);
+}
+
 void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
                            bool had_effects) {
-  constexpr size_t kHashedBytes = 256;
   // A function with few reads may be copying state, so it is rerun when that changes even though it had no effect.
   constexpr size_t kMostReadsOfCopy = 16;
   const bool may_copy = reads.size() <= kMostReadsOfCopy;
@@ -47,9 +53,8 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     Taint& held = held_[place];
     const Taint before = held;
     held = taints.merge(before, taints.merge(taints.data(heap_.deep_taint(value)), probes));
-    const bool is_new_target =
-        is_fixed_target(value) &&
-        targets_.insert(mix_hash(place, TextHash()(value.text().substr(0, kHashedBytes)))).second;
+    const uint64_t targets = targets_in(value);
+    const bool is_new_target = targets != 0 && targets_.insert(mix_hash(place, targets)).second;
     if (!is_new_target && taints.kinds(held) == taints.kinds(before)) continue;
     note_news(place);
     note_news(whole);

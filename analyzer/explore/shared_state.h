@@ -2,14 +2,14 @@
 
 #include <unordered_map>
 
-#include "analyzer/value/heap.h"
+#include "analyzer/slice/slice.h"
 
 namespace pkgward {
 
 // What one export stores, another may send. This tells which runs have read state that has changed since.
 class SharedState {
  public:
-  explicit SharedState(Heap& heap) : heap_(heap) {}
+  SharedState(Machine& machine, Slice& slice) : machine_(machine), heap_(machine.heap), slice_(slice) {}
 
   // Only a run that had effects, or was short, is worth repeating.
   void note_run(Function& root, std::span<const Heap::Change> reads, std::span<const Heap::Change> stores,
@@ -21,11 +21,14 @@ class SharedState {
 
  private:
   void note_news(uint64_t place);
+  uint64_t targets_in(const Value& value);
 
+  Machine& machine_;
   Heap& heap_;
+  Slice& slice_;
   std::unordered_map<uint64_t, std::vector<Function*>> readers_;  // by place
   FlatMap<uint64_t, Taint> held_;                                 // all the labels that each place has been given
-  FlatSet<uint64_t> targets_;  // each place, with each address or command that it has held
+  FlatSet<uint64_t> targets_;  // each place, with each address, command or client that it has held
   FlatSet<Function*> folded_;
   std::vector<Function*> stale_;
 };

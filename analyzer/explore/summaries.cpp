@@ -197,8 +197,9 @@ Value Summaries::stand_in(Function& function, const Call& call, Profile& profile
   // A caller's run can be repeated with this function in it. An entry point's cannot, so there the loss is reported.
   if (root_ != nullptr) {
     if (call.args.empty()) world_.recorder.note_getter(beginning_of(function));
-    const bool may_hold_data =
-        taints.data(given) != 0 || (uses_slice_ && slice_.reach_of(function).source < 2 * Reach::kGuess);
+    const bool may_be_getter = function.owner != nullptr && function.code->end - function.code->begin <= kLongestSetter;
+    const bool may_hold_data = taints.data(given) != 0 || may_be_getter ||
+                               (uses_slice_ && slice_.reach_of(function).source < 2 * Reach::kGuess);
     const Taint result = taints.merge(
         given, control_.mark(may_hold_data ? label::kLostData : label::kApproximated, beginning_of(function)));
     // It may fill a container that this run has made.

@@ -14,6 +14,30 @@ namespace {
 
 constexpr size_t kTellingBytes = 256;
 
+bool names_secret(Machine& machine, std::string_view text) {
+  constexpr size_t kLongestName = 64;
+  if (text.size() > kLongestName || !contains(text, "_") ||
+      text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string_view::npos)
+    return false;
+  return std::ranges::any_of(machine.models.vocabulary().source(Channel::kEnv, text).labels,
+                             [](const Label* label) { return label->is("credential"); });
+}
+
+// The functions that a value gives its holder: itself, its methods, or the entries of a small table or list.
+std::vector<Function*> functions_of(const Value& part) {
+  constexpr size_t kMostMethodsOfPart = 8;
+  if (Function* function = part.as<Function>()) return {function};
+  if (!part.is_object() || part.object->type > Object::Type::kList) return {};
+  const Record* record = part.as<Record>();
+  const Object& table = record != nullptr && record->prototype != nullptr ? *record->prototype : *part.object;
+  std::vector<Function*> functions;
+  if (table.properties.size() + table.items.size() > kMostMethodsOfPart) return functions;
+  for (const Property& entry : table.properties) functions.push_back(entry.value.as<Function>());
+  for (const Value& item : table.items) functions.push_back(item.as<Function>());
+  std::erase(functions, nullptr);
+  return functions;
+}
+
 class Finder {
  public:
   Finder(Machine& machine, Slice& slice) : machine_(machine), heap_(machine.heap), slice_(slice) {}
@@ -49,12 +73,11 @@ class Finder {
   uint64_t fixed_in(const Value& value, int depth) {
     constexpr size_t kMostEntries = 32;
     Taints& taints = heap_.taints;
-    const Taint grave =
-        taints.merge(taints.only(value.taint, "credential"), taints.only(value.taint, label::kEnvironment));
-    uint64_t hash = taints.kinds(taints.merge(
-        taints.proven(grave), value.is_unknown() && taints.data(value.taint) == 0 ? taints.telling(value.taint) : 0));
+    uint64_t hash = taints.kinds(
+        taints.merge(taints.proven(taints.secrets(value.taint)),
+                     value.is_unknown() && taints.data(value.taint) == 0 ? taints.telling(value.taint) : 0));
     for (const Value& one : value.alternatives()) {
-      if (is_fixed_target(one)) hash += TextHash()(one.text().substr(0, kTellingBytes));
+      hash += fixed_target(machine_, one);
       if (depth > 0 && one.is_object() && one.object->type <= Object::Type::kList &&
           one.object->properties.size() + one.object->items.size() <= kMostEntries)
         hash += fixed_in(*one.object, depth - 1);
@@ -70,29 +93,29 @@ class Finder {
     return hash;
   }
 
-  // A hash of the functions and instances in an object, if one of them has a sink and one a source.
-  uint64_t parts_in(const Object& object) {
-    const auto is_part = [](const Property& entry) {
-      const Record* instance = entry.value.as<Record>();
-      return entry.value.as<Function>() != nullptr || (instance != nullptr && instance->prototype != nullptr);
-    };
-    if (object.properties.size() > kMostFields || std::ranges::count_if(object.properties, is_part) < 2) return 0;
+  static Reach nearer(Reach a, Reach b) { return {std::min(a.sink, b.sink), std::min(a.source, b.source)}; }
+
+  // A hash of the functions that an object was given, if they have a sink or a source and complete a chain. `own` gives
+  // the reach of the code that uses them.
+  uint64_t parts_in(const Object& object, const std::function<Reach()>& own) {
+    if (object.properties.size() > kMostFields) return 0;
     uint64_t hash = 0;
     Reach nearest;
-    const auto add = [&](const Property& entry) {
-      Function* function = entry.value.as<Function>();
-      if (function == nullptr) return;
-      const Reach reach = slice_.reach_of(*function);
-      nearest = {std::min(nearest.sink, reach.sink), std::min(nearest.source, reach.source)};
-      hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
-    };
     for (const Property& entry : std::vector(object.properties)) {
-      add(entry);
-      const Record* part = entry.value.as<Record>();
-      if (part != nullptr && part->prototype != nullptr && part->prototype->properties.size() <= kMostMethodsOfPart)
-        std::ranges::for_each(std::vector(part->prototype->properties), add);
+      for (Function* function : functions_of(entry.value)) {
+        nearest = nearer(nearest, slice_.reach_of(*function));
+        hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
+      }
     }
+    if (nearest.sink != 0 && nearest.source != 0) return 0;
+    nearest = nearer(nearest, own());
     return nearest.sink == 0 && nearest.source == 0 ? hash : 0;
+  }
+
+  Reach reach_of_methods(Object& prototype) {
+    Reach nearest;
+    for (Function* method : methods_of(prototype)) nearest = nearer(nearest, slice_.reach_of(*method));
+    return nearest;
   }
 
   bool is_near_sink(Function& function) { return slice_.reach_of(function).sink <= Reach::kNear; }
@@ -103,9 +126,10 @@ class Finder {
 
   void add_instance(Record& instance) {
     if (instance.prototype != nullptr) {
-      const uint64_t parts = parts_in(instance);
+      const uint64_t parts = parts_in(instance, [&] { return reach_of_methods(*instance.prototype); });
       if (is_new(instance.prototype, parts + fixed_in(instance, 2)))
         add_methods(instance, *instance.prototype, parts != 0);
+      add_users_of_download(instance);
     }
     // Methods that were copied to it.
     for (size_t i = 0; i < instance.properties.size() && instance.constructor == nullptr; ++i) {
@@ -116,38 +140,58 @@ class Finder {
     }
   }
 
+  void add_users_of_download(Record& instance) {
+    const auto holds_download = [&](const Property& field) {
+      return heap_.taints.has(heap_.taints.proven(field.value.taint), label::kResponse);
+    };
+    if (std::ranges::none_of(instance.properties, holds_download) || !is_new(instance.prototype, 1)) return;
+    for (Function* method : methods_of(*instance.prototype)) {
+      if (slice_.names_sink(*method)) found_.push_back({method, &instance});
+    }
+  }
+
   void add_closure(Function& closure) {
+    const Scope& scope = *closure.scope;
     const bool has_twin = !codes_.insert(closure.code).second;
-    if (has_twin && closure.scope->module == nullptr && closure.scope->properties.size() <= kMostFields &&
-        is_new(closure.code,
-               fixed_in(*closure.scope, 1) +
-                   (closure.scope->properties.size() <= kMostVariablesOfMaker ? parts_in(*closure.scope) : 0)) &&
-        is_near_sink(closure))
-      found_.push_back({&closure});
+    if (!has_twin || scope.module != nullptr || scope.properties.size() > kMostFields) return;
+    const uint64_t parts = scope.properties.size() <= kMostVariablesOfMaker
+                               ? parts_in(scope, [&] { return slice_.reach_of(closure); })
+                               : 0;
+    const uint64_t fixed = parts + fixed_in(scope, 1) + fixed_in(closure.lexical_this, 1);
+    if (is_new(closure.code, fixed) && (parts != 0 || is_near_sink(closure))) found_.push_back({&closure});
   }
 
   void add_bound(Bound& bound) {
     Function* target = bound.target.as<Function>();
     if (target == nullptr) return;
-    uint64_t fixed = 0;
-    for (const Value& argument : bound.arguments) fixed += argument.is_object() ? 0 : fixed_in(argument, 0);
+    // An instance is a variant already.
+    const auto fixed_by = [&](const Value& given) {
+      const Record* record = given.as<Record>();
+      return record != nullptr && record->prototype != nullptr ? 0 : fixed_in(given, 1) + chain_ends_in(slice_, given);
+    };
+    uint64_t fixed = fixed_by(bound.receiver);
+    for (const Value& argument : bound.arguments) fixed += fixed_by(argument);
     for (const auto& [name, argument] : bound.keywords) fixed += fixed_in(argument, 1);
     if (is_new(target->code, fixed) && slice_.reach_of(*target).sink < 2 * Reach::kGuess)
       found_.push_back({target, &bound});
   }
 
-  // By a field, by a short method that has a source, or by another base.
+  // By a field, by a nested class, by a short method that has a source, or by another base.
   bool completes_base(const Class& type) {
     constexpr uint32_t kLongestGetter = 300;
     const auto has_source = [&](const Property& member) {
       const Accessor* accessor = member.value.as<Accessor>();
       Function* method = (accessor != nullptr ? accessor->getter : member.value).as<Function>();
       return method != nullptr && method->code->end - method->code->begin <= kLongestGetter &&
-             slice_.reach_of(*method).source == 0;
+             slice_.reach_of(*method).source <= Reach::kNextTo;
     };
     const auto bases = std::ranges::count_if(type.bases, &Value::is_callable);
+    const auto completes = [&](const Property& member) {
+      const Class* inner = member.value.as<Class>();
+      return inner != nullptr ? fixed_in(*inner, 1) != 0 : has_source(member);
+    };
     return bases > 1 ||
-           (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(std::vector(type.properties), has_source)));
+           (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(std::vector(type.properties), completes)));
   }
 
   // The inherited ones too.
@@ -157,7 +201,7 @@ class Finder {
     const auto is_type = [&](Object& object) {
       const Record* record = object.as<Record>();
       return &object == &prototype || object.type == Object::Type::kClass || object.type == Object::Type::kFunction ||
-             (record != nullptr && record->constructor != nullptr);
+             object.type == Object::Type::kAccessor || (record != nullptr && record->constructor != nullptr);
     };
     for (const Value& member : machine_.calls.functions_in(Value::of(&prototype), is_type)) {
       Function* method = member.as<Function>();
@@ -165,7 +209,8 @@ class Finder {
       const Symbol name = method->code->name;
       if (name != nullptr && (*name == "constructor" || *name == "__init__" || *name == ir::kFieldsMember)) continue;
       const Property* chosen = name != nullptr ? machine_.members.inherited(&prototype, name) : nullptr;
-      if (chosen != nullptr && chosen->value.as<Function>() != method) continue;
+      if (chosen != nullptr && chosen->value.as<Accessor>() == nullptr && chosen->value.as<Function>() != method)
+        continue;
       entry->second.push_back(method);
     }
     return entry->second;
@@ -187,7 +232,6 @@ class Finder {
   // A step of the search costs far less than one of a run.
   static constexpr uint64_t kSearchStepsForOne = 16;
   static constexpr size_t kMostFields = 32;
-  static constexpr size_t kMostMethodsOfPart = 8;
   static constexpr size_t kMostVariablesOfMaker = 4;
 
   Machine& machine_;
@@ -202,14 +246,26 @@ class Finder {
 
 }  // namespace
 
-bool is_fixed_target(const Value& value) {
+uint64_t fixed_target(Machine& machine, const Value& value) {
   static const RE2 host_or_command(R"(([a-z0-9-]+\.)+([a-z]{3,7}|io|co|me|ru|cn|sh|[0-9]+)|[a-z]+ \S.*/.*)",
                                    RE2::Latin1);
-  if (!value.is_text()) return false;
-  const std::string_view text = value.text().substr(0, kTellingBytes);
-  if (holds_address(value) || (text.starts_with(hole::kHome) && text.size() > hole::kSize)) return true;
-  return text.find_first_of("./") != std::string_view::npos &&
-         RE2::FullMatch({text.data(), text.size()}, host_or_command);
+  const Value& whole = value.instance() != nullptr ? value.instance()->text : value;
+  if (!whole.is_text()) return 0;
+  const std::string_view text = whole.text().substr(0, kTellingBytes);
+  const bool is_target =
+      holds_address(whole) || text.starts_with(hole::kHome) || text.starts_with("~/") ||
+      (text.find_first_of("./") != std::string_view::npos ? RE2::FullMatch({text.data(), text.size()}, host_or_command)
+                                                          : names_secret(machine, text));
+  return is_target ? TextHash()(text) : 0;
+}
+
+uint64_t chain_ends_in(Slice& slice, const Value& part) {
+  uint64_t hash = 0;
+  for (Function* function : functions_of(part)) {
+    const Reach reach = slice.reach_of(*function);
+    if (reach.sink == 0 || reach.source == 0) hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
+  }
+  return hash;
 }
 
 Variants find_variants(Machine& machine, Slice& slice) { return Finder(machine, slice).find(); }

@@ -20,7 +20,11 @@ struct Variants {
 // Of all that the heap holds.
 Variants find_variants(Machine& machine, Slice& slice);
 
-// Whether a text is an address, a host, a path in the home folder or a command with a path.
-bool is_fixed_target(const Value& value);
+// A hash of the functions with a sink or a source that a value is or has. Zero if there are none.
+uint64_t chain_ends_in(Slice& slice, const Value& part);
+
+// A hash of the text that a value is or was made from, if that is an address, a host, a path in the home folder, a
+// command with a path or the name of a secret's variable. Otherwise zero.
+uint64_t fixed_target(Machine& machine, const Value& value);
 
 }  // namespace pkgward

@@ -26,13 +26,26 @@ bool rethrows(const ir::Node& handler, const ir::Node& caught) {
 
 }  // namespace
 
-Value Walker::eval_block(const ir::Node& node) {
+Value Walker::eval_block(const ir::Node& node, size_t from) {
   Value last;
-  for (const ir::Node* statement : node.operands) {
-    if (!control_.goes_on()) break;
-    last = eval(*statement);
+  for (size_t i = from; i < node.operands.size() && control_.goes_on(); ++i) {
+    last = eval(node[i]);
+    if (node[i].op == Op::kIf && i + 1 < node.operands.size())
+      machine_.effort().note_rest(node, i + 1, control_.goes_on());
   }
   return last;
+}
+
+// Python's `with`. Its managers are left after the body, however that ends.
+Value Walker::eval_with(const ir::Node& node) {
+  const Restore outer(exits_, std::vector<Value>());
+  eval_block(node);
+  if (exits_.empty()) return {};
+  const Control::Exit pending = control_.resume();
+  for (const Value& exit : std::vector(exits_.rbegin(), exits_.rend()))
+    machine_.calls.call_back(exit, {.site = site_of(node), .rest = Value::unknown()}, 0);
+  if (control_.goes_on()) control_.leave(pending);
+  return {};
 }
 
 Value Walker::in_new_scope(const std::function<Value()>& body) {

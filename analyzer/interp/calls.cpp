@@ -77,6 +77,11 @@ Value Calls::call(const Value& callee, Call arguments) {
   }
   if (callee.is_api()) return call_api(callee, arguments);
   if (callee.is_unknown() && callee.object != nullptr) return call_one_of(callee, arguments);
+  // A static method is run on a sample too, where `new this` means the class.
+  if (const Record* sample = arguments.constructs ? callee.as<Record>() : nullptr;
+      sample != nullptr && machine_.driver.is_sample(*sample) && sample->prototype != nullptr &&
+      sample->prototype->as<Class>() != nullptr)
+    return machine_.classes.construct(Value::of(sample->prototype), arguments);
   if (!callee.is_callable()) {
     const auto result = machine_.language().intercept_call(callee, arguments);
     return result ? *result : call_unknown(callee, arguments);

@@ -181,6 +181,7 @@ void EarlyCalls::settle(Settler& settler, const Value& value) {
     result = heap_.tainted(result, control_.mark(label::kConditional, {}));
   }
   settler.properties[0].value = result;
+  heap_.note_store(&settler, 0, result);
   settler.settled = true;
 }
 

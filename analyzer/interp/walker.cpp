@@ -101,7 +101,7 @@ Value Walker::eval(const ir::Node& node) {
       if (node.has(ir::kFollows)) follow(node[0], node[1]);
       break;
     case Op::kBlock:
-      value = eval_block(node);
+      value = node.has(ir::kWith) ? eval_with(node) : eval_block(node);
       break;
     case Op::kIf:
       value = eval_if(node);
@@ -350,7 +350,7 @@ Value Walker::eval_enter(const ir::Node& node) {
     if (name.ends_with("enter__")) {
       entered = machine_.calls.invoke(manager, name, call);
     } else {
-      machine_.calls.call_back(machine_.members.member(manager, machine_.symbol(name), call.site), call, 0);
+      exits_.push_back(machine_.members.member(manager, machine_.symbol(name), call.site));
     }
   }
   return entered;

@@ -18,6 +18,7 @@ class Walker {
   void for_each(const Value& list, const std::function<void(const Value&)>& visit);
   Site site_of(const ir::Node& node) const { return {control_.module()->source, node.offset}; }
   Value in_new_scope(const std::function<Value()>& body);
+  Value eval_block(const ir::Node& node, size_t from = 0);
 
  private:
   Value eval_rare(const ir::Node& node);
@@ -48,7 +49,7 @@ class Walker {
   void assign_items(const ir::Node& pattern, const Value& value);
   void assign_index(const ir::Node& target, const Value& value);
 
-  Value eval_block(const ir::Node& node);
+  Value eval_with(const ir::Node& node);
   Value eval_condition(const ir::Node& node);
   Value eval_logical(const ir::Node& node);
   Value eval_if(const ir::Node& node);
@@ -71,6 +72,7 @@ class Walker {
   Heap& heap_;
   Control& control_;
   Symbol arguments_name_;
+  std::vector<Value> exits_;                // the `__exit__` methods of the innermost `with`
   const ir::Node* condition_ = nullptr;     // the innermost that is being evaluated
   FlatSet<const ir::Node*> command_tests_;  // those that compare the command line with a word
 };

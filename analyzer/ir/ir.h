@@ -133,6 +133,7 @@ enum Flag : uint16_t {
   kOptional = 1 << 12,    // on a kMember or kIndex at or after JavaScript's `?.`
   kFollows = 1 << 13,     // on a kAssign whose target also gets what its source is given later
   kGlobal = 1 << 14,      // on a kName that its Python function calls `global`
+  kWith = 1 << 15,        // on the kBlock of Python's `with`
 };
 
 constexpr std::string_view kMemberPrefix = ".";

@@ -193,10 +193,14 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   const bool adds = (object->born < weak_before_ || object->is_many) && !property->value.is_undefined();
   const Value given = value;
   store_slot(object, slot, adds ? join(property->value, given) : given, level_);
-  if (!object->is_followed || is_forwarding_ || given.is_undefined() || !followers_.contains({object, key})) return;
+  if (object->is_followed && !is_forwarding_ && !given.is_undefined()) forward({object, key}, given);
+}
+
+void Heap::forward(Field source, const Value& given) {
+  if (!followers_.contains(source)) return;
   const Restore forwarding(is_forwarding_, true);
-  std::vector<Field> pending = {Field(object, key)};
-  std::set<Field> seen = {Field(object, key)};
+  std::vector<Field> pending = {source};
+  std::set<Field> seen = {source};
   for (size_t i = 0; i < pending.size(); ++i) {
     const auto found = followers_.find(pending[i]);
     if (found == followers_.end()) continue;

@@ -196,6 +196,7 @@ class Heap {
   void note_read(Object* object, Property& property) {
     if (object->born < watch_ && std::exchange(property.read_in, watch_) != watch_) record_read(object, property);
   }
+  void note_store(Object* object, uint32_t slot, const Value& value);
   // All of it was read, or a key that it does not have yet.
   void note_read(Object& object) {
     if (object.born < watch_ && std::exchange(object.read_in, watch_) != watch_)
@@ -217,7 +218,7 @@ class Heap {
   }
   Taint joined_labels(const Value& left, const Value& right);
   void record_read(Object* object, const Property& property);
-  void note_store(Object* object, uint32_t slot, const Value& value);
+  void forward(Field source, const Value& given);
   void note_growth(Taint before, Taint after);
   Value join_unknown(const Value& a, const Value& b, Taint taint);
   void widen_texts(std::vector<Value>& choices, Taint taint);

@@ -169,6 +169,7 @@ Taint Taints::derive_first(Taint taint, Derived which) {
                (which == kDecisions && marks_[id].decided && label.is(label::kProbe)) ||
                (which == kTelling && marks_[id].decided && label.is(label::kProbe) && !label.everyday) ||
                (which == kProven && marks_[id].certainty == Certainty::kProven) || (which == kData && is_data) ||
+               (which == kSecrets && (label.is("credential") || label.is(label::kEnvironment))) ||
                (which == kSources && !label.bookkeeping && !marks_[id].decided)) {
       ids.push_back(id);
     }

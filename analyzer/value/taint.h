@@ -37,6 +37,8 @@ class Taints {
   Taint proven(Taint taint) { return derive(taint, kProven); }
   // The tests of who is watching and when, without those that ordinary code makes all the time.
   Taint telling(Taint taint) { return derive(taint, kTelling); }
+  // The credentials, and the whole environment.
+  Taint secrets(Taint taint) { return derive(taint, kSecrets); }
   // The marks that make a condition a guard.
   Taint controls(Taint taint) { return derive(taint, kControls); }
   // The marks that say what a value holds.
@@ -75,6 +77,7 @@ class Taints {
     kProven,
     kDecisions,
     kTelling,
+    kSecrets,
     kDerivedCount
   };
   static constexpr Taint kUnset = UINT32_MAX;

@@ -28,7 +28,10 @@ Value Environment::read(const Value& name, Site site) {
     if (!is_each && heap_.taints.has(name.taint, label::kPicked)) return Value::unknown(name.taint);
     const Taint read = is_each ? world_.control.mark(label::kEnvironment, site)
                                : world_.control.mark(label::kHostVariable, site, hole::kUnknown);
-    return Value::unknown(heap_.taints.merge(name.taint, read));
+    // A call that was left out may have given the name of a secret.
+    const Taint lost = heap_.taints.relabel(heap_.taints.only(name.taint, label::kApproximated), label::kApproximated,
+                                            world_.models.vocabulary().label(label::kLostData));
+    return Value::unknown(heap_.taints.merge(heap_.taints.merge(name.taint, lost), read));
   }
   Value set;
   for (Scope* scope = world_.process.variables; scope != nullptr && set.is_undefined(); scope = scope->outer) {

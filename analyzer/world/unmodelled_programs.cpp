@@ -88,7 +88,7 @@ Taint request_addresses(World& world, std::span<const Value> arguments, const La
   Taints& taints = world.heap.taints;
   Taint given = world.heap.deep_taint(launch.input);
   for (const Value& word : arguments) given = taints.merge(given, is_url(word) ? 0 : word.taint);
-  const Taint secrets = taints.merge(taints.only(given, "credential"), taints.only(given, label::kEnvironment));
+  const Taint secrets = taints.secrets(given);
   Taint answers = 0;
   for (const Value& word : arguments) {
     if (!is_url(word) || contains(word.text(), " ")) continue;

@@ -109,9 +109,7 @@ void World::note_lost_member(Symbol name, Taint owner) {
 void World::note_lost_callee(Taint callee, const Call& call, Taint given) {
   Function* caller = control.frame().callee;
   const auto is_place = [](const Value& one) { return one.is_text() && one.text().starts_with(hole::kHome); };
-  const Taint proven = heap.taints.proven(given);
-  if (heap.taints.has(proven, "credential") || heap.taints.has(proven, label::kEnvironment) ||
-      std::ranges::any_of(call.args, is_place) ||
+  if (heap.taints.secrets(heap.taints.proven(given)) != 0 || std::ranges::any_of(call.args, is_place) ||
       (call.method == nullptr && caller != nullptr && machine.effort().is_next_to_chain(*caller)))
     recorder.demand(callee);
 }

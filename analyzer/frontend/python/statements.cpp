@@ -189,7 +189,7 @@ Lowering::Ir Lowering::with_statement(Syntax node) {
     guarded = make(Op::kTry, node, {guarded, build_.none(), make(Op::kBlock, node), build_.none(), build_.none()});
   }
   steps.push_back(guarded);
-  return make(Op::kBlock, node, steps);
+  return flagged(make(Op::kBlock, node, steps), ir::kWith);
 }
 
 }  // namespace pkgward::frontend::python
