@@ -106,6 +106,16 @@ TEST(SdistEntries, AnAttrIsImportedOnlyWhenItIsNoLiteral) {
   EXPECT_THAT(with_source("'''\nV = '1.0'\n'''\nV = find()\n"), Contains("install a/__init__.py > V"));
 }
 
+TEST(SdistEntries, AnAttrRunsItsPackageOnlyIfItsModuleImports) {
+  const auto with_source = [](const std::string& text) {
+    return entries_of(
+        sdist({{"setup.cfg", "[metadata]\nversion = attr: a.v.V\n"}, {"a/__init__.py", ""}, {"a/v.py", text}}));
+  };
+  EXPECT_THAT(with_source("V = find()\n"), Contains("install a/v.py > V"));
+  EXPECT_THAT(with_source("V = find()\n"), Not(Contains(HasSubstr("install a/__init__.py"))));
+  EXPECT_THAT(with_source("from . import find\nV = find()\n"), Contains(HasSubstr("install a/__init__.py")));
+}
+
 TEST(SdistEntries, EndlesslyDottedKeysAreUnreadable) {
   std::string key;
   for (int i = 0; i < 200'000; ++i) key += "a.";
