@@ -193,6 +193,7 @@ Facts Explorer::explore(const Manifest& manifest) {
   mark_subcommands(entry_modules);
   load_unreached();
   runner_.run_the_rest(Phase::kUnreached);
+  world_.recorder.mark_logins();
   return std::move(world_.recorder.facts);
 }
 

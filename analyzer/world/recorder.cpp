@@ -117,6 +117,23 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
   facts.facts.push_back(std::move(fact));
 }
 
+void Recorder::note_login(Taint password) {
+  for (Mark& mark : heap_.taints.marks(heap_.taints.only(heap_.taints.proven(password), "argument.secret")))
+    logins_.emplace(mark.site, std::move(mark.detail));
+}
+
+void Recorder::mark_logins() {
+  const auto has_login = [&](const Role& role) {
+    return std::ranges::any_of(role.marks, [&](const Mark& mark) {
+      return mark.certainty == Certainty::kProven && logins_.contains({mark.site, mark.detail});
+    });
+  };
+  for (Fact& fact : facts.facts) {
+    if (!logins_.empty() && fact.kind == "network.send" && std::ranges::any_of(fact.roles, has_login))
+      fact.roles.back().marks.push_back({.label = control_.label(label::kLogin)});
+  }
+}
+
 void Recorder::note_used_answers(size_t first_fact, const FlatSet<Taint>& used) {
   TextSet answered;
   for (const Taint answers : used) {

@@ -33,6 +33,10 @@ class Recorder {
 
   // Marks the requests, from that fact on, whose answers are in `used`.
   void note_used_answers(size_t first_fact, const FlatSet<Taint>& used);
+  // These labels are of a password that logs in at a server which the package does not fix.
+  void note_login(Taint password);
+  // Marks the requests that carry such a password.
+  void mark_logins();
   // The names of the variables that were listed there have been tested for it.
   void note_prefix(Site listing, std::string_view prefix);
 
@@ -45,6 +49,7 @@ class Recorder {
   uint64_t effects_ = 0;
   std::set<Site> demands_;
   std::set<Site> getters_;
+  std::set<std::pair<Site, std::string>> logins_;  // where each password was taken, and its name
   std::map<Site, Taint> picked_;
   FlatSet<uint64_t> seen_;
   FlatMap<uint64_t, uint32_t> spellings_;  // how many facts each place has had

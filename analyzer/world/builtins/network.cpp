@@ -266,6 +266,8 @@ Outcome set_option(World& world, const Call& call) {
 
 // Sets where later calls on the receiver, or on the result, go.
 Outcome configure(World& world, const Call& call) {
+  if (!role_of(world, call, "destination").is_text() && !role_of(world, call, "remote").is_text())
+    world.recorder.note_login(world.heap.deep_taint(role_of(world, call, "login")));
   const Value result = result_of(world, call, 0);
   const Value receiver = call.self.is_api() ? call.self : Value::api(world.apis[call.api].parent);
   if (receiver.object != nullptr || call.model->with == "module") {
