@@ -80,13 +80,13 @@ bool Runner::is_in_helper() const {
   return callee != nullptr && callee != root_ && control_.phase() > Phase::kStartup;
 }
 
-void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken) {
+void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken, const ir::Node* condition) {
   if (!taken.operands.empty() && !is_in_helper()) branch_taken_[&taken] = true;
-  if (!not_taken.operands.empty()) note_shut(not_taken, 0);
+  if (!not_taken.operands.empty()) note_shut(not_taken, 0, condition);
 }
 
 void Runner::note_rest(const ir::Node& block, size_t from, bool runs) {
-  if (!runs) return note_shut(block, from);
+  if (!runs) return note_shut(block, from, &block[from - 1][0]);
   if (!is_in_helper()) branch_taken_[&block[from]] = true;
 }
 
@@ -100,9 +100,22 @@ Taint Runner::chain_data_of(const Frame& frame) {
   return held;
 }
 
-void Runner::note_shut(const ir::Node& branch, size_t from) {
+// An instance is left out, since its flags are shared with other calls.
+bool Runner::reads_own_variable(const ir::Node& condition, const Frame& frame) {
+  heap_.step();
+  if (condition.op != ir::Op::kName)
+    return std::ranges::any_of(condition.operands,
+                               [&](const ir::Node* one) { return reads_own_variable(*one, frame); });
+  for (Scope* scope = frame.scope; scope != nullptr && scope != frame.callee->scope; scope = scope->outer) {
+    if (const Property* variable = scope->find(condition.name))
+      return variable->value.as<Record>() == nullptr || variable->value.as<Record>()->prototype == nullptr;
+  }
+  return false;
+}
+
+void Runner::note_shut(const ir::Node& branch, size_t from, const ir::Node* condition) {
   const Frame& frame = control_.frame();
-  const Skipped skipped{&branch, frame.module, frame.scope, frame.self, from, is_in_helper()};
+  Skipped skipped{&branch, frame.module, frame.scope, frame.self, from, is_in_helper(), condition};
   if (skipped.is_repeat) {
     // A run of the helper by itself does not have what this caller gave it.
     const Taint held =
@@ -114,7 +127,9 @@ void Runner::note_shut(const ir::Node& branch, size_t from) {
     if (root_ != nullptr) shared_.note_folded(*root_);
   }
   frame.scope->capture();
-  skipped_.push_back(skipped);
+  skipped.consent = heap_.taints.only(control_.guards(), label::kPrompt);
+  const bool is_refused = skipped.is_repeat && condition != nullptr && reads_own_variable(*condition, frame);
+  (is_refused ? refused_ : skipped_).push_back(skipped);
 }
 
 // The evaluator does not know everything that can throw, so such a handler is read once afterwards.
@@ -198,6 +213,7 @@ void Runner::run_skipped(const Skipped& branch) {
   const auto ordered = heap_.keep_order();
   const Heap::Branch outer = heap_.begin_branch(0);
   Walker& walker = world_.machine.walker;
+  if (branch.condition != nullptr) walker.fill_tested(*branch.condition);
   branch.from != 0 ? walker.eval_block(*branch.branch, branch.from) : walker.eval(*branch.branch);
   control_.resume();
   world_.calls.run_deferred();
@@ -205,12 +221,13 @@ void Runner::run_skipped(const Skipped& branch) {
 }
 
 void Runner::run_skipped_branches(Phase phase) {
+  for (; phase == Phase::kUnreached && !refused_.empty(); refused_.pop_front()) skipped_.push_back(refused_.front());
   for (; !skipped_.empty() && steps_left_[1] > 0; skipped_.pop_front()) {
     const Skipped branch = skipped_.front();
     const Hop entry{{branch.module->source, branch.start().offset},
                     "a branch that neither an install nor an import takes"};
-    const std::string_view limit =
-        start({.trigger = {phase}, .entry = entry}, heap_.precision.root_steps, [&] { run_skipped(branch); });
+    const std::string_view limit = start({.trigger = {phase}, .guard = branch.consent, .entry = entry},
+                                         heap_.precision.root_steps, [&] { run_skipped(branch); });
     if (!limit.empty()) report(limit, phase, entry);
   }
 }

@@ -36,6 +36,8 @@ class Runner final : public Effort {
     Value self;
     size_t from = 0;         // if not zero, the branch is the rest of that block
     bool is_repeat = false;  // it runs even if it has run with other data
+    const ir::Node* condition = nullptr;
+    Taint consent = 0;  // the prompts that guard it
 
     const ir::Node& start() const { return from != 0 ? (*branch)[from] : *branch; }
   };
@@ -51,11 +53,12 @@ class Runner final : public Effort {
   void note_escaped(Function& function, Site site) override;
   void note_subcommand(Function& function, bool is_named) override;
   void note_dispatch(Site site) override;
-  void note_branch(const ir::Node& taken, const ir::Node& not_taken) override;
+  void note_branch(const ir::Node& taken, const ir::Node& not_taken, const ir::Node* condition) override;
   void note_rest(const ir::Node& block, size_t from, bool runs) override;
   void note_unneeded_handler(const ir::Node& handler) override;
   bool is_in_helper() const;
-  void note_shut(const ir::Node& branch, size_t from);
+  void note_shut(const ir::Node& branch, size_t from, const ir::Node* condition);
+  bool reads_own_variable(const ir::Node& condition, const Frame& frame);
   Taint chain_data_of(const Frame& frame);
 
   // Runs `body` from a clean control state. Returns the limit that it met, or nothing. `steps` is as for Summaries.
@@ -96,6 +99,7 @@ class Runner final : public Effort {
   FlatMap<const ir::Node*, bool> branch_taken_;
   FlatSet<uint64_t> shut_in_helpers_;  // each branch, with the kinds of data that its function had
   std::deque<Skipped> skipped_;
+  std::deque<Skipped> refused_;  // shut by what the same caller gave, so its data does not get there
   std::deque<Skipped> unneeded_handlers_;
 };
 

@@ -93,7 +93,7 @@ Value Walker::eval_logical(const ir::Node& node) {
   }
   static const ir::Node nothing{};
   if (goes_on && !node[1].operands.empty())
-    machine_.effort().note_branch(*goes_on ? node[1] : nothing, *goes_on ? nothing : node[1]);
+    machine_.effort().note_branch(*goes_on ? node[1] : nothing, *goes_on ? nothing : node[1], &node[0]);
   if (goes_on) return *goes_on ? heap_.tainted(eval(node[1]), control_.guard_of(left)) : left;
   // What `a && b` gives when a fails is falsy, and of no use but as such.
   Value kept = node.op == Op::kAnd ? Value::boolean(false) : left;
@@ -106,7 +106,7 @@ Value Walker::eval_logical(const ir::Node& node) {
 Value Walker::eval_if(const ir::Node& node) {
   const Value condition = eval_condition(node[0]);
   if (const auto truth = truth_of(condition, control_.family())) {
-    machine_.effort().note_branch(node[*truth ? 1 : 2], node[*truth ? 2 : 1]);
+    machine_.effort().note_branch(node[*truth ? 1 : 2], node[*truth ? 2 : 1], &node[0]);
     return control_.goes_on() ? eval(node[*truth ? 1 : 2]) : Value();
   }
   const auto side = [&](bool truth) {
@@ -148,7 +148,7 @@ Value Walker::eval_switch(const ir::Node& node) {
   };
   if (possible.size() == 1 && (start || node[possible[0]][0].op == Op::kNone)) {
     for (size_t i = 1; i < count; ++i) {
-      if (i != possible[0]) machine_.effort().note_branch(node[possible[0]][1], node[i][1]);
+      if (i != possible[0]) machine_.effort().note_branch(node[possible[0]][1], node[i][1], &node[0]);
     }
     run_from(possible[0], true);
   } else {

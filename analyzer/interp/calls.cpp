@@ -154,11 +154,19 @@ Taint Calls::argument_taint(const Call& call) {
 // A library's function that is tested, and is given a probe's result beside constants, compares them.
 Taint Calls::probes_compared_by(const Call& call) {
   Taint compared = 0;
+  // These take the name of a field, and compare nothing with it.
+  if (call.method != nullptr && (*call.method == "has" || *call.method == "hasIn") && call[0].is_api()) return 0;
+  Value constants;
   for (const Value& argument : call.args) {
     if (argument.is_object() || !heap_.taints.has(heap_.taints.sources(argument.taint), label::kProbe)) continue;
-    std::vector<Value> others = call.args;
-    std::erase_if(others, [&](const Value& other) { return other.taint != 0 || other.as<Record>() != nullptr; });
-    compared = heap_.taints.merge(compared, machine_.compare(argument, heap_.list(std::move(others)), call.site));
+    if (constants.is_undefined()) {
+      constants = heap_.list({});
+      for (const Value& other : call.args) {
+        if (other.taint == 0 && other.as<Record>() == nullptr) heap_.push(constants.object, other);
+      }
+    }
+    heap_.step(constants.object->items.size() / 4);
+    compared = heap_.taints.merge(compared, machine_.compare(argument, constants, call.site));
   }
   return compared;
 }

@@ -47,6 +47,7 @@ struct Frame {
   Value self;
   std::optional<Value> result;
   Object* yields = nullptr;
+  uint32_t resumes_since = 0;  // the clock at the start of a Python generator
   // Guards
   Taint inherited = 0;  // of the call
   Taint branch = 0;     // of the enclosing branches

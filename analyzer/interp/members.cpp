@@ -211,13 +211,28 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   // A probe that only picked among values does not decide what their fields hold.
   if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
     taint = taints.undecided(taint);
+  // A client that reads the body of an answer uses it.
+  if (*name == "text" || *name == "json" || *name == "content") control_.note_tested(object);
   if (taints.has(taint, label::kResponse))
     taint =
         taints.merge(taint, taints.without(machine_.outside().name_labels(Channel::kField, *name, site), "account"));
+  // The line of a web request, or one field of its body, is not all that it brings.
+  if (taints.has(taint, label::kRequest)) {
+    const std::vector<Mark> requests = taints.marks(taints.only(taints.proven(taint), label::kRequest));
+    const bool is_part =
+        requests.size() == 1 &&
+        (requests[0].detail == "body" ||
+         (requests[0].detail == "req" && machine_.models.vocabulary().pattern("request-part")->matches(*name)));
+    if (is_part)
+      taint = taints.merge(taints.without(taint, label::kRequest), control_.mark(label::kRequest, site, *name));
+  }
   // A key's name or an account's region is no secret, though it is kept beside one.
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
+  // When an event happened, and at which element, is not what was typed.
+  if (taints.has(taint, "page.field") && machine_.models.vocabulary().pattern("event-detail")->matches(*name))
+    taint = taints.without(taint, "page.field");
   // Nor is the address of a wallet that a library has made from a key.
   if (object.is_api() && taints.has(taint, "argument.wallet") &&
       machine_.models.vocabulary().pattern("public-part")->matches(machine_.apis[object.size].path + "." + *name))

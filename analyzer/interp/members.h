@@ -60,7 +60,7 @@ class Members {
   Value index_any(const Value& object, const Value& key, Site site);
   Taint part_of(Taint whole, const Value& key, Site site);
   std::optional<int64_t> position_in(const Value& sequence, const Value& key);
-  void fill_placeholders(Object& object, const Value& value, Site site);
+  void fill_placeholders(Object& object, const Value& key, const Value& value, Site site);
   void override_defaults(const Value& source, Object& defaults, Site site);
   void store_own(const Value& object, Symbol name, const Value& value, bool is_certain);
 

@@ -27,6 +27,19 @@ Value Walker::held_by(const ir::Node& place) {
   return {};
 }
 
+// A branch that an empty setting has shut runs only once somebody has given that setting a value.
+void Walker::fill_tested(const ir::Node& condition) {
+  if (condition.op == Op::kAnd || condition.op == Op::kOr ||
+      (condition.op == Op::kUnary && condition.oper == ir::Operator::kNot)) {
+    for (const ir::Node* operand : condition.operands) fill_tested(*operand);
+    return;
+  }
+  const bool is_entry = condition.op == Op::kIndex && condition[1].op == Op::kText;
+  const Value held = is_entry ? machine_.members.peek(held_by(condition[0]), condition[1].text) : held_by(condition);
+  if (held.is_known_string() ? held.size == 0 : held.is_nullish() && !held.is_undefined())
+    assign(condition, Value::unknown(control_.mark(label::kCaller, site_of(condition))));
+}
+
 // An unknown value has no identity, so what is stored in it goes to the nearest variable or object that leads to it.
 void Walker::keep_in(const ir::Node& place, std::span<const Value> values) {
   Taints& taints = heap_.taints;

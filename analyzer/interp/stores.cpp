@@ -1,4 +1,5 @@
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
@@ -53,10 +54,12 @@ void Members::store_member(const Value& object, Symbol name, const Value& value,
 }
 
 // A field that holds nothing yet is most likely the one that a store under an unknown key is meant for.
-void Members::fill_placeholders(Object& object, const Value& value, Site site) {
+void Members::fill_placeholders(Object& object, const Value& key, const Value& value, Site site) {
+  const std::string_view start = key.has(Value::kPartial) ? key.text().substr(0, hole::find(key.text())) : "";
   const Taint data = heap_.taints.possible(heap_.taints.data(value.taint));
   if (data == 0 || object.properties.size() > heap_.precision.joined_items) return;
   for (const Property& field : std::vector(object.properties)) {
+    if (!field.key->starts_with(start)) continue;
     if (!field.value.is_undefined() && field.value.is_constant() && truth_of(field.value, control_.family()) == false)
       heap_.store(&object, field.key, Value::unknown(part_of(data, key_value(field.key), site)));
   }
@@ -83,7 +86,7 @@ void Members::store_index(const Value& object, const Value& key, const Value& va
              name != nullptr && !(object.is_list() && position)) {
     store_member(object, name, value, site);
   } else if (object.is_object()) {
-    object.is_list() ? heap_.shuffle(object.object) : fill_placeholders(*object.object, value, site);
+    object.is_list() ? heap_.shuffle(object.object) : fill_placeholders(*object.object, key, value, site);
     heap_.store_unknown(object.object, heap_.tainted(value, key.taint));
   } else if (object.is_api() && object.object != nullptr) {
     heap_.absorb(object.object, heap_.deep_taint(value));

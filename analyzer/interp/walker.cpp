@@ -328,7 +328,8 @@ Value Walker::eval_binary(const ir::Node& node) {
              machine_.is_spelled_date(left) && !right.is_text() && heap_.deep_taint(right) == 0) {
     // Some days sooner or later, it is still a date that the package has picked.
     return left;
-  } else if (node.oper == ir::Operator::kSubtract && taints.has(left.taint, label::kDate) && !right.is_constant()) {
+  } else if (node.oper == ir::Operator::kSubtract && taints.has(left.taint, label::kDate) &&
+             (!right.is_constant() || (right.is_number() && right.number == 0))) {
     // A date less one that is no constant is how long something took.
     result.taint = taints.relabel(result.taint, label::kDate, control_.label(label::kTiming));
   }
@@ -371,6 +372,7 @@ Value Walker::eval_await(const ir::Node& node) {
 Value Walker::eval_yield(const ir::Node& node) {
   if (control_.frame().yields == nullptr) control_.frame().yields = heap_.list({}).object;
   Object* yields = control_.frame().yields;
+  heap_.weaken_more(control_.frame().resumes_since);
   if (node[0].op == Op::kPair) {
     const Value key = eval(node[0][0]);
     machine_.members.store_index(Value::of(yields), key, eval(node[0][1]), site_of(node));

@@ -19,6 +19,7 @@ class Walker {
   Site site_of(const ir::Node& node) const { return {control_.module()->source, node.offset}; }
   Value in_new_scope(const std::function<Value()>& body);
   Value eval_block(const ir::Node& node, size_t from = 0);
+  void fill_tested(const ir::Node& condition);
 
  private:
   Value eval_rare(const ir::Node& node);

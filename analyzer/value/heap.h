@@ -128,6 +128,8 @@ class Heap {
 
   // The objects that the value leads to, and that were born in that span, stand for several from now on.
   void make_many(const Value& value, uint32_t first_born, uint32_t end);
+  // Until the innermost result of `weaken_stores_before` ends.
+  void weaken_more(uint32_t born) { weak_before_ = std::max(weak_before_, born); }
   // While the result lives, a store to an object that was born earlier adds to what the property holds.
   [[nodiscard]] Restore<uint32_t> weaken_stores_before(uint32_t born) {
     return {weak_before_, std::max(weak_before_, born)};

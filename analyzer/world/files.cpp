@@ -160,6 +160,12 @@ Taint Files::labels_of_picking(std::string_view path, Taint naming, Site site) {
     return world_.control.mark("host.dictated", site);
   const bool is_swept = path.starts_with(hole::kProject) &&
                         path.substr(hole::kSize) == fmt::format("/{}", hole::kUnknown) && taints.has(naming, kListed);
+  // A listing that is searched for documents gives only those. Each is still a file of the project.
+  const auto picks_documents = [&](const Mark& mark) {
+    return world_.models.vocabulary().pattern("document-endings")->matches(mark.compared);
+  };
+  if (is_swept && std::ranges::any_of(taints.marks(taints.only(world_.control.guards(), kListed)), picks_documents))
+    return 0;
   return path == hole::kProject || is_swept ? world_.control.mark("host.project", site) : 0;
 }
 

@@ -81,8 +81,10 @@ Taint credentials_shown(World& world, const Call& call) {
 }
 
 // A library that is given a function and a date most likely calls it then.
-Taint schedule_of(World& world, const Call& call) {
-  if (std::ranges::none_of(call.args, &Value::is_callable)) return 0;
+Taint schedule_of(World& world, std::string_view path, const Call& call) {
+  if (std::ranges::none_of(call.args, &Value::is_callable) ||
+      !world.models.vocabulary().pattern("scheduler")->matches(path))
+    return 0;
   for (const auto& [value, key] : given_values(call)) {
     if (world.machine.is_spelled_date(value) || (value.is_known_string() && key.ends_with("_date")))
       return world.machine.wait_until(value, call.site);
@@ -209,9 +211,11 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   }
 
   Taint& guard = world.control.frame().branch;
-  const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, call) : 0));
+  const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, path, call) : 0));
   Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   result.taint = taints.minus(result.taint, shown);
+  if (taints.has(result.taint, "path-field") && world.models.vocabulary().pattern("name-cleaner")->matches(path))
+    result.taint = taints.without(result.taint, "path-field");
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);
   return result;

@@ -22,13 +22,31 @@ Outcome give_argument(World& world, const Call& call) {
   return call[call.model->with == "second" ? 1 : 0];
 }
 
-// One object stands for the original and its copy, so a store to either keeps what the other holds.
-Outcome copy_value(World& /*world*/, const Call& call) {
-  const Value given = call[0];
+// A small table is copied. Any other object stands for the original and its copy, so a store to either keeps what the
+// other holds.
+Value copy_of(World& world, const Value& given, int levels, bool is_deep, Site site) {
+  const Record* record = given.as<Record>();
+  const bool is_table =
+      given.is_object() && (given.object->type == Type::kDict ||
+                            (record != nullptr && record->prototype == nullptr && record->traps == nullptr));
+  if (is_table && levels > 0 && !given.object->makes_lists &&
+      given.object->properties.size() <= world.heap.precision.joined_items) {
+    Object* copy = record != nullptr ? world.heap.record() : world.heap.dict();
+    world.members.copy_properties(given, copy, site);
+    world.heap.step(copy->properties.size());
+    for (const Property& field : is_deep ? copy->properties : std::vector<Property>())
+      world.heap.store(copy, field.key, copy_of(world, field.value, levels - 1, true, site));
+    return world.heap.tainted(Value::of(copy), given.taint);
+  }
   for (const Value& one : given.alternatives()) {
     if (one.is_object() && one.object->type <= Type::kList) one.object->is_many = true;
   }
   return given;
+}
+
+Outcome copy_value(World& world, const Call& call) {
+  constexpr int kCopiedLevels = 3;
+  return copy_of(world, call[0], kCopiedLevels, call.model->with != "shallow", call.site);
 }
 
 // A compiler's wrapper around an import gives a CommonJS module a default export.
