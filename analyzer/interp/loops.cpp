@@ -88,7 +88,7 @@ void Walker::eval_loop(const ir::Node& node) {
     const auto truth = truth_of(condition, control_.family());
     if (truth == false) {
       static const ir::Node nothing{};
-      machine_.effort().note_branch(has_run ? node[1] : nothing, has_run ? nothing : node[1]);
+      machine_.effort().note_branch(has_run ? node[1] : nothing, has_run ? nothing : node[1], nullptr);
       break;
     }
     has_run = true;
@@ -177,7 +177,7 @@ void Walker::eval_for_each(const ir::Node& node) {
   const Value items = machine_.members.items_of(eval(node[1]), node.has(ir::kKeyed));
   static const ir::Node nothing{};
   const bool runs = items.object->open || !items.object->items.empty();
-  machine_.effort().note_branch(runs ? node[2] : nothing, runs ? nothing : node[2]);
+  machine_.effort().note_branch(runs ? node[2] : nothing, runs ? nothing : node[2], nullptr);
   for_each(items, [&](const Value& item) {
     const Control::Target next = control_.open_target(Flow::kContinue, node.name);
     in_new_scope([&] {
