@@ -267,7 +267,7 @@ Value Summaries::call(Function& function, Call& call) {
 
   const Signature signature = signature_of(function, call);
   if (profile.active == 0 && profile.refreshes < heap_.precision.replays &&
-      world_.machine.early.has_news(profile.reads)) {
+      heap_.steps() - began_at_ <= heap_.precision.guessing_steps && world_.machine.early.has_news(profile.reads)) {
     ++profile.refreshes;
     return run(function, call, profile, signature.identity);
   }

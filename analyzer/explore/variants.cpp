@@ -142,7 +142,9 @@ class Finder {
 
   void add_users_of_download(Record& instance) {
     const auto holds_download = [&](const Property& field) {
-      return heap_.taints.has(heap_.taints.proven(field.value.taint), label::kResponse);
+      const Taint downloads = heap_.taints.only(heap_.taints.proven(field.value.taint), label::kResponse);
+      return std::ranges::any_of(heap_.taints.marks(downloads),
+                                 [](const Mark& download) { return download.detail.starts_with("http"); });
     };
     if (std::ranges::none_of(instance.properties, holds_download) || !is_new(instance.prototype, 1)) return;
     for (Function* method : methods_of(*instance.prototype)) {
@@ -253,7 +255,7 @@ uint64_t fixed_target(Machine& machine, const Value& value) {
   if (!whole.is_text()) return 0;
   const std::string_view text = whole.text().substr(0, kTellingBytes);
   const bool is_target =
-      holds_address(whole) || text.starts_with(hole::kHome) || text.starts_with("~/") ||
+      holds_address(whole) || (text.starts_with(hole::kHome) && text.size() > hole::kSize) || text.starts_with("~/") ||
       (text.find_first_of("./") != std::string_view::npos ? RE2::FullMatch({text.data(), text.size()}, host_or_command)
                                                           : names_secret(machine, text));
   return is_target ? TextHash()(text) : 0;
