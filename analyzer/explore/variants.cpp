@@ -129,7 +129,6 @@ class Finder {
       const uint64_t parts = parts_in(instance, [&] { return reach_of_methods(*instance.prototype); });
       if (is_new(instance.prototype, parts + fixed_in(instance, 2)))
         add_methods(instance, *instance.prototype, parts != 0);
-      add_users_of_download(instance);
     }
     // Methods that were copied to it.
     for (size_t i = 0; i < instance.properties.size() && instance.constructor == nullptr; ++i) {
@@ -137,18 +136,6 @@ class Finder {
       if (method != nullptr && method->owner != nullptr && method->owner != &instance && !method->code->arrow &&
           instance.properties.size() <= kMostFields && is_new(method, fixed_in(instance, 0)) && is_near_sink(*method))
         found_.push_back({method, &instance});
-    }
-  }
-
-  void add_users_of_download(Record& instance) {
-    const auto holds_download = [&](const Property& field) {
-      const Taint downloads = heap_.taints.only(heap_.taints.proven(field.value.taint), label::kResponse);
-      return std::ranges::any_of(heap_.taints.marks(downloads),
-                                 [](const Mark& download) { return download.detail.starts_with("http"); });
-    };
-    if (std::ranges::none_of(instance.properties, holds_download) || !is_new(instance.prototype, 1)) return;
-    for (Function* method : methods_of(*instance.prototype)) {
-      if (slice_.names_sink(*method)) found_.push_back({method, &instance});
     }
   }
 
