@@ -73,7 +73,7 @@ void Runner::note_dispatch(Site site) {
   for (Function* handler : std::exchange(handlers_, {})) note_escaped(*handler, site);
 }
 
-// A function's other branches are covered when it is run as a caller would. Nothing covers those that stay shut even
+// A helper's other branches are covered when it is run as a caller would. Nothing covers those that stay shut even
 // then, nor those of a file's top level, and at install a wrong fold costs most.
 bool Runner::is_in_helper() const {
   const Function* callee = control_.frame().callee;

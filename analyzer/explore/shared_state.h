@@ -16,7 +16,7 @@ class SharedState {
                 bool had_effects);
   // A known condition has kept a branch of its own from running.
   void note_folded(Function& root) { folded_.insert(&root); }
-  // The functions that read a place which has gained a label or an address since they ran.
+  // The functions that read a place which has gained a label, an address or a client since they ran.
   std::vector<Function*> take_stale();
 
  private:

@@ -83,7 +83,7 @@ Value Calls::run_body(Function& function, const ir::Node& body, const Call& call
   const Control::Target end = control_.open_target(Flow::kReturn);
   // What follows a yield runs later, as the end of a `with` does, so it overwrites nothing yet.
   if (language.traits.receiver_is_argument) frame.resumes_since = entered_at;
-  const auto weak = heap_.weaken_stores_before(0);
+  const auto weak = heap_.weaken_stores_before(0);  // ends what a yield begins
   const Value last = machine_.walker.eval(body);
   const Control::Exit ended = control_.resume();
   if (ended.flow == Flow::kNormal) {

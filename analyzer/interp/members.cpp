@@ -201,18 +201,9 @@ Taint Members::secret_labels(const Value& given, Symbol name, Site site) {
   return is_news ? control_.mark(entry->second, site, *name) : 0;
 }
 
-Value Members::unknown_member(const Value& object, Symbol name, Site site) {
+// What a field's name says about the part of the data that it holds.
+Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Site site) {
   Taints& taints = heap_.taints;
-  if (taints.has(object.taint, label::kEnvironment) && is_variable_name(*name))
-    return heap_.tainted(machine_.outside().read_variable(*name, site),
-                         taints.without(object.taint, label::kEnvironment));
-  if (taints.has(object.taint, label::kApproximated)) machine_.outside().note_lost_member(name, object.taint);
-  Taint taint = object.is_api() ? object.taint : part_of(object.taint, Heap::literal(*name), site);
-  // A probe that only picked among values does not decide what their fields hold.
-  if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
-    taint = taints.undecided(taint);
-  // A client that reads the body of an answer uses it.
-  if (*name == "text" || *name == "json" || *name == "content") control_.note_tested(object);
   if (taints.has(taint, label::kResponse))
     taint =
         taints.merge(taint, taints.without(machine_.outside().name_labels(Channel::kField, *name, site), "account"));
@@ -237,6 +228,22 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (object.is_api() && taints.has(taint, "argument.wallet") &&
       machine_.models.vocabulary().pattern("public-part")->matches(machine_.apis[object.size].path + "." + *name))
     taint = taints.relabel(taint, "argument.wallet", control_.label("account"));
+  return taint;
+}
+
+Value Members::unknown_member(const Value& object, Symbol name, Site site) {
+  Taints& taints = heap_.taints;
+  if (taints.has(object.taint, label::kEnvironment) && is_variable_name(*name))
+    return heap_.tainted(machine_.outside().read_variable(*name, site),
+                         taints.without(object.taint, label::kEnvironment));
+  if (taints.has(object.taint, label::kApproximated)) machine_.outside().note_lost_member(name, object.taint);
+  Taint taint = object.is_api() ? object.taint : part_of(object.taint, Heap::literal(*name), site);
+  // A probe that only picked among values does not decide what their fields hold.
+  if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
+    taint = taints.undecided(taint);
+  // A client that reads the body of an answer uses it.
+  if (*name == "text" || *name == "json" || *name == "content") control_.note_tested(object);
+  taint = labels_of_field(object, taint, name, site);
   // The password in an address is meant for that address.
   if (object.instance() == nullptr || object.instance()->text.is_undefined())
     taint = taints.merge(taint, secret_labels(object, name, site));

@@ -58,6 +58,7 @@ class Members {
   Value added_to_type(const Value& object, Symbol name);
   Taint picked_by(const Object& table, const Value& key, Site site);
   Value index_any(const Value& object, const Value& key, Site site);
+  Taint labels_of_field(const Value& object, Taint taint, Symbol name, Site site);
   Taint part_of(Taint whole, const Value& key, Site site);
   std::optional<int64_t> position_in(const Value& sequence, const Value& key);
   void fill_placeholders(Object& object, const Value& key, const Value& value, Site site);

@@ -31,6 +31,7 @@ constexpr std::string_view kLostData = "approximated.data";
 constexpr std::string_view kPresumed = "presumed";
 constexpr std::string_view kConditional = "conditional";
 constexpr std::string_view kVariant = "variant";
+constexpr std::string_view kPathField = "path-field";
 constexpr std::string_view kLogin = "login";
 constexpr std::string_view kAnswerUsed = "answer-used";
 constexpr std::string_view kRequest = "request";

@@ -155,7 +155,7 @@ Taint Files::labels_of_search(Taint path, Site site) {
 Taint Files::labels_of_picking(std::string_view path, Taint naming, Site site) {
   Taints& taints = heap_.taints;
   if (taints.has(naming, label::kCaller)) return 0;
-  if (path == hole::kUnknown && taints.has(naming, "path-field") &&
+  if (path == hole::kUnknown && taints.has(naming, label::kPathField) &&
       is_fixed_download(world_, Value::unknown(taints.proven(naming))))
     return world_.control.mark("host.dictated", site);
   const bool is_swept = path.starts_with(hole::kProject) &&

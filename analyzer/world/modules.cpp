@@ -1,7 +1,6 @@
 // Loading the package's files, and what JavaScript's `require` and `import` give.
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "analyzer/ecosystem/component.h"
 #include "analyzer/frontend/frontend.h"
@@ -331,20 +330,22 @@ Value Modules::import_name(const Value& module, Symbol name, Site site) {
   return found.is_undefined() ? Value::unknown() : found;
 }
 
+// A file's own exports win.
+void Modules::export_all(const Value& module, Scope* scope, Site site) {
+  const Value exports = world_.members.peek(Value::of(scope), ir::kExportsName);
+  if (!exports.is_object()) return;
+  const std::vector<Property> own = exports.object->properties;
+  heap_.step(own.size() / 8);
+  world_.members.copy_properties(module, exports.object, site);
+  for (const Property& property : own) {
+    if (!property.value.is_undefined() && !world_.members.peek(module, *property.key).is_undefined())
+      heap_.store(exports.object, property.key, property.value);
+  }
+}
+
 void Modules::import_all(const Value& module, Site site) {
   Scope* scope = world_.control.scope()->outermost();
-  if (world_.control.family() == Family::kJavaScript) {
-    const Value exports = world_.members.peek(Value::of(scope), ir::kExportsName);
-    if (!exports.is_object()) return;
-    const std::vector<Property> own = exports.object->properties;
-    heap_.step(own.size() / 8);
-    world_.members.copy_properties(module, exports.object, site);
-    for (const Property& property : own) {
-      if (!property.value.is_undefined() && !world_.members.peek(module, *property.key).is_undefined())
-        heap_.store(exports.object, property.key, property.value);
-    }
-    return;
-  }
+  if (world_.control.family() == Family::kJavaScript) return export_all(module, scope, site);
   const auto add_outside = [&](const Value& api) {
     if (api.is_api() && std::ranges::count(scope->star_imports, api.size, &Value::size) == 0)
       scope->star_imports.push_back(api);
@@ -353,26 +354,7 @@ void Modules::import_all(const Value& module, Site site) {
     add_outside(choice);
     if (!choice.is_object() || choice.object == scope) continue;
     if (const Scope* other = choice.as<Scope>()) std::ranges::for_each(other->star_imports, add_outside);
-    heap_.step(choice.object->properties.size());
-    const Value all = world_.members.peek(choice, "__all__");
-    std::unordered_set<Symbol> listed;
-    for (const Value& item : all.is_list() ? all.object->items : std::vector<Value>()) {
-      heap_.step();
-      if (!item.is_known_string()) continue;
-      const Symbol name = world_.machine.symbol(item.text());
-      if (!listed.insert(name).second || choice.as<Scope>() == nullptr || choice.object->find(name) != nullptr)
-        continue;
-      if (const Value below = python_submodule(*choice.as<Scope>(), name, site); !below.is_undefined())
-        heap_.store(scope, name, below);
-    }
-    for (const Property& property : std::vector(choice.object->properties)) {
-      const bool is_exported = all.is_undefined() ? !property.key->starts_with('_') : listed.contains(property.key);
-      if (!is_exported && property.key->starts_with("__")) continue;
-      const Property* old = is_exported ? nullptr : scope->find(property.key);
-      Value value = old != nullptr ? old->value : Value();
-      heap_.gather(value, property.value);
-      heap_.store(scope, property.key, value);
-    }
+    import_variables(choice, scope, site);
   }
 }
 

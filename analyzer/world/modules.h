@@ -40,6 +40,8 @@ class Modules {
   bool loads_unknown_files() const { return loads_unknown_files_; }
 
  private:
+  void export_all(const Value& module, Scope* scope, Site site);
+  void import_variables(const Value& module, Scope* scope, Site site);
   Value require(const Value& specifier, Site site);
   Value load_matching(std::string_view pattern, Site site);
   Value import_python(std::string_view dotted_name, Site site, bool top_level);
@@ -49,7 +51,7 @@ class Modules {
   World& world_;
   Heap& heap_;
   bool loads_unknown_files_ = false;
-  std::vector<std::string> added_roots_;
+  std::vector<std::string> added_roots_;  // folders of the package on `sys.path`
   std::deque<std::string> component_scripts_;
   std::deque<Module> modules_;
   std::unordered_map<const File*, Module*> by_file_;

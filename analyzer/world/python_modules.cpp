@@ -1,5 +1,7 @@
 // What Python's `import` gives.
 
+#include <unordered_set>
+
 #include "analyzer/model/hole.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
@@ -39,6 +41,29 @@ Value Modules::python_submodule(Scope& scope, Symbol name, Site site) {
   if (const auto found = world_.resolver.python_module(folder, *name)) return python_value(*found, site);
   const std::string made = fmt::format("{}/{}/{}.py", hole::kPackage, folder, *name);
   return world_.files.has_written(made) ? load_path(heap_.text(made), site) : Value();
+}
+
+// `__all__` is often built in ways that are not followed, so a name that it lacks is added, but overwrites nothing.
+void Modules::import_variables(const Value& module, Scope* scope, Site site) {
+  heap_.step(module.object->properties.size());
+  const Value all = world_.members.peek(module, "__all__");
+  std::unordered_set<Symbol> listed;
+  for (const Value& item : all.is_list() ? all.object->items : std::vector<Value>()) {
+    heap_.step();
+    if (!item.is_known_string()) continue;
+    const Symbol name = world_.machine.symbol(item.text());
+    if (!listed.insert(name).second || module.as<Scope>() == nullptr || module.object->find(name) != nullptr) continue;
+    if (const Value below = python_submodule(*module.as<Scope>(), name, site); !below.is_undefined())
+      heap_.store(scope, name, below);
+  }
+  for (const Property& property : std::vector(module.object->properties)) {
+    const bool is_exported = all.is_undefined() ? !property.key->starts_with('_') : listed.contains(property.key);
+    if (!is_exported && property.key->starts_with("__")) continue;
+    const Property* old = is_exported ? nullptr : scope->find(property.key);
+    Value value = old != nullptr ? old->value : Value();
+    heap_.gather(value, property.value);
+    heap_.store(scope, property.key, value);
+  }
 }
 
 void Modules::add_python_root(const Value& folder) {

@@ -214,8 +214,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, path, call) : 0));
   Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   result.taint = taints.minus(result.taint, shown);
-  if (taints.has(result.taint, "path-field") && world.models.vocabulary().pattern("name-cleaner")->matches(path))
-    result.taint = taints.without(result.taint, "path-field");
+  if (taints.has(result.taint, label::kPathField) && world.models.vocabulary().pattern("name-cleaner")->matches(path))
+    result.taint = taints.without(result.taint, label::kPathField);
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);
   return result;

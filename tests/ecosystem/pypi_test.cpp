@@ -112,8 +112,8 @@ TEST(SdistEntries, AnAttrRunsItsPackageOnlyIfItsModuleImports) {
         sdist({{"setup.cfg", "[metadata]\nversion = attr: a.v.V\n"}, {"a/__init__.py", ""}, {"a/v.py", text}}));
   };
   EXPECT_THAT(with_source("V = find()\n"), Contains("install a/v.py > V"));
-  EXPECT_THAT(with_source("V = find()\n"), Not(Contains(HasSubstr("install a/__init__.py"))));
-  EXPECT_THAT(with_source("from . import find\nV = find()\n"), Contains(HasSubstr("install a/__init__.py")));
+  EXPECT_THAT(with_source("V = find()\n"), testing::Not(Contains(testing::HasSubstr("install a/__init__.py"))));
+  EXPECT_THAT(with_source("from . import find\nV = find()\n"), Contains(testing::HasSubstr("install a/__init__.py")));
 }
 
 TEST(SdistEntries, EndlesslyDottedKeysAreUnreadable) {

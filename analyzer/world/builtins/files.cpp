@@ -63,9 +63,9 @@ Outcome path_part(World& world, const Call& call) {
   const std::string& part = call.model->with;
   const Value subject = call.launch != nullptr ? call[0] : call.self;
   // A bare name leads to no other folder.
-  if (part == "name" && !subject.is_choice() && world.heap.taints.has(subject.taint, "path-field") &&
+  if (part == "name" && !subject.is_choice() && world.heap.taints.has(subject.taint, label::kPathField) &&
       (!subject.is_text() || subject.text() == hole::kUnknown))
-    return Heap::literal(hole::kUnknown, world.heap.taints.without(subject.taint, "path-field"));
+    return Heap::literal(hole::kUnknown, world.heap.taints.without(subject.taint, label::kPathField));
   if (subject.is_api() && (subject.object == nullptr || !subject.instance()->text.is_text())) return std::nullopt;
   if (part == "both") {
     return world.heap.list({each_text(world, subject, folder_text), each_text(world, subject, basename_of)});

@@ -79,20 +79,25 @@ Outcome make_function_from_text(World& world, const Call& call) {
   return world.layers.compile_function(parameters, body_first ? call[0] : call.args.back(), call.site);
 }
 
+// Of a Python module whose name starts with dots.
+std::string absolute_name(std::string_view name, std::string_view package) {
+  for (name.remove_prefix(1); name.starts_with('.'); name.remove_prefix(1))
+    package = package.substr(0, package.rfind('.'));
+  return fmt::format("{}.{}", package, name);
+}
+
 // With "top", as `__import__`, the first module of a dotted name is the result.
 Outcome import_named(World& world, const Call& call) {
+  constexpr double kMostLevels = 16;
   Value name = call[0].is_undefined() ? call.keyword("name") : call[0];
   const bool top_level = call.model->with == "top" && call.args.size() < 4 && call.keyword("fromlist").is_undefined();
   if (world.control.family() == Family::kPython && name.is_known_string()) {
     const Value level = call.args.size() > 4 ? call[4] : call.keyword("level");
     const Value package = call.args.size() > 1 ? call[1] : call.keyword("package");
-    if (level.is_number() && level.number >= 1 && level.number <= 16) {
+    if (level.is_number() && level.number >= 1 && level.number <= kMostLevels) {
       name = world.heap.concat(world.heap.text(std::string(static_cast<size_t>(level.number), '.')), name);
     } else if (package.is_known_string() && name.text().starts_with('.')) {
-      std::string_view anchor = package.text();
-      std::string_view rest = name.text().substr(1);
-      for (; rest.starts_with('.'); rest.remove_prefix(1)) anchor = anchor.substr(0, anchor.rfind('.'));
-      const Value whole = world.heap.text(fmt::format("{}.{}", anchor, rest), name.taint);
+      const Value whole = world.heap.text(absolute_name(name.text(), package.text()), name.taint);
       if (const Value own = world.modules.import_module(whole, call.site); own.is_object()) return own;
     }
   }
