@@ -182,7 +182,6 @@ void ApiModels::find_anchors() {
     }
     if (changes_files(*model) && (!contains(path, "(") || contains(word, "_") || model->op == "delete"))
       anchors_[word] |= kFileSink;
-    if (contains(path, "(") && word.size() >= kTellingWord && is_source(*model)) anchors_[word] |= kSource;
     // Every list has a length, so only the word before it tells.
     if (contains(path, "(") || word == "length") continue;
     if (model->same == "") anchors_[word] |= kGlobalObject;
