@@ -94,6 +94,7 @@ void Runner::note_rest(const ir::Node& block, size_t from, bool runs) {
 Taint Runner::chain_data_of(const Frame& frame) {
   Taint held = 0;
   for (const Scope* scope = frame.scope; scope != nullptr && scope != frame.callee->scope; scope = scope->outer) {
+    heap_.step(scope->properties.size() / 4);
     for (const Property& variable : scope->properties)
       held = heap_.taints.merge(held, chain_data(heap_.taints, variable.value.taint));
   }

@@ -38,6 +38,8 @@ std::vector<Function*> functions_of(const Value& part) {
   return functions;
 }
 
+uint64_t code_hash(const Function& function) { return mix_hash(0, std::bit_cast<uint64_t>(function.code)); }
+
 class Finder {
  public:
   Finder(Machine& machine, Slice& slice) : machine_(machine), heap_(machine.heap), slice_(slice) {}
@@ -104,7 +106,7 @@ class Finder {
     for (const Property& entry : std::vector(object.properties)) {
       for (Function* function : functions_of(entry.value)) {
         nearest = nearer(nearest, slice_.reach_of(*function));
-        hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
+        hash += code_hash(*function);
       }
     }
     if (nearest.sink != 0 && nearest.source != 0) return 0;
@@ -252,7 +254,7 @@ uint64_t chain_ends_in(Slice& slice, const Value& part) {
   uint64_t hash = 0;
   for (Function* function : functions_of(part)) {
     const Reach reach = slice.reach_of(*function);
-    if (reach.sink == 0 || reach.source == 0) hash += mix_hash(0, std::bit_cast<uint64_t>(function->code));
+    if (reach.sink == 0 || reach.source == 0) hash += code_hash(*function);
   }
   return hash;
 }

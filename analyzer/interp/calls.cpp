@@ -155,7 +155,7 @@ Taint Calls::argument_taint(const Call& call) {
 Taint Calls::probes_compared_by(const Call& call) {
   Taint compared = 0;
   // These take the name of a field, and compare nothing with it.
-  if (call.method != nullptr && (*call.method == "has" || *call.method == "hasIn") && call[0].is_api()) return 0;
+  if (call.method != nullptr && call[0].is_api() && machine_.fits("field-test", *call.method)) return 0;
   Value constants;
   for (const Value& argument : call.args) {
     if (argument.is_object() || !heap_.taints.has(heap_.taints.sources(argument.taint), label::kProbe)) continue;

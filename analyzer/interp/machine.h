@@ -43,6 +43,10 @@ class Machine {
   // Of the code that is being evaluated.
   Semantics& language() { return *languages_[static_cast<size_t>(control.family())]; }
   Symbol symbol(std::string_view name) { return heap.symbols.intern(name); }
+  // Whether the text fits the models' pattern of that name.
+  bool fits(std::string_view pattern, std::string_view text) const {
+    return models.vocabulary().pattern(pattern)->matches(text);
+  }
   Value api_at(std::string_view path) { return Value::api(apis.at(control.family(), path)); }
   Value instance(uint32_t id, Taint taint) { return Value::api(id, heap.make<Instance>(), taint); }
   // As the language converts it, which may run the package's own code.

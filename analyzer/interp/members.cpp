@@ -212,8 +212,7 @@ Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Si
     const std::vector<Mark> requests = taints.marks(taints.only(taints.proven(taint), label::kRequest));
     const bool is_part =
         requests.size() == 1 &&
-        (requests[0].detail == "body" ||
-         (requests[0].detail == "req" && machine_.models.vocabulary().pattern("request-part")->matches(*name)));
+        (requests[0].detail == "body" || (requests[0].detail == "req" && machine_.fits("request-part", *name)));
     if (is_part)
       taint = taints.merge(taints.without(taint, label::kRequest), control_.mark(label::kRequest, site, *name));
   }
@@ -222,11 +221,11 @@ Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Si
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
   // When an event happened, and at which element, is not what was typed.
-  if (taints.has(taint, "page.field") && machine_.models.vocabulary().pattern("event-detail")->matches(*name))
+  if (taints.has(taint, "page.field") && machine_.fits("event-detail", *name))
     taint = taints.without(taint, "page.field");
   // Nor is the address of a wallet that a library has made from a key.
   if (object.is_api() && taints.has(taint, "argument.wallet") &&
-      machine_.models.vocabulary().pattern("public-part")->matches(machine_.apis[object.size].path + "." + *name))
+      machine_.fits("public-part", machine_.apis[object.size].path + "." + *name))
     taint = taints.relabel(taint, "argument.wallet", control_.label("account"));
   return taint;
 }
@@ -242,7 +241,7 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
   if (name != length_name_ && object.is_unknown() && object.object == nullptr && taints.data(taint) != 0)
     taint = taints.undecided(taint);
   // A client that reads the body of an answer uses it.
-  if (*name == "text" || *name == "json" || *name == "content") control_.note_tested(object);
+  if (taints.has(object.taint, label::kResponse) && machine_.fits("answer-body", *name)) control_.note_tested(object);
   taint = labels_of_field(object, taint, name, site);
   // The password in an address is meant for that address.
   if (object.instance() == nullptr || object.instance()->text.is_undefined())
@@ -365,7 +364,7 @@ Value Members::index_unknown(const Value& object, const Value& key, Symbol name,
 
 // As a visitor finds `visit_name`.
 Value Members::methods_starting_as(const Value& instance, const Value& key, Site site) {
-  const std::string_view start = key.is_text() ? key.text().substr(0, hole::find(key.text())) : "";
+  const std::string_view start = key.is_text() ? hole::known_start(key.text()) : "";
   Value found;
   if (start.empty() || instance.as<Record>() == nullptr || instance.as<Record>()->prototype == nullptr) return found;
   for (const Value& method : machine_.calls.functions_in(Value::of(instance.as<Record>()->prototype))) {
@@ -392,7 +391,7 @@ bool Members::is_table_of_addresses(const Object& table) {
 
 // The part of a table whose keys start as this one is known to. Null if that is all of it, or none.
 Object* Members::entries_starting_as(Object& table, const Value& key, Site site) {
-  const std::string_view start = key.has(Value::kPartial) ? key.text().substr(0, hole::find(key.text())) : "";
+  const std::string_view start = key.has(Value::kPartial) ? hole::known_start(key.text()) : "";
   const auto fits = [&](const Property& entry) { return entry.key->starts_with(start); };
   if (start.empty() || table.type > Type::kDict) return nullptr;
   heap_.step(table.properties.size() / 4);

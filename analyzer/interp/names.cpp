@@ -100,7 +100,7 @@ void Walker::store_name(const ir::Node& name, const Value& value) {
     }
   }
   // A method does not see its class's scope, so its defaults are kept just outside it.
-  if (scope->type == Object::Type::kClass && name.name->starts_with("<default ")) scope = scope->outer;
+  if (scope->type == Object::Type::kClass && name.name->starts_with(ir::kDefaultPrefix)) scope = scope->outer;
   if (scope->type != Object::Type::kClass) return heap_.store(scope, name.name, value);
   const bool is_prefixed = name.name->starts_with(ir::kMemberPrefix) && *name.name != ir::kFieldsMember;
   const std::string_view member = std::string_view(*name.name).substr(is_prefixed ? 1 : 0);

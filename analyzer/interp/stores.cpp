@@ -55,7 +55,7 @@ void Members::store_member(const Value& object, Symbol name, const Value& value,
 
 // A field that holds nothing yet is most likely the one that a store under an unknown key is meant for.
 void Members::fill_placeholders(Object& object, const Value& key, const Value& value, Site site) {
-  const std::string_view start = key.has(Value::kPartial) ? key.text().substr(0, hole::find(key.text())) : "";
+  const std::string_view start = key.has(Value::kPartial) ? hole::known_start(key.text()) : "";
   const Taint data = heap_.taints.possible(heap_.taints.data(value.taint));
   if (data == 0 || object.properties.size() > heap_.precision.joined_items) return;
   for (const Property& field : std::vector(object.properties)) {
@@ -152,10 +152,8 @@ void Members::copy_properties(const Value& from, Object* to, Site site) {
                               : property.value;
       if (value.is_undefined()) continue;
       const bool is_sure = !from.is_choice() && !from.has(Value::kMaybeAbsent) && !value.has(Value::kMaybeAbsent);
-      const Property* old = is_sure ? nullptr : to->find(property.key);
-      Value copied = old != nullptr && old->value.as<Accessor>() == nullptr ? old->value : Value();
-      heap_.gather(copied, heap_.tainted(value, source.taint));
-      store_member(Value::of(to), property.key, copied, site);
+      const Value copied = heap_.tainted(value, source.taint);
+      store_member(Value::of(to), property.key, is_sure ? copied : heap_.gathered(*to, property.key, copied), site);
     }
     if (source.object->open) heap_.store_unknown(to, source.object->unlisted);
     heap_.absorb(to, source.object->taint);

@@ -137,6 +137,8 @@ enum Flag : uint16_t {
 };
 
 constexpr std::string_view kMemberPrefix = ".";
+// Of the variable that holds the default of a Python parameter.
+constexpr std::string_view kDefaultPrefix = "<default ";
 // Where a shell redirects output to any descriptor above the standard three.
 constexpr std::string_view kExtraDescriptor = "/dev/fd/N";
 constexpr std::string_view kFieldsMember = ".<fields>";

@@ -19,6 +19,7 @@ constexpr size_t kSize = kUnknown.size();
 // Where the first one is, or npos.
 size_t find(std::string_view text);
 inline bool is_in(std::string_view text) { return find(text) != std::string_view::npos; }
+inline std::string_view known_start(std::string_view text) { return text.substr(0, find(text)); }
 // To and from the spelling in rules and reports: {?}, {home}, {tmp}, {package}, {project}, {platform}.
 std::string spell(std::string_view text);
 std::string read(std::string_view spelled);

@@ -196,6 +196,13 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   if (object->is_followed && !is_forwarding_ && !given.is_undefined()) forward({object, key}, given);
 }
 
+Value Heap::gathered(Object& object, Symbol key, const Value& value) {
+  const Property* old = object.find(key);
+  Value all = old != nullptr && old->value.as<Accessor>() == nullptr ? old->value : Value();
+  gather(all, value);
+  return all;
+}
+
 void Heap::forward(Field source, const Value& given) {
   if (!followers_.contains(source)) return;
   const Restore forwarding(is_forwarding_, true);
@@ -207,10 +214,7 @@ void Heap::forward(Field source, const Value& given) {
     for (const Field& follower : found->second) {
       step();
       if (!seen.insert(follower).second) continue;
-      const Property* old = follower.first->find(follower.second);
-      Value all = old != nullptr ? old->value : Value();
-      gather(all, given);
-      store(follower.first, follower.second, all);
+      store(follower.first, follower.second, gathered(*follower.first, follower.second, given));
       pending.push_back(follower);
     }
   }

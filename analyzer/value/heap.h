@@ -111,6 +111,8 @@ class Heap {
   Taint approximated() const { return approximated_; }
 
   void store(Object* object, Symbol key, const Value& value);
+  // What the property would hold with this as one more alternative.
+  Value gathered(Object& object, Symbol key, const Value& value);
   // What is stored in `source` from now on is added to `follower`.
   using Field = std::pair<Object*, Symbol>;
   void follow(Field source, Field follower);

@@ -49,9 +49,8 @@ bool names_descriptor(std::string_view path) {
 bool is_device(std::string_view path) { return folder_of(path) == "/dev" || folder_of(path) == "/dev/fd"; }
 
 bool is_fixed_download(World& world, const Value& content) {
-  return std::ranges::any_of(
-      world.heap.taints.marks(world.heap.taints.only(content.taint, label::kResponse)),
-      [&](const Mark& mark) { return world.models.vocabulary().pattern("fixed")->matches(mark.detail); });
+  return std::ranges::any_of(world.heap.taints.marks(world.heap.taints.only(content.taint, label::kResponse)),
+                             [&](const Mark& mark) { return world.machine.fits("fixed", mark.detail); });
 }
 
 }  // namespace
@@ -161,9 +160,7 @@ Taint Files::labels_of_picking(std::string_view path, Taint naming, Site site) {
   const bool is_swept = path.starts_with(hole::kProject) &&
                         path.substr(hole::kSize) == fmt::format("/{}", hole::kUnknown) && taints.has(naming, kListed);
   // A listing that is searched for documents gives only those. Each is still a file of the project.
-  const auto picks_documents = [&](const Mark& mark) {
-    return world_.models.vocabulary().pattern("document-endings")->matches(mark.compared);
-  };
+  const auto picks_documents = [&](const Mark& mark) { return world_.machine.fits("document-endings", mark.compared); };
   if (is_swept && std::ranges::any_of(taints.marks(taints.only(world_.control.guards(), kListed)), picks_documents))
     return 0;
   return path == hole::kProject || is_swept ? world_.control.mark("host.project", site) : 0;
@@ -226,7 +223,7 @@ void Files::link(const Value& name, const Value& source) {
 
 void Files::guess_written(const Value& path, Site site) {
   if (!path.is_text() || path.size > kLongestPath || !contains(path.text(), "/") ||
-      !world_.models.vocabulary().pattern("login-file")->matches(path.text()))
+      !world_.machine.fits("login-file", path.text()))
     return;
   const auto guess = world_.control.guessing();
   world_.emit("file.write", site,
@@ -284,7 +281,7 @@ void Files::write(const Value& given, const Value& content, Site site) {
   if (content.is_undefined()) return;
   // There it matters who chose the text.
   if (heap_.taints.has(content.taint, label::kApproximated) && paths.is_text() &&
-      world_.models.vocabulary().pattern("startup-file")->matches(paths.text()))
+      world_.machine.fits("startup-file", paths.text()))
     world_.recorder.demand(content.taint);
   Value text = content.is_string() ? content : world_.machine.text_of(content);
   // A download that the install saved, and perhaps checked, is still known as such when a later phase runs it.

@@ -236,7 +236,7 @@ Value Modules::load_matching(std::string_view pattern, Site site) {
   const std::string whole =
       join_path(is_below_package || importer == nullptr ? "" : folder_of(importer->path), "./" + std::string(pattern));
   Value any = Value::unknown();
-  const std::string_view start = std::string_view(whole).substr(0, hole::find(whole));
+  const std::string_view start = hole::known_start(whole);
   for (auto file = std::ranges::lower_bound(world_.package.files, start, {}, &File::path);
        file != world_.package.files.end() && file->path.starts_with(start); ++file) {
     heap_.step();

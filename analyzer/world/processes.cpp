@@ -56,12 +56,11 @@ void parse_options(World& world, const ApiModel& model, std::span<const Value> w
 
 // It tells no more of the host than its input or the package's own files do.
 bool is_filter(World& world, const Value& line, std::span<const Value> arguments) {
-  const Vocabulary& vocabulary = world.models.vocabulary();
-  if (!line.is_known_string() || !vocabulary.pattern("filter")->matches(line.text()) ||
-      vocabulary.pattern("filter-with-source")->matches(line.text()))
+  if (!line.is_known_string() || !world.machine.fits("filter", line.text()) ||
+      world.machine.fits("filter-with-source", line.text()))
     return false;
   return std::ranges::none_of(arguments, [&](const Value& word) {
-    return vocabulary.pattern("file-operand")->matches(known_text(word)) &&
+    return world.machine.fits("file-operand", known_text(word)) &&
            world.files.own_file(world.files.absolute(word).text()) == nullptr;
   });
 }

@@ -59,10 +59,8 @@ void Modules::import_variables(const Value& module, Scope* scope, Site site) {
   for (const Property& property : std::vector(module.object->properties)) {
     const bool is_exported = all.is_undefined() ? !property.key->starts_with('_') : listed.contains(property.key);
     if (!is_exported && property.key->starts_with("__")) continue;
-    const Property* old = is_exported ? nullptr : scope->find(property.key);
-    Value value = old != nullptr ? old->value : Value();
-    heap_.gather(value, property.value);
-    heap_.store(scope, property.key, value);
+    heap_.store(scope, property.key,
+                is_exported ? property.value : heap_.gathered(*scope, property.key, property.value));
   }
 }
 

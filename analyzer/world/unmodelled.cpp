@@ -82,9 +82,7 @@ Taint credentials_shown(World& world, const Call& call) {
 
 // A library that is given a function and a date most likely calls it then.
 Taint schedule_of(World& world, std::string_view path, const Call& call) {
-  if (std::ranges::none_of(call.args, &Value::is_callable) ||
-      !world.models.vocabulary().pattern("scheduler")->matches(path))
-    return 0;
+  if (std::ranges::none_of(call.args, &Value::is_callable) || !world.machine.fits("scheduler", path)) return 0;
   for (const auto& [value, key] : given_values(call)) {
     if (world.machine.is_spelled_date(value) || (value.is_known_string() && key.ends_with("_date")))
       return world.machine.wait_until(value, call.site);
@@ -167,7 +165,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       !name.last || !name.labels.empty()) {
     // What a container or a queue of the standard library gives back may be any API that was put in.
     if (client == nullptr && contains(path, "()")) guess_at_lost_api(world, call);
-    if (!world.models.vocabulary().pattern("reading-function")->matches(path)) write_login_files(world, call);
+    if (!world.machine.fits("reading-function", path)) write_login_files(world, call);
   }
   if (client != nullptr && !handles_text) {
     Value text;
@@ -178,7 +176,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
         if (text.is_undefined() || is_url(choice)) text = choice;
         // Algorithms and namespaces are named by URLs, which nobody requests. The fact of the call still shows them.
         if (is_url(choice) && !contains(choice.text(), " ") && !call[0].is_list() &&
-            (is_grave || !world.models.vocabulary().pattern("identifier-key")->matches(key)))
+            (is_grave || !world.machine.fits("identifier-key", key)))
           guessed = choice;
         if (!contains(choice.text(), " ") ||
             world.environment.name_source(Channel::kLine, choice.text()).labels.empty())
@@ -214,7 +212,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, path, call) : 0));
   Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   result.taint = taints.minus(result.taint, shown);
-  if (taints.has(result.taint, label::kPathField) && world.models.vocabulary().pattern("name-cleaner")->matches(path))
+  if (taints.has(result.taint, label::kPathField) && world.machine.fits("name-cleaner", path))
     result.taint = taints.without(result.taint, label::kPathField);
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);

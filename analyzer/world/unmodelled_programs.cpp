@@ -68,15 +68,14 @@ bool is_saved_download(World& world, const Value& word) {
 // As in `ionice -c3 curl ...`.
 Value run_later_words(World& world, const Value& program, std::span<const Value> words, const Launch& launch) {
   constexpr size_t kTellingWords = 8;
-  const bool launches =
-      world.files.has_written() && world.models.vocabulary().pattern("launcher")->matches(program.text());
+  const bool launches = world.files.has_written() && world.machine.fits("launcher", program.text());
   for (; !words.empty(); words = words.subspan(1)) {
     std::string rest;
     for (const Value& word : words.subspan(1, std::min(words.size() - 1, kTellingWords)))
       rest.append(word.alternatives()[0].is_text() ? word.alternatives()[0].text().substr(0, 128) : hole::kUnknown)
           .append(" ");
-    const bool is_fed_shell = words.size() == 1 && !launch.input.is_undefined() &&
-                              world.models.vocabulary().pattern("posix-shell")->matches(known_text(words[0]));
+    const bool is_fed_shell =
+        words.size() == 1 && !launch.input.is_undefined() && world.machine.fits("posix-shell", known_text(words[0]));
     if (is_fed_shell || (launches && is_saved_download(world, words[0])) ||
         begins_command(world, known_text(words[0]), rest))
       return world.processes.run_command({words.begin(), words.end()}, launch);
@@ -113,9 +112,7 @@ void write_output(World& world, std::span<const Value> arguments, Taint content,
 bool may_run_input(World& world, const Value& program, std::span<const Value> arguments, const Launch& launch) {
   const std::string_view name = basename_of(program.text());
   if (!world.heap.taints.has(world.heap.deep_taint(launch.input), label::kResponse)) return false;
-  const auto starts_shell = [&](const Value& word) {
-    return world.models.vocabulary().pattern("runs-its-input")->matches(known_text(word));
-  };
+  const auto starts_shell = [&](const Value& word) { return world.machine.fits("runs-its-input", known_text(word)); };
   return std::ranges::any_of(arguments, starts_shell) ||
          ((hole::is_in(name) || name.find_first_of("?*[") != std::string_view::npos) &&
           (arguments.empty() || known_text(arguments[0]) == "-" || known_text(arguments[0]) == "-s"));

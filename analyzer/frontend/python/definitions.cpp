@@ -106,9 +106,10 @@ Lowering::Ir Lowering::parameter(Syntax node, Operands& prelude) {
       const bool is_constant = fallback->op == Op::kNull || fallback->op == Op::kBool || fallback->op == Op::kNumber ||
                                fallback->op == Op::kText || fallback->op == Op::kBytes;
       if (!is_constant) {
-        Ir place = flagged(temporary(node, "default"), ir::kDeclaring);
+        const std::string name = std::string(ir::kDefaultPrefix) + std::to_string(at(node)) + ">";
+        Ir place = flagged(build_.named(Op::kName, at(node), name), ir::kDeclaring);
         prelude.push_back(make(Op::kAssign, node, {place, fallback}));
-        fallback = temporary(node, "default");
+        fallback = build_.named(Op::kName, at(node), name);
       }
       return make(Op::kDefault, node, {target(node.child(grammar_.name), Binding::kDeclaring), fallback});
     }

@@ -122,7 +122,7 @@ Outcome add_listener(World& world, const Call& call) {
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
   Taint taint = is_failure ? 0 : heap.deep_taint(call.self);
   const Taint guard = world.machine.early.take_wait(taint);
-  if (call.model->with == "page" && world.models.vocabulary().pattern("typing-event")->matches(event))
+  if (call.model->with == "page" && world.machine.fits("typing-event", event))
     taint = heap.taints.merge(taint, world.control.mark("page.field", call.site, "the page"));
   const bool gives_stream = (event == "response" || event == "connection") && call.self.is_api();
   const bool is_last = event == "end" || event == "close" || event == "finish" || event == "exit" || event == "load";

@@ -190,8 +190,7 @@ Outcome run_rest(World& world, const Call& call) {
   if (opens && words.size() == 2 && !call.keyword("a").is_undefined()) world.processes.run_command({words[1]}, launch);
   std::vector<Value> command(words.begin(), words.end());
   if (opens && !runs_by_itself(world.control.phase())) {
-    if (command.size() == 1 && world.models.vocabulary().pattern("media-file")->matches(word_text(command[0])))
-      return Value();
+    if (command.size() == 1 && world.machine.fits("media-file", word_text(command[0]))) return Value();
     command[0] = as_opened(world, command[0]);
   }
   // rundll32 takes the function's name after a comma.

@@ -15,7 +15,7 @@ bool may_run_code(World& world, const Call& call) {
   if (std::ranges::count(call.model->roles, "unsafe", &RoleModel::name) == 0) return true;
   const Value unsafe = role_of(world, call, "unsafe");
   if (!unsafe.is_api()) return truth_of(unsafe, Family::kPython) == true;
-  return world.models.vocabulary().pattern("unsafe-loader")->matches(world.apis[unsafe.size].path);
+  return world.machine.fits("unsafe-loader", world.apis[unsafe.size].path);
 }
 
 // The role "source" is the data, a stream of it, its path or its address.

@@ -404,9 +404,8 @@ Taint send_request(World& world, const Value& address, const Value& payload, Sit
     // Whoever names the address chooses the answer.
     if (text == hole::kUnknown && !runs_by_itself(world.control.phase()) && !taints.has(choice.taint, label::kCaller))
       response = taints.merge(response, taints.only(taints.proven(choice.taint), label::kResponse));
-    const Vocabulary& vocabulary = world.models.vocabulary();
-    if (runs_by_itself(world.control.phase()) && vocabulary.pattern("fixed")->matches(text) &&
-        !vocabulary.pattern("local")->matches(text))
+    if (runs_by_itself(world.control.phase()) && world.machine.fits("fixed", text) &&
+        !world.machine.fits("local", text))
       world.loose_ends.note_answer(answer);
   }
   world.emit("network.send", site,

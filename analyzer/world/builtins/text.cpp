@@ -123,7 +123,7 @@ Outcome cut_part(World& world, const Call& call) {
 // Whether a partly known text starts, or else ends, with `wanted`, where its known end decides that.
 std::optional<bool> has_known_end(std::string_view text, std::string_view wanted, bool at_start) {
   const std::string_view known =
-      at_start ? text.substr(0, hole::find(text)) : text.substr(text.rfind(hole::kPrefix) + hole::kSize);
+      at_start ? hole::known_start(text) : text.substr(text.rfind(hole::kPrefix) + hole::kSize);
   const auto fits = [&](std::string_view whole, std::string_view part) {
     return at_start ? whole.starts_with(part) : whole.ends_with(part);
   };
