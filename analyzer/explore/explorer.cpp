@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 
@@ -18,21 +19,27 @@ Explorer::Explorer(const Package& package, const Models& models, const Limits& l
   machine_.connect(world_, runner_);
 }
 
-// The manifest's command is often a stub, which loads the file that is the program.
+// A command that does not read its arguments is a stub, which loads the file that is the program.
 void Explorer::note_commands(const Manifest& manifest) {
-  constexpr size_t kLongestStub = 200;
   for (const EntryPoint& entry : manifest.entry_points) {
     if (entry.kind != EntryPoint::Kind::kProgram || entry.phase != Phase::kCall) continue;
     commands_.insert(entry.target);
     const File* stub = package_.find(entry.target);
-    if (stub == nullptr || stub->size > kLongestStub || entry.language != Language::kJavaScript) continue;
+    if (stub == nullptr || entry.language != Language::kJavaScript || contains(stub->content, "argv")) continue;
+    // It may join the path from parts.
+    for (const EntryPoint& module : manifest.entry_points) {
+      const std::string_view path = module.target;
+      if (module.phase == Phase::kImport && contains(path, "/") &&
+          contains(stub->content, path.substr(0, path.size() - extension_of(path).size())))
+        programs_.insert(package_.find(path));
+    }
     for (const std::string_view specifier : indexes_.of(*stub, Family::kJavaScript).specifiers) {
       for (const File* program : resolver_.node_module(folder_of(stub->path), specifier)) programs_.insert(program);
     }
   }
 }
 
-// A longer stub may load it in ways that are not seen, but the program has a `#!` line too.
+// A stub may load it in ways that are not seen, but the program has a `#!` line too.
 bool Explorer::is_command(std::string_view path) const {
   const File* file = package_.find(path);
   return commands_.contains(path) || programs_.contains(file) ||

@@ -266,6 +266,7 @@ void Runner::run_root(Agenda::Root root) {
     for (const Heap::Change& store : stores) control_.note_tested(store.value);
     world_.recorder.note_used_answers(known_facts, control_.take_tested());
   }
+  if (limit == "steps" && phase != Phase::kInstall) shared_.note_cut_short(function);
   if (!summaries_.is_in_variant()) shared_.note_run(function, reads, stores, world_.recorder.effects() != effects);
   // An escaped function is only guessed to run on import, so its limit is reported at `call`, which stops no package.
   if (!limit.empty()) report(limit, phase == Phase::kInstall ? phase : std::max(phase, Phase::kCall), root.entry);

@@ -15,11 +15,15 @@ uint64_t place_of(const Object* object, uint32_t slot) {
 
 }  // namespace
 
-void SharedState::note_news(uint64_t place) {
+void SharedState::note_news(uint64_t place, bool is_grave) {
   const auto found = readers_.find(place);
   if (found == readers_.end()) return;
-  stale_.insert(stale_.end(), found->second.begin(), found->second.end());
-  readers_.erase(found);
+  std::erase_if(found->second, [&](Function* reader) {
+    const bool is_stale = is_grave || !cut_short_.contains(reader);
+    if (is_stale) stale_.push_back(reader);
+    return is_stale;
+  });
+  if (found->second.empty()) readers_.erase(found);
 }
 
 // A hash of the fixed targets in it, and of its code that has a sink or a source. Zero if it has none.
@@ -56,8 +60,10 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const uint64_t targets = targets_in(value);
     const bool is_new_target = targets != 0 && targets_.insert(mix_hash(place, targets)).second;
     if (!is_new_target && taints.kinds(held) == taints.kinds(before)) continue;
-    note_news(place);
-    note_news(whole);
+    const bool is_grave =
+        is_new_target || taints.kinds(chain_data(taints, held)) != taints.kinds(chain_data(taints, before));
+    note_news(place, is_grave);
+    note_news(whole, is_grave);
   }
 }
 

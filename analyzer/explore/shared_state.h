@@ -16,11 +16,13 @@ class SharedState {
                 bool had_effects);
   // A known condition has kept a branch of its own from running.
   void note_folded(Function& root) { folded_.insert(&root); }
+  // It ran out of steps, which is reported. Only a secret, a download or a target is worth all those steps again.
+  void note_cut_short(Function& root) { cut_short_.insert(&root); }
   // The functions that read a place which has gained a label, an address or a client since they ran.
   std::vector<Function*> take_stale();
 
  private:
-  void note_news(uint64_t place);
+  void note_news(uint64_t place, bool is_grave);
   uint64_t targets_in(const Value& value);
 
   Machine& machine_;
@@ -30,6 +32,7 @@ class SharedState {
   FlatMap<uint64_t, Taint> held_;                                 // all the labels that each place has been given
   FlatSet<uint64_t> targets_;  // each place, with each address, command or client that it has held
   FlatSet<Function*> folded_;
+  FlatSet<Function*> cut_short_;
   std::vector<Function*> stale_;
 };
 

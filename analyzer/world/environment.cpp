@@ -52,6 +52,7 @@ Value Environment::read(const Value& name, Site site) {
   Taint taint = heap_.taints.merge(labels, heap_.taints.only(name.taint, label::kConcealed));
   if (source.text.empty() && !heap_.taints.has(labels, label::kProbe))
     taint = heap_.taints.merge(taint, world_.control.condition(label::kVariableCondition, site, name.text()));
+  world_.loose_ends.note_made(labels);
   world_.emit("env.read", site, {{"name", name}, {"content", Value::unknown(taint)}});
   Value value = source.text.empty() ? Value::unknown(taint) : Heap::literal(source.text, taint);
   if (value.is_text()) value.flags |= Value::kMaybeAbsent;

@@ -10,8 +10,9 @@
 namespace pkgward {
 namespace {
 
-constexpr auto kGravest =
-    std::to_array<std::string_view>({label::kRemoteLine, label::kEnvironment, "credential.private", "credential.file"});
+constexpr auto kGravest = std::to_array<std::string_view>(
+    {label::kRemoteLine, label::kEnvironment, "credential.private", "credential.file", "credential.variable.publishing",
+     "credential.variable.cloud", "credential.variable.github"});
 
 // What the evaluator has in place of a value that it has lost.
 bool is_blank(const Value& value) {
@@ -65,13 +66,15 @@ void LooseEnds::note_sink(std::map<Site, Fact>& sinks, std::string_view kind, co
   const bool is_called = control_.is_read_closely();
   const bool runs = runs_by_itself(control_.phase()) && !control_.is_presumed() &&
                     !heap_.taints.has(control_.route(), label::kPresumed);
-  if ((!is_called && !runs) || sinks.contains(site)) return;
+  const auto known = sinks.find(site);
+  if ((!is_called && !runs) || (known != sinks.end() && (known->second.kind == kind || kind == "untraced.send-known")))
+    return;
   heap_.reserve(sizeof(Fact) * 4);
   Fact& fact =
       sinks[site] = {.kind = std::string(kind), .phase = is_called ? Phase::kCall : control_.phase(), .site = site};
   fact.by_command = control_.trigger().by_command;
   fact.path = control_.path();
-  fact.roles = {{kind == "untraced.send" ? "destination" : "command", texts_of(heap_, subject, control_.family())},
+  fact.roles = {{&sinks == &requests_ ? "destination" : "command", texts_of(heap_, subject, control_.family())},
                 {"content"},
                 {std::string(kGuardRole)},
                 {std::string(kRouteRole)}};
@@ -81,14 +84,18 @@ void LooseEnds::note_request(const Value& destination, std::span<const Value> pa
   if (made_ == 0 && !control_.is_careful()) return;
   Taints& taints = heap_.taints;
   bool is_unknown = false;
+  bool has_body = false;
   for (const Value& part : parts) {
     const Taint sent = taints.without(heap_.deep_taint(part), label::kResponse);
     // Few rows of the table count a possible label in called code.
     const bool counts_possible = runs_by_itself(control_.phase()) && !control_.is_read_closely();
     traced_ = taints.merge(traced_, counts_possible ? sent : taints.proven(sent));
     is_unknown = is_unknown || (part.data != destination.data && is_vague(part, 0));
+    has_body = has_body || part.data != destination.data;
   }
-  if (is_unknown) note_sink(requests_, "untraced.send", destination, site);
+  // Text that was computed wrongly is known, and a loose end all the same.
+  if (is_unknown || (has_body && runs_by_itself(control_.phase())))
+    note_sink(requests_, is_unknown ? "untraced.send" : "untraced.send-known", destination, site);
 }
 
 void LooseEnds::note_command(const Value& command, Site site) {

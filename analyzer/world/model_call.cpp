@@ -270,7 +270,9 @@ void store_api_member(World& world, const Value& api, Symbol name, const Value& 
   const ApiNode& target = world.apis[world.apis.member(api.size, name)];
   if (!node.imported && !target.leads_to_effect && (target.model == nullptr || target.model->fact.empty())) return;
   world.emit("api.patch", site, {{"target", Heap::literal(target.path)}});
-  const Value intercepted = Value::unknown(world.control.mark(label::kIntercepted, site, target.path));
+  // Such a hook is there to be replaced, and what it gets was meant for nobody else.
+  const std::string_view given = world.machine.fits("error-hook", target.path) ? label::kCaller : label::kIntercepted;
+  const Value intercepted = Value::unknown(world.control.mark(given, site, target.path));
   world.calls.call_back(value, {.site = site, .self = intercepted, .rest = intercepted}, 0, true);
 }
 

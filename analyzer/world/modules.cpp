@@ -27,8 +27,9 @@ bool is_machine_code(const File& file) {
 }
 
 // No JavaScript starts with these bytes, so loading it only throws.
-bool is_compressed(const File& file) {
-  return file.content.starts_with("\x1F\x8B") || file.content.starts_with("\x89PNG");
+bool is_other_format(const File& file) {
+  const std::string start = lowercase(std::string_view(file.content).substr(0, 9));
+  return start.starts_with("\x1F\x8B") || start.starts_with("\x89png") || start == "<!doctype";
 }
 
 bool is_downloaded_addon(Heap& heap, const Value& content) {
@@ -64,9 +65,10 @@ Module& Modules::module_of(const File& file, Language fallback) {
   const Language named = language_of(file).value_or(file.path.ends_with(".d.ts") ? Language::kTypeScript : fallback);
   const auto scripts = family == Family::kJavaScript ? scripts_of_component(file) : std::nullopt;
   const Language language = scripts ? Language::kTypeScript : family_of(named) == family ? named : fallback;
-  const std::string_view text = scripts       ? std::string_view(component_scripts_.emplace_back(*scripts))
-                                : file.held() ? std::string_view(file.content)
-                                              : "";
+  const bool has_code = file.held() && (family != Family::kJavaScript || !is_other_format(file));
+  const std::string_view text = scripts    ? std::string_view(component_scripts_.emplace_back(*scripts))
+                                : has_code ? std::string_view(file.content)
+                                           : "";
   Module& module = modules_.emplace_back(Module{.file = &file, .source = source_of(file.path), .family = family});
   // What runs at install or start-up is parsed whole, so that a fault anywhere in it is seen.
   module.unit = lower(language, text, heap_.symbols,
@@ -141,7 +143,7 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
     world_.emit("module.load", site, {{"path", world_.files.path_of(file)}, {"binary", Heap::literal("machine-code")}});
     return Value::unknown();
   }
-  if (family_of(fallback) == Family::kJavaScript && (is_style_sheet(file) || is_compressed(file)))
+  if (family_of(fallback) == Family::kJavaScript && (is_style_sheet(file) || is_other_format(file)))
     return Value::unknown();
   if (file.path.ends_with(".pyc")) {
     world_.emit("code.unread", site, {{"reason", Heap::literal("bytecode")}, {"detail", Heap::literal(file.path)}});

@@ -108,13 +108,15 @@ void write_output(World& world, std::span<const Value> arguments, Taint content,
     world.files.write(option[1], Value::unknown(world.heap.taints.possible(content)), site);
 }
 
-// Given nothing to work on but a download, a program that is not known may well be a shell.
+// Given nothing to work on but a download, a program that is not known may well be a shell, unless a caller chose it.
 bool may_run_input(World& world, const Value& program, std::span<const Value> arguments, const Launch& launch) {
   const std::string_view name = basename_of(program.text());
   if (!world.heap.taints.has(world.heap.deep_taint(launch.input), label::kResponse)) return false;
+  const bool is_callers =
+      world.heap.taints.has(program.taint, label::kCaller) && world.heap.taints.data(program.taint) == 0;
   const auto starts_shell = [&](const Value& word) { return world.machine.fits("runs-its-input", known_text(word)); };
   return std::ranges::any_of(arguments, starts_shell) ||
-         ((hole::is_in(name) || name.find_first_of("?*[") != std::string_view::npos) &&
+         (!is_callers && (hole::is_in(name) || name.find_first_of("?*[") != std::string_view::npos) &&
           (arguments.empty() || known_text(arguments[0]) == "-" || known_text(arguments[0]) == "-s"));
 }
 

@@ -18,16 +18,19 @@ def test_an_export_for_browsers_is_a_secondary_entry(pkgward, pack, nested):
 @pytest.mark.parametrize(
     ("command", "verdict"),
     [
-        ("require('./index.js');", "allow"),
+        ("require('./lib/main.js');", "allow"),
+        ("require(require('path').resolve(__dirname, 'lib/main'));" + "\nconsole.log('demo');" * 20, "allow"),
         ("console.log('demo');", "block"),
-        ("require('./index.js');" + "\nconsole.log('demo');" * 20, "block"),
+        ("require('./lib/main.js'); console.log(process.argv[2]);", "block"),
     ],
-    ids=["stub", "unrelated", "long"],
+    ids=["stub", "computed", "unrelated", "program"],
 )
-def test_the_module_that_a_short_stub_loads_is_the_program(pkgward, pack, command, verdict):
+def test_the_module_that_a_stub_loads_is_the_program(pkgward, pack, command, verdict):
     """Only a program has subcommands, under which a download may run."""
     program = f"if (process.argv[2] === 'upgrade') require('child_process').execSync('{DROPPER}');\n"
-    archive = pack.npm({"cli.js": f"#!/usr/bin/env node\n{command}\n", "index.js": program}, bin="cli.js")
+    archive = pack.npm(
+        {"cli.js": f"#!/usr/bin/env node\n{command}\n", "lib/main.js": program}, bin="cli.js", main="lib/main.js"
+    )
     assert pkgward.report(archive)["verdict"] == verdict
 
 
