@@ -114,8 +114,17 @@ Issuance issuance_of(const Mark& secret, std::string_view address) {
   if (secret.label->issuer != nullptr)
     return secret.label->issuer->matches(host) ? Issuance::kIssued : Issuance::kForeign;
   const std::string owner = letters_of(owner_of(host));
-  const bool is_named = std::ranges::count(kCommonWords, owner) == 0 && spells(words_of(secret.detail), owner);
-  return is_named ? Issuance::kNamed : Issuance::kForeign;
+  const std::vector<std::string> words = words_of(secret.detail + " " + secret.label->service);
+  const auto is_named = [&](std::string_view ending) {
+    const std::string_view name = std::string_view(owner).substr(0, owner.size() - ending.size());
+    // A service whose name was taken adds a word to it. Look-alikes mostly do so with a dash.
+    return owner_of(host).ends_with(ending) && !owner_of(host).ends_with("-" + std::string(ending)) &&
+           std::ranges::count(kCommonWords, name) == 0 && spells(words, name);
+  };
+  const bool has_endings = secret.label->name == "credential.variable";
+  return is_named("") || (has_endings && std::ranges::any_of(std::array{"api", "app", "hq"}, is_named))
+             ? Issuance::kNamed
+             : Issuance::kForeign;
 }
 
 bool is_own_host(std::string_view address, const Manifest& manifest) {
@@ -124,7 +133,7 @@ bool is_own_host(std::string_view address, const Manifest& manifest) {
   return is_named_after(manifest.name, letters_of(owner)) ||
          letters_of(site_of(host_of(address))) == letters_of(manifest.name) ||
          std::ranges::any_of(manifest.own_urls, [&](const std::string& url) {
-           return owner_of(host_of(url)) == owner ||
+           return site_of(host_of(url)) == site_of(host_of(address)) ||
                   (is_code_host(host_of(url)) && is_account_of(account_of(url), letters_of(owner)));
          });
 }

@@ -109,6 +109,8 @@ class Control {
     return {trigger_.certainty, guesses ? Certainty::kPossible : trigger_.certainty};
   }
   [[nodiscard]] Restore<bool> under_command(bool named) { return {trigger_.by_command, named || trigger_.by_command}; }
+  // For the rest of the branch or the run.
+  void note_command_named() { trigger_.by_command = true; }
   // How the name of the API that is being called was come by.
   [[nodiscard]] Restore<Taint> with_callee_route(Taint route) { return {callee_route_, route}; }
   Taint route() { return heap_.taints.merge(frame_->route, callee_route_); }

@@ -224,9 +224,15 @@ Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Si
   if (taints.has(taint, "page.field") && machine_.fits("event-detail", *name))
     taint = taints.without(taint, "page.field");
   // Nor is the address of a wallet that a library has made from a key.
-  if (object.is_api() && taints.has(taint, "argument.wallet") &&
-      machine_.fits("public-part", machine_.apis[object.size].path + "." + *name))
-    taint = taints.relabel(taint, "argument.wallet", control_.label("account"));
+  for (const std::string_view key : {"argument.wallet", "credential.private.wallet"}) {
+    if (object.is_api() && taints.has(taint, key) &&
+        machine_.fits("public-part", machine_.apis[object.size].path + "." + *name))
+      taint = taints.relabel(taint, key, control_.label("account"));
+  }
+  // A manifest outside the package tells whose project this is.
+  const auto is_manifest = [&](const Mark& file) { return machine_.fits("manifest-file", file.detail); };
+  if (*name == "name" && std::ranges::any_of(taints.marks(taints.only(taints.proven(taint), "host.file")), is_manifest))
+    taint = taints.merge(taint, control_.mark("probe.project", site));
   return taint;
 }
 

@@ -358,7 +358,8 @@ Value Files::list(const Value& path, Site site, bool whole_paths) {
   const bool is_private = folder.is_text() && (folder.text().starts_with(hole::kHome) || folder.text() == "/");
   const Taint found = heap_.taints.merge(test(folder, site).taint,
                                          is_private ? world_.control.mark("host.file.names", site, folder.text()) : 0);
-  const Taint here = known_text(path) == "." || known_text(path) == "./" ? world_.control.mark(kListedHere, {}) : 0;
+  const bool is_here = path.is_text() && (path.text() == "." || path.text() == "./" || path.text() == hole::kProject);
+  const Taint here = is_here ? world_.control.mark(kListedHere, {}) : 0;
   const Value name =
       Heap::literal(hole::kUnknown, heap_.taints.merge(listing_of(folder), heap_.taints.merge(found, here)));
   names.object->taint = heap_.taints.only(name.taint, label::kProbe);

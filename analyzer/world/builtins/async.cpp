@@ -117,8 +117,9 @@ Outcome add_listener(World& world, const Call& call) {
   Heap& heap = world.heap;
   if (call.args.size() < 2) return std::nullopt;
   const std::string_view event = known_text(call[0]);
-  const Value& listener =
-      call.args.back().is_object() && !call.args.back().is_callable() ? call.args[1] : call.args.back();
+  const Value& last = call.args.back();
+  const bool has_options = last.is_constant() || (last.is_object() && !last.is_callable());
+  const Value& listener = has_options ? call.args[1] : last;
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
   Taint taint = is_failure ? 0 : heap.deep_taint(call.self);
   const Taint guard = world.machine.early.take_wait(taint);

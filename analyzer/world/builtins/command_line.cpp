@@ -69,8 +69,23 @@ Outcome quote_words(World& world, const Call& call) {
   return line;
 }
 
+constexpr std::string_view kNeedsWord = "<needs a word>";
+
+// A parser with a choice of words that must be given exits unless the user names one.
+Outcome add_parameter(World& world, const Call& call) {
+  const bool is_word = call[0].is_known_string() && !call[0].text().starts_with('-') &&
+                       call.keyword("choices").is_list() && call.keyword("nargs").is_undefined();
+  const bool is_required =
+      call.model->with == "subcommands" && truth_of(call.keyword("required"), Family::kPython) == true;
+  if ((is_word || is_required) && call.self.instance() != nullptr)
+    world.heap.store(call.self.object, world.machine.symbol(kNeedsWord), Value::boolean(true));
+  return std::nullopt;
+}
+
 Outcome parsed_options(World& world, const Call& call) {
   world.control.note_unknown();
+  if (world.control.phase() == Phase::kCall && !world.members.peek(call.self, kNeedsWord).is_undefined())
+    world.control.note_command_named();
   if (call.model->with == "dispatch" && !world.process.is_command) world.machine.effort().note_dispatch(call.site);
   return Value::unknown(world.command_line());
 }
@@ -97,6 +112,7 @@ Outcome register_handlers(World& world, const Call& call) {
 std::span<const NamedBuiltin> command_line_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {{"words", split_line},
                                                {"quote", quote_words},
+                                               {"parameter", add_parameter},
                                                {"options", parsed_options},
                                                {"property.options", parsed_options},
                                                {"subcommand", register_handlers, true}};
