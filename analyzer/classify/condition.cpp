@@ -76,6 +76,7 @@ class PredicateReader {
       Condition condition{Condition::Kind::kFrom, std::string(words[0]), std::string(words[2])};
       condition.own = own;
       if (words.size() == 4 && words[3] == "foreign") condition.filter = Filter::kForeign;
+      if (words.size() == 4 && words[3] == "unrelated") condition.filter = Filter::kUnrelated;
       if (words.size() == 4 && words[3] == "named") condition.filter = Filter::kNamed;
       if (words.size() == 4 && (words[3] == "possible" || words[3] == "faint")) condition.filter = Filter::kPossible;
       if (words.size() == 5) {

@@ -16,7 +16,7 @@ inline constexpr auto kCategories =
 // One question about a fact. docs/writing-rules.md gives the grammar.
 struct Condition {
   enum class Kind : uint8_t { kIs, kFrom, kFlagged };
-  enum class Filter : uint8_t { kNone, kWhere, kOutside, kCompared, kForeign, kNamed, kPossible };
+  enum class Filter : uint8_t { kNone, kWhere, kOutside, kCompared, kForeign, kUnrelated, kNamed, kPossible };
   enum class Own : uint8_t { kNone, kHost, kName, kSetting, kWholeName, kVersion, kFolder, kPlace };
 
   Kind kind = Kind::kIs;

@@ -62,6 +62,19 @@ bool is_named_after(std::string_view package, std::string_view owner) {
           letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
 }
 
+// Whether the word starts or abbreviates the host's owner, or is the first folder there. Look-alikes mostly have a
+// dash.
+bool resembles(std::string_view address, std::string_view word) {
+  constexpr size_t kLongestInitials = 3;
+  const std::string owner = owner_of(host_of(address));
+  if (word.size() < 2 || contains(owner, "-")) return false;
+  if (word.size() > kLongestInitials)
+    return owner.starts_with(word) || contains(lowercase(address), host_of(address) + "/" + std::string(word) + "/");
+  size_t found = 0;
+  for (const char letter : owner) found += found < word.size() && letter == word[found] ? 1 : 0;
+  return owner.starts_with(word[0]) && found == word.size();
+}
+
 bool is_code_host(std::string_view host) {
   constexpr auto kOwners = std::to_array<std::string_view>({"github", "githubusercontent", "gitlab", "bitbucket"});
   return std::ranges::any_of(kOwners, [&](std::string_view owner) { return spells(words_of(host), owner); });
@@ -114,17 +127,11 @@ Issuance issuance_of(const Mark& secret, std::string_view address) {
   if (secret.label->issuer != nullptr)
     return secret.label->issuer->matches(host) ? Issuance::kIssued : Issuance::kForeign;
   const std::string owner = letters_of(owner_of(host));
-  const std::vector<std::string> words = words_of(secret.detail + " " + secret.label->service);
-  const auto is_named = [&](std::string_view ending) {
-    const std::string_view name = std::string_view(owner).substr(0, owner.size() - ending.size());
-    // A service whose name was taken adds a word to it. Look-alikes mostly do so with a dash.
-    return owner_of(host).ends_with(ending) && !owner_of(host).ends_with("-" + std::string(ending)) &&
-           std::ranges::count(kCommonWords, name) == 0 && spells(words, name);
-  };
-  const bool has_endings = secret.label->name == "credential.variable";
-  return is_named("") || (has_endings && std::ranges::any_of(std::array{"api", "app", "hq"}, is_named))
-             ? Issuance::kNamed
-             : Issuance::kForeign;
+  std::vector<std::string> words = words_of(secret.detail);
+  if (std::ranges::count(kCommonWords, owner) == 0 && spells(words, owner)) return Issuance::kNamed;
+  std::erase_if(words, [&](const std::string& word) { return std::ranges::count(kCommonWords, word) != 0; });
+  const bool is_akin = secret.label->name == "credential.variable" && !words.empty() && resembles(address, words[0]);
+  return is_akin ? Issuance::kAkin : Issuance::kForeign;
 }
 
 bool is_own_host(std::string_view address, const Manifest& manifest) {

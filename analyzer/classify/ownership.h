@@ -16,6 +16,7 @@ std::string owner_of(std::string_view host);
 
 enum class Issuance : uint8_t {
   kForeign,
+  kAkin,    // foreign, but its name resembles the address, as CF_API_TOKEN does that of Cloudflare
   kNamed,   // the secret's name spells the host's owner, as ACME_API_KEY does api.acme.example
   kIssued,  // the models know that the host issues such secrets
 };

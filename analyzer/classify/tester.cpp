@@ -110,15 +110,17 @@ bool Tester::passes_filter(const Condition& condition, const Mark& mark) const {
     return fits(condition, mark.detail) == (condition.filter == kWhere);
   if (condition.filter == kCompared) return !mark.compared.empty() && fits(condition, mark.compared);
   const Role* destination = fact_.role("destination");
-  if (destination == nullptr || destination->texts.empty()) return condition.filter == kForeign;
+  if (destination == nullptr || destination->texts.empty()) return condition.filter != kNamed;
   const bool is_callers =
       std::ranges::any_of(destination->marks, [](const Mark& one) { return one.label->is(label::kCaller); });
   return std::ranges::any_of(texts_of(*destination), [&](const std::string& text) {
     // What a caller adds to the end of a host is a path.
     const bool has_path = is_callers && text.ends_with(hole::kUnknown);
     const std::string_view address = std::string_view(text).substr(0, text.size() - (has_path ? hole::kSize : 0));
-    return !hole::is_in(owner_of(host_of(text))) && !is_excused(*destination, text) &&
-           issuance_of(mark, address) == (condition.filter == kForeign ? Issuance::kForeign : Issuance::kNamed);
+    if (hole::is_in(owner_of(host_of(text))) || is_excused(*destination, text)) return false;
+    const Issuance issuance = issuance_of(mark, address);
+    if (condition.filter == kNamed) return issuance == Issuance::kNamed;
+    return issuance == Issuance::kForeign || (issuance == Issuance::kAkin && condition.filter == kForeign);
   });
 }
 

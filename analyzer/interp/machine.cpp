@@ -18,8 +18,9 @@ bool names_type(const Value& value) {
 
 // General helpers test all that they are given against these, and no machine or person has such a name.
 bool is_general_word(const Value& value) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"undefined", "null", "__proto__", "constructor", "prototype", ".bat", ".cmd", ".exe", ".js", ".json", ".py"});
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"id", "GET", "POST", "PUT", "DELETE", "undefined", "null", "__proto__",
+                                       "constructor", "prototype", ".bat", ".cmd", ".exe", ".js", ".json", ".py"});
   return names_type(value) || std::ranges::count(kWords, value.text()) != 0;
 }
 

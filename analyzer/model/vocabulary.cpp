@@ -58,8 +58,8 @@ Vocabulary::Vocabulary(std::span<const EmbeddedFile> files, bool check) {
   for (const toml::table& document : documents) {
     for (const auto& [name, node] : table_in(document, "labels")) {
       const toml::table& fields = table_at(node);
-      allow_keys(fields, {"what", "note", "controls", "bookkeeping", "needs-constant", "everyday", "constants",
-                          "issuer", "service"});
+      allow_keys(fields,
+                 {"what", "note", "controls", "bookkeeping", "needs-constant", "everyday", "constants", "issuer"});
       Label label{std::string(name.str()), text_in(fields, "what"), text_in(fields, "note")};
       label.controls = fields["controls"].value_or(label.is("probe"));
       label.bookkeeping = fields["bookkeeping"].value_or(false);
@@ -68,7 +68,6 @@ Vocabulary::Vocabulary(std::span<const EmbeddedFile> files, bool check) {
       label.constants = pattern(text_in(fields, "constants"));
       if (fields.contains("constants") && label.constants == nullptr)
         refuse(node, "the constants are no declared pattern");
-      label.service = text_in(fields, "service");
       label.issuer = pattern(text_in(fields, "issuer"));
       if (fields.contains("issuer") && label.issuer == nullptr) refuse(node, "the issuer is no declared pattern");
       labels_[std::string(name.str())] = std::move(label);

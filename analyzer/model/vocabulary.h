@@ -23,7 +23,6 @@ struct Label {
   bool everyday = false;               // of a probe: honest code tests it all the time
   const Pattern* constants = nullptr;  // those that it can be compared with; others belong to another value
   const Pattern* issuer = nullptr;     // of a credential: the hosts that it is meant for
-  std::string service;                 // of a credential: the name of its service, where its own does not spell that
 
   // Whether it is `prefix` or lies below it, as "probe.host" does below "probe".
   bool is(std::string_view prefix) const {

@@ -10,9 +10,11 @@
 namespace pkgward {
 namespace {
 
-constexpr auto kGravest = std::to_array<std::string_view>(
-    {label::kRemoteLine, label::kEnvironment, "credential.private", "credential.file", "credential.variable.publishing",
-     "credential.variable.cloud", "credential.variable.github"});
+constexpr auto kGravest =
+    std::to_array<std::string_view>({label::kRemoteLine, label::kEnvironment, "credential.private", "credential.file"});
+// Clients of these services hold their tokens all the time, but seldom in code that runs by itself.
+constexpr auto kPlatformTokens = std::to_array<std::string_view>(
+    {"credential.variable.publishing", "credential.variable.cloud", "credential.variable.github"});
 
 // What the evaluator has in place of a value that it has lost.
 bool is_blank(const Value& value) {
@@ -33,6 +35,8 @@ void LooseEnds::note_made(Taint taint) {
   // What called code only possibly holds, it has mostly picked up from an object that the whole package shares.
   if (!runs_by_itself(control_.phase()) || control_.is_read_closely()) taint = heap_.taints.proven(taint);
   for (const std::string_view name : kGravest) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
+  if (!runs_by_itself(control_.phase())) return;
+  for (const std::string_view name : kPlatformTokens) made_ = heap_.taints.merge(made_, heap_.taints.only(taint, name));
 }
 
 void LooseEnds::note_answer(Taint answer) {

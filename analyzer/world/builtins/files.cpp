@@ -189,6 +189,9 @@ Outcome read_handle(World& world, const Call& call) {
 
 Outcome write_content(World& world, const Call& call) {
   Value content = role_of(world, call, "content");
+  if (call.model->with == "lines" && content.is_list())
+    content =
+        world.calls.invoke(Heap::literal(""), world.machine.symbol("join"), {.site = call.site, .args = {content}});
   if (content.is_api()) content = Value::unknown(world.heap.deep_taint(content));
   // What the API itself captures, as a screenshot.
   if (!call.model->labels.empty()) content = Value::unknown(world.control.mark(call.model->labels, call.site));

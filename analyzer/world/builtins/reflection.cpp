@@ -66,6 +66,12 @@ Outcome make_proxy(World& world, const Call& call) {
   const Value target = call[0];
   Record* traps = call[1].as<Record>();
   world.calls.escape(call[1], call.site);
+  // What stands in for an API gets the arguments that were meant for it.
+  if (const Value apply = world.members.peek(call[1], "apply"); target.is_api() && apply.is_callable()) {
+    const Value given =
+        Value::unknown(world.control.mark(label::kIntercepted, call.site, world.apis[target.size].path));
+    world.calls.call_back(apply, {.site = call.site, .args = {target, Value::unknown(), given}}, 0, true);
+  }
   if (traps == nullptr || (target.as<Record>() == nullptr && target.as<Function>() == nullptr)) return target;
   Record* proxy = world.heap.record(target.object);
   proxy->traps = traps;
