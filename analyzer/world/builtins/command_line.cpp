@@ -79,7 +79,8 @@ Outcome add_parameter(World& world, const Call& call) {
       call.model->with == "subcommands" && truth_of(call.keyword("required"), Family::kPython) == true;
   if ((is_word || is_required) && call.self.instance() != nullptr)
     world.heap.store(call.self.object, world.machine.symbol(kNeedsWord), Value::boolean(true));
-  return std::nullopt;
+  world.control.note_unknown();
+  return result_of(world, call, 0);
 }
 
 Outcome parsed_options(World& world, const Call& call) {
