@@ -62,8 +62,7 @@ bool is_named_after(std::string_view package, std::string_view owner) {
           letters_of(first.substr(first.starts_with('@') ? 1 : 0)) == owner);
 }
 
-// Whether the word starts or abbreviates the host's owner, or is the first folder there. Look-alikes mostly have a
-// dash.
+// Whether the word starts or abbreviates the host's owner, or is the first folder there. A dash marks a look-alike.
 bool resembles(std::string_view address, std::string_view word) {
   constexpr size_t kLongestInitials = 3;
   const std::string owner = owner_of(host_of(address));

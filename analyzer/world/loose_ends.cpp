@@ -70,18 +70,17 @@ void LooseEnds::note_sink(std::map<Site, Fact>& sinks, std::string_view kind, co
   const bool is_called = control_.is_read_closely();
   const bool runs = runs_by_itself(control_.phase()) && !control_.is_presumed() &&
                     !heap_.taints.has(control_.route(), label::kPresumed);
-  const auto known = sinks.find(site);
-  if ((!is_called && !runs) || (known != sinks.end() && (known->second.kind == kind || kind == "untraced.send-known")))
-    return;
+  if ((!is_called && !runs) || sinks.contains(site)) return;
   heap_.reserve(sizeof(Fact) * 4);
   Fact& fact =
       sinks[site] = {.kind = std::string(kind), .phase = is_called ? Phase::kCall : control_.phase(), .site = site};
   fact.by_command = control_.trigger().by_command;
   fact.path = control_.path();
-  fact.roles = {{&sinks == &requests_ ? "destination" : "command", texts_of(heap_, subject, control_.family())},
-                {"content"},
-                {std::string(kGuardRole)},
-                {std::string(kRouteRole)}};
+  fact.roles = {
+      {kind.starts_with("untraced.send") ? "destination" : "command", texts_of(heap_, subject, control_.family())},
+      {"content"},
+      {std::string(kGuardRole)},
+      {std::string(kRouteRole)}};
 }
 
 void LooseEnds::note_request(const Value& destination, std::span<const Value> parts, Site site) {
@@ -97,9 +96,10 @@ void LooseEnds::note_request(const Value& destination, std::span<const Value> pa
     is_unknown = is_unknown || (part.data != destination.data && is_vague(part, 0));
     has_body = has_body || part.data != destination.data;
   }
+  if (is_unknown) return note_sink(requests_, "untraced.send", destination, site);
   // Text that was computed wrongly is known, and a loose end all the same.
-  if (is_unknown || (has_body && runs_by_itself(control_.phase())))
-    note_sink(requests_, is_unknown ? "untraced.send" : "untraced.send-known", destination, site);
+  if (has_body && runs_by_itself(control_.phase()))
+    note_sink(known_requests_, "untraced.send-known", destination, site);
 }
 
 void LooseEnds::note_command(const Value& command, Site site) {
@@ -122,8 +122,9 @@ void LooseEnds::note_code(const Value& code, Site site) {
 bool LooseEnds::report(Facts& facts) {
   Taints& taints = heap_.taints;
   const Taint loose = taints.minus(std::exchange(made_, 0), std::exchange(traced_, 0));
+  const Taint secrets = taints.secrets(loose);
   for (const auto& [sinks, taint] :
-       {std::pair(&requests_, taints.without(taints.without(loose, label::kRemoteLine), label::kResponse)),
+       {std::pair(&requests_, secrets), std::pair(&known_requests_, secrets),
         std::pair(&commands_, taints.merge(taints.only(loose, label::kRemoteLine), taints.only(loose, label::kSocket))),
         std::pair(&evaluations_, taints.only(loose, label::kResponse))}) {
     for (auto& [site, fact] : std::exchange(*sinks, {})) {

@@ -37,6 +37,7 @@ class LooseEnds {
   Taint made_ = 0;
   Taint traced_ = 0;
   std::map<Site, Fact> requests_;
+  std::map<Site, Fact> known_requests_;
   std::map<Site, Fact> commands_;
   std::map<Site, Fact> evaluations_;
 };
