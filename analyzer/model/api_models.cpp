@@ -13,11 +13,14 @@ namespace pkgward {
 namespace {
 
 // "a.{b,c} d" stands for a.b, a.c and d.
-std::vector<std::string> expand_paths(std::string_view key) {
+std::vector<std::string> expand_paths(std::string_view key, const toml::node& place) {
+  constexpr size_t kMostPaths = 4096;
   std::vector<std::string> pending;
   for (const std::string_view path : split(key, ' ')) pending.emplace_back(path);
   std::vector<std::string> paths;
   while (!pending.empty()) {
+    if (paths.size() + pending.size() > kMostPaths)
+      refuse(place, fmt::format("it stands for more than {} paths", kMostPaths));
     const std::string path = std::move(pending.back());
     pending.pop_back();
     const size_t open = path.find('{');
@@ -131,8 +134,8 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
     for (const std::string& names : texts_in(document, "standard")) {
       for (const std::string_view name : split(names, ' ')) standard_.emplace(name);
     }
-    for (const std::string& paths : texts_in(document, "universal")) {
-      for (std::string& path : expand_paths(paths)) universal_.insert(std::move(path));
+    for (const toml::node* paths : nodes_in(document, "universal")) {
+      for (std::string& path : expand_paths(text_at(*paths), *paths)) universal_.insert(std::move(path));
     }
     for (const std::string& word : texts_in(document, "anchors")) anchors_[word] |= kAnySink;
     for (const std::string& word : texts_in(document, "clues")) anchors_[word] |= kSource;
@@ -140,7 +143,7 @@ ApiModels::ApiModels(Family family, std::span<const EmbeddedFile> files, const V
     const bool is_imported = document["imported"].value_or(false);
     for (const auto& [key, node] : table_in(document, "api")) {
       const ApiModel& model = models_.emplace_back(parse_model(node, vocabulary));
-      for (std::string& path : expand_paths(key.str())) {
+      for (std::string& path : expand_paths(key.str(), node)) {
         if (!is_imported) globals_.emplace(root_of(path));
         add_prefixes(path, prefixes_);
         by_path_[std::move(path)] = &model;

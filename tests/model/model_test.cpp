@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "analyzer/model/api_models.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/model/host.h"
 #include "analyzer/model/vocabulary.h"
@@ -70,6 +71,16 @@ TEST(Vocabularies, RefuseAFaultWithItsFileAndLine) {
     const std::array files = {EmbeddedFile{"models/a.toml", text}};
     EXPECT_THAT([&] { Vocabulary(files, true); }, testing::ThrowsMessage<Error>(HasSubstr("models/a.toml:2"))) << text;
   }
+}
+
+TEST(ModelsOfApis, RefuseBracesThatExpandWithoutEnd) {
+  std::string text = "[api]\n'a";
+  for (int i = 0; i < 40; ++i) text += "{b,c}";
+  text += "' = 'fetch'";
+  const std::array files = {EmbeddedFile{"models/javascript/a.toml", text}};
+  const Vocabulary vocabulary({}, true);
+  EXPECT_THAT([&] { ApiModels(Family::kJavaScript, files, vocabulary); },
+              testing::ThrowsMessage<Error>(HasSubstr("a.toml:2")));
 }
 
 }  // namespace
