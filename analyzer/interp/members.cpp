@@ -118,12 +118,9 @@ Value Members::peek(const Value& object, std::string_view name) {
 
 Value Members::member(const Value& object, Symbol name, Site site) {
   if (object.is_choice()) {
-    Value found;
-    for (const Value& choice : object.alternatives()) {
-      const Value one = member(choice, name, site);
-      found = &choice == object.choices ? one : heap_.join(found, one);
-    }
-    return heap_.tainted(found, heap_.taints.controls(object.taint));
+    Heap::Gathering found(heap_);
+    for (const Value& choice : object.alternatives()) found.add(member(choice, name, site));
+    return heap_.tainted(found.result(), heap_.taints.controls(object.taint));
   }
   if (object.is_api()) return api_member(object, name, site);
   const Value found = own_member(object, name, site);

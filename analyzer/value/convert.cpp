@@ -107,10 +107,9 @@ Value to_text(Heap& heap, const Value& value, Family family) {
       heap.step(value.size / 64);
       return Heap::literal(value.text(), value.taint);
     case Kind::kChoice: {
-      Value texts = to_text(heap, value.choices[0], family);
-      for (const Value& choice : value.alternatives().subspan(1))
-        texts = heap.join(texts, to_text(heap, choice, family));
-      return heap.tainted(texts, value.taint);
+      Heap::Gathering texts(heap);
+      for (const Value& choice : value.alternatives()) texts.add(to_text(heap, choice, family));
+      return heap.tainted(texts.result(), value.taint);
     }
     case Kind::kObject:
       if (value.object->holds_bytes) {
@@ -152,15 +151,15 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
   const Taint variables =
       taints.only(taints.merge(heap.shared_labels(left), heap.shared_labels(right)), label::kHostVariable);
   const Taint shared = taints.merge(taints.controls(all), variables);
-  Value sum;
+  Heap::Gathering sum(heap);
   for (const Value& first : left.alternatives()) {
     for (const Value& second : right.alternatives()) {
       const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
                                     to_text(heap, second, Family::kShell));
-      heap.gather(sum, one);
+      sum.add(one);
     }
   }
-  return heap.tainted(sum, taints.without(all, label::kProbe));
+  return heap.tainted(sum.result(), taints.without(all, label::kProbe));
 }
 
 std::optional<double> to_number(const Value& value) {

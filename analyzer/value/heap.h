@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory_resource>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -99,7 +100,19 @@ class Heap {
 
   // A few alternatives stay apart. Past that, texts keep their common start, and the rest become one unknown value
   // that keeps their labels and still leads to them. Widening treats texts so at once, so that loops settle.
-  Value join(const Value& a, const Value& b, bool widen = false);
+  Value join(const Value& a, const Value& b, bool widen = false) { return join(a, b, widen, nullptr); }
+  // Joins many values in turn. The results on the way take no room in the heap.
+  class Gathering {
+   public:
+    explicit Gathering(Heap& heap) : heap_(heap) {}
+    void add(const Value& one) { all_ = all_ ? heap_.join(*all_, one, false, &draft_) : one; }
+    Value result() const;
+
+   private:
+    Heap& heap_;
+    std::optional<Value> all_;
+    std::vector<Value> draft_;  // the alternatives of `all_`, if it was joined here
+  };
   // Adds an alternative to `all`, which is undefined until it has one.
   void gather(Value& all, const Value& one) { all = all.is_undefined() ? one : join(all, one); }
   // The labels of each alternative, besides its own. One below `prefix` that an alternative has is no part of the
@@ -224,13 +237,16 @@ class Heap {
   void record_read(Object* object, const Property& property);
   void forward(Field source, const Value& given);
   void note_growth(Taint before, Taint after);
+  // The result's alternatives go to `draft` if there is one.
+  Value join(const Value& a, const Value& b, bool widen, std::vector<Value>* draft);
   Value join_unknown(const Value& a, const Value& b, Taint taint);
   void widen_texts(std::vector<Value>& choices, Taint taint);
   std::string_view keep(std::string_view text);
   void store_slot(Object* object, uint32_t slot, const Value& value, uint32_t level);
   Taint guard_of_store(Taint guard, uint32_t branch_level, uint32_t store_level);
   Taint guard_of_store() { return guard_of_store(branch_.guard, branch_.level, level_); }
-  Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen);
+  const Value* keep(std::span<const Value> choices);
+  Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen, std::vector<Value>* draft);
 
   struct Watched {
     std::vector<Change> reads;

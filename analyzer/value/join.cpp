@@ -42,7 +42,7 @@ Taint Heap::shared_labels(const Value& value, std::string_view prefix) {
   return taints.minus(value.taint, own);
 }
 
-Value Heap::join(const Value& a, const Value& b, bool widen) {
+Value Heap::join(const Value& a, const Value& b, bool widen, std::vector<Value>* draft) {
   const Taint taint = taints.merge(a.taint, b.taint);
   const uint8_t absent = (a.flags | b.flags) & Value::kMaybeAbsent;
   const auto keep_one = [&](Value value, uint8_t flags) {
@@ -82,7 +82,19 @@ Value Heap::join(const Value& a, const Value& b, bool widen) {
   };
   if (!widen && a.is_choice() && std::ranges::equal(choices, a.alternatives(), is_unchanged))
     return keep_one(a, absent);
-  return make_choice(choices, taint, absent, widen);
+  return make_choice(choices, taint, absent, widen, draft);
+}
+
+Value Heap::Gathering::result() const {
+  Value all = all_.value_or(Value{});
+  if (all.is_choice() && all.choices == draft_.data()) all.choices = heap_.keep(draft_);
+  return all;
+}
+
+const Value* Heap::keep(std::span<const Value> choices) {
+  auto* kept = static_cast<Value*>(arena_.allocate(choices.size_bytes(), alignof(Value)));
+  std::ranges::uninitialized_copy(choices, std::span(kept, choices.size()));
+  return kept;
 }
 
 Value Heap::join_unknown(const Value& a, const Value& b, Taint taint) {
@@ -148,7 +160,8 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
   choices.push_back(widened);
 }
 
-Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen) {
+Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen,
+                        std::vector<Value>* draft) {
   if ((widen || choices.size() > precision.choices) && std::ranges::count_if(choices, &Value::is_text) > 1)
     widen_texts(choices, taint);
   if (choices.size() > precision.choices) {
@@ -166,10 +179,9 @@ Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags,
   Value joined = choices[0];
   if (choices.size() > 1) {
     reserve(choices.size() * sizeof(Value));
-    auto* kept = static_cast<Value*>(arena_.allocate(choices.size() * sizeof(Value), alignof(Value)));
-    std::ranges::uninitialized_copy(choices, std::span(kept, choices.size()));
+    if (draft != nullptr) *draft = choices;
     joined = {.kind = Value::Kind::kChoice, .size = static_cast<uint32_t>(choices.size())};
-    joined.choices = kept;
+    joined.choices = draft != nullptr ? draft->data() : keep(choices);
   }
   joined.flags |= flags;
   return tainted(joined, taint);

@@ -46,6 +46,19 @@ class SmallHeap : public testing::Test {
   const Symbol key = heap.symbols.intern("key");
 };
 
+TEST_F(SmallHeap, GatheredAlternativesOutliveTheirGathering) {
+  const auto gathered = [&](std::initializer_list<std::string_view> texts) {
+    Heap::Gathering all(heap);
+    for (const std::string_view text : texts) all.add(Heap::literal(text));
+    return all.result();
+  };
+  const Value first = gathered({"a", "b", "c", "a"});
+  const Value second = gathered({"x", "y", "z"});
+  EXPECT_THAT(texts_of(first), UnorderedElementsAre("a", "b", "c"));
+  EXPECT_THAT(texts_of(second), UnorderedElementsAre("x", "y", "z"));
+  EXPECT_TRUE(gathered({}).is_undefined());
+}
+
 TEST_F(SmallHeap, AJoinKeepsAFewTextsApartWithTheirLabels) {
   const Value joined = heap.join(Heap::literal("a"), Heap::literal("b", token));
   EXPECT_THAT(texts_of(joined), ElementsAre("a", "b"));
