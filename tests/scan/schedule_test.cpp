@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <latch>
+#include <mutex>
+#include <set>
 
 #include "analyzer/support/error.h"
 #include "tools/scan/scanner.h"
@@ -25,6 +28,24 @@ TEST(Schedule, KeepsTheOrderAndRunsABoundedWayAhead) {
       [](size_t index) { return uint64_t{index % 7} << 20; });
   EXPECT_EQ(consumed, kCount);
   EXPECT_LE(lead, 1024);
+}
+
+TEST(Schedule, StartsOnlyHalfOfTheThreadsOnTheHeaviest) {
+  std::latch all_started(4);
+  std::mutex mutex;
+  std::set<size_t> first;
+  const auto produce = [&](size_t index) {
+    {
+      const std::lock_guard lock(mutex);
+      if (first.size() == 4) return numbered_report(index);
+      first.insert(index);
+    }
+    all_started.arrive_and_wait();
+    return numbered_report(index);
+  };
+  scan_in_order(
+      10, 4, produce, [](const PackageReport&) {}, [](size_t index) { return uint64_t{index + 1} << 30; });
+  EXPECT_EQ(first, (std::set<size_t>{0, 1, 8, 9}));
 }
 
 TEST(Schedule, PassesOnFailuresFromEitherSide) {

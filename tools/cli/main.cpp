@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   using namespace pkgward;
 #ifdef PKGWARD_MIMALLOC
   // Keep freed memory for the next package, so that the kernel need not map and zero it again.
-  constexpr long kKeptMilliseconds = 10'000;
+  constexpr long kKeptMilliseconds = 500;
   mi_option_set(mi_option_decommit_delay, kKeptMilliseconds);
   mi_option_set(mi_option_segment_decommit_delay, kKeptMilliseconds);
 #endif

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <queue>
+#include <set>
 #include <thread>
 
 #include "tools/scan/scanner.h"
@@ -20,9 +20,9 @@ class Schedule {
  public:
   Schedule(size_t count, const std::function<uint64_t(size_t)>& weight) : count_(count), weight_(weight) { admit(); }
 
-  void work(const std::function<PackageReport(size_t)>& produce) {
+  void work(const std::function<PackageReport(size_t)>& produce, bool heaviest_first) {
     try {
-      while (const std::optional<size_t> index = take()) {
+      while (const std::optional<size_t> index = take(heaviest_first)) {
         PackageReport report = produce(*index);
         const std::lock_guard lock(mutex_);
         finished_.emplace(*index, std::move(report));
@@ -53,26 +53,23 @@ class Schedule {
   struct Waiting {
     uint64_t weight;
     size_t index;
-    bool operator<(const Waiting& other) const {
-      return weight != other.weight ? weight < other.weight : index > other.index;
-    }
+    auto operator<=>(const Waiting& other) const = default;
   };
 
   void admit() {
     for (; admitted_ < std::min(count_, consumed_ + kLookAhead); ++admitted_) {
       const uint64_t weight = weight_ ? weight_(admitted_) : 0;
-      waiting_.push({weight < kHeavyWeight ? 0 : weight, admitted_});
+      waiting_.insert({weight < kHeavyWeight ? 0 : weight, admitted_});
       work_ready_.notify_all();
     }
   }
 
-  std::optional<size_t> take() {
+  std::optional<size_t> take(bool heaviest_first) {
     std::unique_lock lock(mutex_);
     work_ready_.wait(lock, [&] { return failure_ || !waiting_.empty() || admitted_ == count_; });
     if (failure_ || waiting_.empty()) return std::nullopt;
-    const size_t index = waiting_.top().index;
-    waiting_.pop();
-    return index;
+    const auto heaviest = std::prev(waiting_.end());
+    return waiting_.extract(heaviest_first && heaviest->weight > 0 ? heaviest : waiting_.begin()).value().index;
   }
 
   const size_t count_;
@@ -80,7 +77,7 @@ class Schedule {
   std::mutex mutex_;
   std::condition_variable work_ready_;
   std::condition_variable report_ready_;
-  std::priority_queue<Waiting> waiting_;
+  std::set<Waiting> waiting_;
   std::map<size_t, PackageReport> finished_;
   size_t admitted_ = 0;
   size_t consumed_ = 0;
@@ -98,7 +95,9 @@ void scan_in_order(size_t count, unsigned threads, const std::function<PackageRe
   Schedule schedule(count, weight);
   std::vector<std::jthread> pool;
   try {
-    while (pool.size() < std::min<size_t>(threads, count)) pool.emplace_back([&] { schedule.work(produce); });
+    // Heavy items take the most memory, so only half of the threads start with them.
+    for (size_t i = 0; i < std::min<size_t>(threads, count); ++i)
+      pool.emplace_back([&, i] { schedule.work(produce, i % 2 == 0); });
     for (size_t i = 0; i < count; ++i) consume(schedule.next_report());
   } catch (...) {
     schedule.stop(std::current_exception());
