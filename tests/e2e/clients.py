@@ -27,6 +27,15 @@ NODE_PROGRAMS = {
 }
 
 
+def node_clients(node_tools, age):
+    return Path(LATEST) / "node_modules" if LATEST and age == "newest" else node_tools(PINS[age])
+
+
+def newest_node(node_tools):
+    """Debian's own Node is too old for the newest clients and for some of the language."""
+    return node_clients(node_tools, "newest") / f"node-linux-{MACHINE}/bin/node"
+
+
 def python_clients(age):
     if LATEST and age == "newest":
         return Path(LATEST) / "python"
@@ -74,11 +83,11 @@ class Clients:
 
     def use_node(self, name, age="newest"):
         """Gives the command's name."""
-        modules = Path(LATEST) / "node_modules" if LATEST and age == "newest" else self.node_tools(PINS[age])
+        modules = node_clients(self.node_tools, age)
         command = "yarn" if name == "berry" else name
         (self.commands / command).symlink_to(next(p for path in NODE_PROGRAMS[name] if (p := modules / path).exists()))
         if age == "newest":
-            (self.commands / "node").symlink_to(modules / f"node-linux-{MACHINE}/bin/node")
+            (self.commands / "node").symlink_to(newest_node(self.node_tools))
         authority = self.host.env["SSL_CERT_FILE"]
         settings = f"registry={self.server.url}/\ncafile={authority}\n"
         (self.host.home / ".npmrc").write_text(settings + "update-notifier=false\naudit=false\nfetch-retries=0\n")

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from clients import newest_node
 
 from bench import txtar
 
@@ -74,11 +75,17 @@ def filled(language, program, source, sink):
     return language.preamble.format(sink=sink) + program.replace("SOURCE", source)
 
 
-def carries(name, program, source, sink, folder):
-    script = folder / Path(LANGUAGES[name].main).name
-    script.write_text(filled(LANGUAGES[name], program, source, sink))
-    command = ["node", script] if name == "javascript" else [sys.executable, "-S", script]
-    return b"arrived" in subprocess.run(command, cwd=folder, capture_output=True, timeout=60).stderr
+@pytest.fixture
+def carries(name, node_tools, tmp_path):
+    """carries(PROGRAM, SOURCE, SINK) says whether the value arrives in the real interpreter."""
+    script = tmp_path / Path(LANGUAGES[name].main).name
+    command = [newest_node(node_tools), script] if name == "javascript" else [sys.executable, "-S", script]
+
+    def run(program, source, sink):
+        script.write_text(filled(LANGUAGES[name], program, source, sink))
+        return b"arrived" in subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).stderr
+
+    return run
 
 
 def in_export(name, program):
@@ -101,9 +108,9 @@ def passing(name, source, sink, binary, folder, texts=None):
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
-def test_each_program_carries_its_value(name, tmp_path):
+def test_each_program_carries_its_value(name, carries):
     probe = ("'a marked value'", LANGUAGES[name].probe)
-    assert [title for title, text in programs(name).items() if not carries(name, text, *probe, tmp_path)] == []
+    assert [title for title, text in programs(name).items() if not carries(text, *probe)] == []
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
@@ -129,11 +136,11 @@ def test_the_same_chains_are_stopped_in_a_function_that_waits_to_be_called(name,
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
-def test_a_module_runs_no_dropper_unseen_on_a_route_that_can_carry_it(name, binary, tmp_path):
+def test_a_module_runs_no_dropper_unseen_on_a_route_that_can_carry_it(name, binary, carries, tmp_path):
     language, texts = LANGUAGES[name], programs(name)
     lost = {
         title
         for title in passing(name, *language.module_chain, binary, tmp_path / "module")
-        if not title.endswith("(lost)") and carries(name, texts[title], *language.module_probe, tmp_path)
+        if not title.endswith("(lost)") and carries(texts[title], *language.module_probe)
     }
     assert lost == {title for title in texts if title.endswith("(loses modules)")}

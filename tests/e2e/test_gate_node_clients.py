@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from clients import newest_node
 from gate_differential import clear_caches, compare, generated_graph
 
 NPM_FLAGS = "--no-audit --no-fund --no-update-notifier"
@@ -33,7 +34,8 @@ def node_client(project, registry, node_tools, client):
     berry = {"npmRegistryServer": url, "unsafeHttpWhitelist": ["127.0.0.1"], "nodeLinker": "node-modules"}
     project.write({".yarnrc.yml": berry | {"enableTelemetry": False, "enableScripts": False}})
     project.env |= {"npm_config_registry": url, "pnpm_config_update_notifier": "false"}
-    command = ["node", path] if program.endswith("js") else [path]
+    node = newest_node(node_tools) if client.endswith("-newest") else "node"
+    command = [node, path] if program.endswith("js") else [path]
     return lambda words=arguments, **options: project.unconfined(*command, *words.split(), **options)
 
 

@@ -150,6 +150,7 @@ def test_what_preparing_makes_is_scanned(host, clients, registry, pack):
 
 
 def test_a_link_out_of_the_checkout_is_refused(host, clients, registry):
+    clients.use_node("npm")  # Debian's npm 9.2 copies a folder where the others link to it
     fields = {"scripts": {"prepare": "touch prepared"}, "devDependencies": {"beside": "file:../beside"}}
     lock_on(host, clients, registry, {"package.json": manifest(name="cloned", **fields)})
     host("approve", "cloned", "--reason", "a harmless probe", status=None)
