@@ -122,5 +122,20 @@ TEST(Claims, ThePartsOfOneOfSeveralAddressesAreParts) {
               UnorderedElementsAre("https://beta.example/b", "https://files.example/b"));
 }
 
+TEST(Claims, ASchemeOrAPortIsNotTheWholeAddress) {
+  const PackageReport report = scan_hook(R"(
+    const url = new URL("https://files.example/a");
+    fetch(url.protocol + "//" + url.host + "/b");
+    fetch("https://other.example:" + new URL(__filename).port);)");
+  EXPECT_THAT(claimed(report, "network.send", Phase::kInstall),
+              UnorderedElementsAre("https://files.example/b", "{?}//files.example/b", "https://other.example:{?}"));
+}
+
+TEST(Claims, ASchemeThatTheParserCorrectsHidesNoBranch) {
+  const PackageReport report = scan_hook(R"(
+    if (new URL("HTTPS://files.example/").protocol === "https:") fetch("https://other.example/");)");
+  EXPECT_THAT(claimed(report, "network.send", Phase::kInstall), UnorderedElementsAre("https://other.example/"));
+}
+
 }  // namespace
 }  // namespace pkgward

@@ -299,8 +299,7 @@ Outcome listen_on(World& world, const Call& call) {
 
 void store_parts(World& world, Instance& url) {
   const Value text = url.text;
-  const auto store = [&](std::initializer_list<std::string_view> names, const auto& part_of) {
-    Value any;
+  const auto store = [&](std::initializer_list<std::string_view> names, const auto& part_of, Value any = {}) {
     for (const Value& one : text.alternatives()) {
       const Value part =
           Heap::literal(holds_address(one) ? part_of(one.text(), split_url(one.text())) : hole::kUnknown, text.taint);
@@ -313,7 +312,13 @@ void store_parts(World& world, Instance& url) {
   store({"origin"}, [](std::string_view whole, const UrlParts& parts) {
     return whole.substr(0, whole.size() - parts.path.size());
   });
-  world.heap.store(&url, world.machine.symbol("port"), Value::unknown(text.taint));
+  // A parser corrects the spelling of a scheme, so it may also be another, and decides no branch.
+  const Value corrected = Heap::literal(hole::kUnknown, text.taint);
+  const auto scheme_with = [](size_t colons) {
+    return [=](std::string_view whole, const UrlParts&) { return whole.substr(0, whole.find("://") + colons); };
+  };
+  store({"scheme"}, scheme_with(0), corrected);
+  store({"protocol"}, scheme_with(1), corrected);
 }
 
 // A parsed URL reads as its text; its host is the part that clients are given.
@@ -345,6 +350,7 @@ Outcome parse_url(World& world, const Call& call) {
   world.heap.step(text.size / 32);
   if (std::ranges::any_of(text.alternatives(), holds_address)) store_parts(world, *url.instance());
   world.heap.store(url.object, world.machine.symbol("href"), text);
+  world.heap.store(url.object, world.machine.symbol("port"), Value::unknown(text.taint));
   return url;
 }
 
