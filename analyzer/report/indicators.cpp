@@ -100,6 +100,7 @@ std::string defanged(std::string_view text, const std::vector<std::string>& host
   std::vector<bool> breaks(text.size());
   for (std::string_view name : names) {
     if (name.starts_with("*.")) name.remove_prefix(2);
+    while (name.ends_with('.')) name.remove_suffix(1);  // as at the end of a sentence
     const size_t dot = name.rfind('.');
     if (dot == std::string_view::npos) continue;
     for (size_t at = lower.find(name); at != std::string::npos; at = lower.find(name, at + 1)) breaks[at + dot] = true;

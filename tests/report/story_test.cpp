@@ -93,6 +93,7 @@ TEST(Indicators, ComeFromWhatRunsByItselfAndFromFindings) {
 
 TEST(Indicators, AreDefangedForPeople) {
   EXPECT_EQ(defanged("curl HTTPS://Files.Example/a.sh > setup.js", {}), "curl hxxPS://Files[.]Example/a.sh > setup.js");
+  EXPECT_EQ(defanged("It contacts https://files.example.", {}), "It contacts hxxps://files[.]example.");
   EXPECT_EQ(defanged("looks up {?}.dns.example and 192.0.2.1", {"*.dns.example", "192.0.2.1"}),
             "looks up {?}.dns[.]example and 192.0.2[.]1");
 }
