@@ -21,7 +21,7 @@ constexpr uint64_t kCostOfExactCalls = 40;
 uint64_t text_hash(const Value& value) {
   constexpr size_t kHashedBytes = 512;
   // Texts never change, so a long one is told by its address.
-  return (value.size <= kHashedBytes ? TextHash()(value.text()) : mix_hash(0, std::bit_cast<uint64_t>(value.data))) +
+  return (value.size <= kHashedBytes ? keyed_hash(value.text()) : mix_hash(0, std::bit_cast<uint64_t>(value.data))) +
          value.size;
 }
 
@@ -151,7 +151,7 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
     signature.texts =
         mix_hash(mix_hash(mix_hash(given, variant_), captured_by(function)),
                  4 * refinement_ + (control_.is_read_closely() ? 2 : 0) + (call.self.is_object() ? 1 : 0));
-  signature.identity = mix_hash(std::bit_cast<uint64_t>(&function),
+  signature.identity = mix_hash(mix_hash(0, std::bit_cast<uint64_t>(&function)),
                                 call.self.is_object() ? std::bit_cast<uint64_t>(call.self.object) : 0);
   for_each_argument(call, [&](const Value& argument) {
     signature.is_vague = signature.is_vague || argument.is_unknown() || argument.is_choice();

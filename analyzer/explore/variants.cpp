@@ -99,7 +99,7 @@ class Finder {
 
   // A hash of the functions that an object was given, if they have a sink or a source and complete a chain. `own` gives
   // the reach of the code that uses them.
-  uint64_t parts_in(const Object& object, const std::function<Reach()>& own) {
+  uint64_t parts_in(const Object& object, FunctionRef<Reach()> own) {
     if (object.properties.size() > kMostFields) return 0;
     uint64_t hash = 0;
     Reach nearest;
@@ -243,11 +243,11 @@ uint64_t fixed_target(Machine& machine, const Value& value) {
   const Value& whole = value.instance() != nullptr ? value.instance()->text : value;
   if (!whole.is_text()) return 0;
   const std::string_view text = whole.text().substr(0, kTellingBytes);
-  const bool is_target =
-      holds_address(whole) || (text.starts_with(hole::kHome) && text.size() > hole::kSize) || text.starts_with("~/") ||
-      (text.find_first_of("./") != std::string_view::npos ? RE2::FullMatch({text.data(), text.size()}, host_or_command)
-                                                          : names_secret(machine, text));
-  return is_target ? TextHash()(text) : 0;
+  const bool is_target = holds_address(whole) || (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
+                         text.starts_with("~/") ||
+                         (contains_any(text, "./") ? RE2::FullMatch({text.data(), text.size()}, host_or_command)
+                                                   : names_secret(machine, text));
+  return is_target ? keyed_hash(text) : 0;
 }
 
 uint64_t chain_ends_in(Slice& slice, const Value& part) {

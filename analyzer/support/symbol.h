@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analyzer/support/hash.h"
+
 namespace pkgward {
 
 // Lets containers keyed by std::string be searched with a view.
@@ -20,9 +22,13 @@ template <typename Mapped>
 using TextMap = std::unordered_map<std::string, Mapped, TextHash, std::equal_to<>>;
 using TextSet = std::unordered_set<std::string, TextHash, std::equal_to<>>;
 
-// Quicker, but it borrows its keys, and an insertion moves the other entries.
+struct KeyedHash {
+  size_t operator()(std::string_view text) const { return keyed_hash(text); }
+};
+
+// Quicker, but it borrows its keys, an insertion moves the other entries, and their order differs between runs.
 template <typename Mapped>
-using FlatTextMap = tsl::robin_map<std::string_view, Mapped, TextHash, std::equal_to<>,
+using FlatTextMap = tsl::robin_map<std::string_view, Mapped, KeyedHash, std::equal_to<>,
                                    std::allocator<std::pair<std::string_view, Mapped>>, true>;
 
 // An interned name: equal names of one table are the same pointer.

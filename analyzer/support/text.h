@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,6 +17,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // Gives %41 as A, and leaves a faulty escape as it is.
 std::string percent_decoded(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+// Unlike find_first_of, it makes no call for each byte.
+inline bool contains_any(std::string_view text, std::string_view bytes) {
+  return std::ranges::any_of(bytes, [&](char byte) { return text.find(byte) != std::string_view::npos; });
+}
 // As one word for a POSIX shell.
 std::string single_quoted(std::string_view text);
 

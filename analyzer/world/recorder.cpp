@@ -69,7 +69,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
   const Trigger& trigger = control_.trigger();
   const bool is_effect = reaches_outside(kind);
   effects_ += is_effect ? 1 : 0;
-  const uint64_t place = mix_hash(mix_hash(TextHash()(kind), static_cast<uint64_t>(trigger.phase)),
+  const uint64_t place = mix_hash(mix_hash(keyed_hash(kind), static_cast<uint64_t>(trigger.phase)),
                                   uint64_t{site.source} << 32 | site.offset);
   uint64_t identity = mix_hash(place, static_cast<uint64_t>(trigger.certainty) * 2 + (trigger.by_command ? 1 : 0));
   if (is_effect) identity = mix_hash(identity, std::bit_cast<uint64_t>(root_));
@@ -95,7 +95,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
                           has_text ? texts_of(heap_, role.value, control_.family()) : std::vector<std::string>()});
     for (std::string& text : fact.roles.back().texts) {
       if (role.name == "destination" && !may_be_address(text)) text = hole::kUnknown;
-      identity = mix_hash(identity, TextHash()(text));
+      identity = mix_hash(identity, keyed_hash(text));
       bytes += text.size();
     }
   }
