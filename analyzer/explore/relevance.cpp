@@ -4,6 +4,7 @@
 #include "analyzer/explore/summaries.h"
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 namespace {
@@ -113,7 +114,7 @@ bool Summaries::matters(Function& function, const Call& call) {
       const std::string_view text = part.is_text() ? part.text().substr(0, kSearchedBytes) : "";
       const bool is_target = holds_address(part) || is_mail_address(text) ||
                              (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
-                             ((may_reach_sink || constructs) && text.find_first_of("/.") != std::string_view::npos);
+                             ((may_reach_sink || constructs) && contains_any(text, "/."));
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||
                 (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0);
     });

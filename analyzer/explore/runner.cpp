@@ -140,8 +140,7 @@ void Runner::note_unneeded_handler(const ir::Node& handler) {
   unneeded_handlers_.push_back({&handler, control_.module(), control_.scope(), control_.frame().self});
 }
 
-std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t> steps,
-                               const std::function<void()>& body) {
+std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t> steps, FunctionRef<void()> body) {
   // Further steps for a run that is past its budget, and so follows only the calls that name a sink.
   constexpr uint64_t kStepsInAHurry = 2'000'000;
   if (root.trigger.phase != gaps_phase_) report_gaps(std::exchange(gaps_phase_, root.trigger.phase));

@@ -5,6 +5,7 @@
 #include "analyzer/explore/agenda.h"
 #include "analyzer/explore/shared_state.h"
 #include "analyzer/explore/summaries.h"
+#include "analyzer/support/function_ref.h"
 
 namespace pkgward {
 
@@ -62,7 +63,7 @@ class Runner final : public Effort {
   Taint chain_data_of(const Frame& frame);
 
   // Runs `body` from a clean control state. Returns the limit that it met, or nothing. `steps` is as for Summaries.
-  std::string_view start(const Agenda::Root& root, std::optional<uint64_t> steps, const std::function<void()>& body);
+  std::string_view start(const Agenda::Root& root, std::optional<uint64_t> steps, FunctionRef<void()> body);
   void report(std::string_view limit, Phase phase, const Hop& entry, std::string_view detail = {});
   void run_skipped(const Skipped& branch);
   void run_skipped_branches(Phase phase);

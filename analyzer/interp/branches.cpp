@@ -48,7 +48,7 @@ Value Walker::eval_with(const ir::Node& node) {
   return {};
 }
 
-Value Walker::in_new_scope(const std::function<Value()>& body) {
+Value Walker::in_new_scope(FunctionRef<Value()> body) {
   Scope* scope = heap_.scope(control_.scope());
   const Restore inner(control_.frame().scope, scope);
   const Value value = body();

@@ -115,7 +115,7 @@ Taint Calls::offer_callbacks(const Call& arguments, const Value& argument) {
   return run_callbacks(arguments, argument);
 }
 
-std::vector<Value> Calls::functions_in(const Value& value, const std::function<bool(Object&)>& enters) {
+std::vector<Value> Calls::functions_in(const Value& value, FunctionRef<bool(Object&)> enters) {
   std::vector<Value> found;
   std::vector<Value> pending = {value};
   FlatSet<const Object*> seen;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analyzer/interp/control.h"
+#include "analyzer/support/function_ref.h"
 
 namespace pkgward {
 
@@ -43,7 +44,7 @@ class Calls {
   void escape(const Value& value, Site site);
   void run_deferred();
   // The functions that a value is, holds or has as methods, short of the scopes around them.
-  std::vector<Value> functions_in(const Value& value, const std::function<bool(Object&)>& enters = {});
+  std::vector<Value> functions_in(const Value& value, FunctionRef<bool(Object&)> enters = {});
 
  private:
   std::optional<Value> finish_steps(Function& steps, const Call& call);

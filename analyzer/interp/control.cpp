@@ -80,8 +80,7 @@ void Control::note_tested(const Value& value) {
   if (const Taint answers = heap_.taints.only(value.taint, label::kResponse); answers != 0) tested_.insert(answers);
 }
 
-Value Control::fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second,
-                    bool widen) {
+Value Control::fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()> second, bool widen) {
   struct Side {
     Value value;
     Exit exit;
@@ -92,7 +91,7 @@ Value Control::fork(Taint guard, const std::function<Value()>& first, const std:
   guard = heap_.taints.decided(guard);
   // A timer decides when a flag is set, and does not delay the code that tests the flag.
   const Taint stored = heap_.taints.without(guard, label::kDelay);
-  const auto run = [&](const std::function<Value()>& body) {
+  const auto run = [&](FunctionRef<Value()> body) {
     Side side;
     if (!body) return side;
     const Heap::Branch outer = heap_.begin_branch(stored);
@@ -126,7 +125,7 @@ Value Control::fork(Taint guard, const std::function<Value()>& first, const std:
   return heap_.tainted(other.exit.flow == Flow::kNormal ? heap_.join(stays.value, other.value) : stays.value, guard);
 }
 
-Value Control::only_under(Taint guard, const std::function<Value()>& body) {
+Value Control::only_under(Taint guard, FunctionRef<Value()> body) {
   const Restore guarded(frame_->branch, heap_.taints.merge(frame_->branch, guard));
   const Restore thrown(attempt_.thrown, attempt_.thrown);
   const Restore depth(attempt_.thrown_depth, attempt_.thrown_depth);
@@ -160,7 +159,7 @@ void Control::exit_process() {
   if (heap_.branch_id() != frame_->branch_id) exit_ = {.flow = Flow::kReturn, .ends_process = true};
 }
 
-void Control::isolate(const std::function<void()>& body, bool is_process) {
+void Control::isolate(FunctionRef<void()> body, bool is_process) {
   const Taint exited = exited_;
   const Taint thrown = attempt_.thrown;
   body();

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "analyzer/interp/call.h"
 #include "analyzer/interp/module.h"
+#include "analyzer/support/function_ref.h"
 #include "analyzer/support/restore.h"
 #include "analyzer/value/heap.h"
 
@@ -154,10 +154,9 @@ class Control {
   void set_aside() { note_jump(resume(), frame_->loop_left); }
 
   // Takes both sides and joins what they store and yield. A missing side does nothing.
-  Value fork(Taint guard, const std::function<Value()>& first, const std::function<Value()>& second = {},
-             bool widen = false);
+  Value fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()> second = {}, bool widen = false);
   // The guard holds within `body`, and not for what it stores or for its throwing.
-  Value only_under(Taint guard, const std::function<Value()>& body);
+  Value only_under(Taint guard, FunctionRef<Value()> body);
   // How often only one side of a fork has left.
   uint64_t partial_exits() const { return partial_exits_; }
   Taint guards();
@@ -165,7 +164,7 @@ class Control {
   // All that follows in this process waits on `guard`.
   void hold(Taint guard) { exited_ = heap_.taints.merge(exited_, heap_.taints.decided(guard)); }
   // How `body` ends guards nothing after it, as with a child process or a callback.
-  void isolate(const std::function<void()>& body, bool is_process = true);
+  void isolate(FunctionRef<void()> body, bool is_process = true);
 
   // What was read from outside within a `try`, and so may decide whether it throws.
   struct Attempt {

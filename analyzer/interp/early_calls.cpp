@@ -70,7 +70,7 @@ Taint EarlyCalls::data_of_entries(const Object& object) {
   return heap_.taints.data(all);
 }
 
-Value EarlyCalls::run(Deferred call, const std::function<Value()>& body) {
+Value EarlyCalls::run(Deferred call, FunctionRef<Value()> body) {
   if (is_repeating_) return body();
   const uint64_t effects = machine_.outside().effects();
   const uint64_t began_at = heap_.steps();
@@ -185,12 +185,12 @@ void EarlyCalls::settle(Settler& settler, const Value& value) {
   settler.settled = true;
 }
 
-Taint EarlyCalls::take_wait(Taint& promise) {
+Taint EarlyCalls::take_wait(Value& promise) {
   Taints& taints = heap_.taints;
-  const Taint condition = taints.has(promise, label::kConditional) ? taints.telling(promise) : 0;
-  promise = taints.without(promise, label::kConditional);
-  return taints.merge(condition,
-                      taints.merge(taints.only(promise, label::kDelay), taints.only(promise, label::kPrompt)));
+  const Taint condition = taints.has(promise.taint, label::kConditional) ? taints.telling(promise.taint) : 0;
+  const Taint rest = taints.without(promise.taint, label::kConditional);
+  promise.taint = rest;
+  return taints.merge(condition, taints.merge(taints.only(rest, label::kDelay), taints.only(rest, label::kPrompt)));
 }
 
 Value EarlyCalls::result_of(Settler& settler) {

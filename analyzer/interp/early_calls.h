@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analyzer/interp/control.h"
+#include "analyzer/support/function_ref.h"
 
 namespace pkgward {
 
@@ -13,7 +14,7 @@ class EarlyCalls {
   explicit EarlyCalls(Machine& machine);
 
   // `body` makes the call.
-  Value run(Deferred call, const std::function<Value()>& body);
+  Value run(Deferred call, FunctionRef<Value()> body);
   // The call at this place has been waited for, so nothing that follows comes before it.
   void note_finished(Site site);
   void run_stale();
@@ -26,8 +27,8 @@ class EarlyCalls {
   void settle(Settler& settler, const Value& value);
   Value result_of(Settler& settler);
   Value settled(const Value& promise);
-  // The guards of code that waits for a promise with these labels, which then become those of its result.
-  Taint take_wait(Taint& promise);
+  // The guards of code that waits for the promise, whose labels then become those of its result.
+  Taint take_wait(Value& promise);
 
   // A generator is the list of what it yields.
   Object* start_generator(Function& function);

@@ -35,7 +35,7 @@ bool Walker::is_in_dear_loop() const {
   return heap_.steps() - control_.frame().looping_since.value_or(heap_.steps()) > heap_.precision.list_steps;
 }
 
-void Walker::settle(Taint guard, const std::function<Value()>& round, bool was_counting) {
+void Walker::settle(Taint guard, FunctionRef<Value()> round, bool was_counting) {
   const Precision& precision = heap_.precision;
   for (uint64_t rounds = 1; rounds < precision.widened_rounds && !is_in_dear_loop(); ++rounds) {
     const uint64_t began_at = heap_.steps();
@@ -123,7 +123,7 @@ void Walker::eval_loop(const ir::Node& node) {
   if (node[0].operands.empty() && node[0].op != ir::Op::kName) control_.hold(heap_.taints.telling(left_by));
 }
 
-void Walker::for_each(const Value& list, const std::function<void(const Value&)>& visit) {
+void Walker::for_each(const Value& list, FunctionRef<void(const Value&)> visit) {
   Object& items = *list.object;
   const Taint shape = heap_.taints.merge(list.taint, items.taint);
   const size_t count = items.items.size();

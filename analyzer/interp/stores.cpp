@@ -121,8 +121,7 @@ void Members::override_defaults(const Value& source, Object& defaults, Site site
   if (source.is_constant() || source.is_list() || defaults.type > Object::Type::kDict) return;
   heap_.step(defaults.properties.size());
   for (const Property& field : std::vector(defaults.properties)) {
-    const bool is_address =
-        field.value.is_text() && field.value.text().substr(0, 256).find_first_of("./") != std::string_view::npos;
+    const bool is_address = field.value.is_text() && contains_any(field.value.text().substr(0, 256), "./");
     if (!field.value.is_undefined() && field.value.is_constant() && !is_address)
       heap_.store(&defaults, field.key, heap_.join(field.value, index(source, key_value(field.key), site)));
   }

@@ -227,7 +227,7 @@ Value Walker::with_line_label(const Value& text, const ir::Node& node) {
   constexpr size_t kLongestLine = 1024;
   if (!text.is_text() || text.size < kShortestLine || text.size > kLongestLine) return text;
   const std::string_view line = text.text();
-  if (line.find_first_of("|;&") == std::string_view::npos || !contains(line, " ") || !contains(line, "/")) return text;
+  if (!contains_any(line, "|;&") || !contains(line, " ") || !contains(line, "/")) return text;
   return heap_.tainted(text, machine_.outside().name_labels(Channel::kLine, line, site_of(node)));
 }
 
@@ -359,7 +359,7 @@ Value Walker::eval_enter(const ir::Node& node) {
 
 Value Walker::wait_for(const Value& promise) {
   Value value = machine_.early.settled(promise);
-  control_.hold(machine_.early.take_wait(value.taint));
+  control_.hold(machine_.early.take_wait(value));
   return value;
 }
 

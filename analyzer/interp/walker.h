@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analyzer/interp/control.h"
+#include "analyzer/support/function_ref.h"
 
 namespace pkgward {
 
@@ -15,9 +16,9 @@ class Walker {
   Value run_top_level(Module& module, Scope* scope, Hop hop, const Value& self = {});
   void assign(const ir::Node& target, const Value& value);
   // Visits each item of a list, and an open list's unknown ones until their labels settle.
-  void for_each(const Value& list, const std::function<void(const Value&)>& visit);
+  void for_each(const Value& list, FunctionRef<void(const Value&)> visit);
   Site site_of(const ir::Node& node) const { return {control_.module()->source, node.offset}; }
-  Value in_new_scope(const std::function<Value()>& body);
+  Value in_new_scope(FunctionRef<Value()> body);
   Value eval_block(const ir::Node& node, size_t from = 0);
   void fill_tested(const ir::Node& condition);
 
@@ -67,7 +68,7 @@ class Walker {
   void eval_for_each(const ir::Node& node);
   [[nodiscard]] Restore<std::optional<uint64_t>> enter_loop();
   bool is_in_dear_loop() const;
-  void settle(Taint guard, const std::function<Value()>& round, bool was_counting = false);
+  void settle(Taint guard, FunctionRef<Value()> round, bool was_counting = false);
 
   Machine& machine_;
   Heap& heap_;

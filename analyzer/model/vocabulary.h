@@ -1,13 +1,13 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "analyzer/model/pattern.h"
 #include "analyzer/support/embedded_file.h"
+#include "analyzer/support/symbol.h"
 #include "analyzer/support/terms.h"
 
 namespace pkgward {
@@ -79,9 +79,9 @@ class Vocabulary {
  private:
   struct Sources;
 
-  std::map<std::string, Label, std::less<>> labels_;
-  std::map<std::string, FactKind, std::less<>> facts_;
-  std::map<std::string, Pattern, std::less<>> patterns_;
+  TextMap<Label> labels_;
+  TextMap<FactKind> facts_;
+  TextMap<Pattern> patterns_;
   std::array<std::unique_ptr<Sources>, kTermNames<Channel>.size()> sources_;
 };
 

@@ -14,7 +14,6 @@ constexpr uint16_t kScheme = 1 << 9;
 constexpr uint16_t kConstructor = 1 << 10;
 constexpr size_t kLongestSpecifier = 512;
 constexpr size_t kLongestImport = 8192;
-constexpr std::string_view kQuotes = "\"'`";
 
 // `\x65` or `\u0065` for a letter, which no honest writer needs.
 bool escapes_letter(std::string_view word) {
@@ -66,7 +65,7 @@ class Indexer::Pass {
  private:
   char before(size_t at) const { return at > 0 ? text_[at - 1] : '\n'; }
   char at(size_t offset) const { return offset < text_.size() ? text_[offset] : '\n'; }
-  static bool is_quote(char c) { return kQuotes.find(c) != std::string_view::npos; }
+  static bool is_quote(char c) { return c == '"' || c == '\'' || c == '`'; }
 
   std::string_view word_ending_at(size_t end) const {
     size_t begin = end;
@@ -195,8 +194,7 @@ class Indexer::Pass {
     if (name.starts_with("node:")) name.remove_prefix(5);
     const ApiModels& models = indexer_.models_;
     const bool is_whole = !is_call || trim(rest.substr(std::min(close + 1, rest.size()))).starts_with(')');
-    if (!is_whole || name.find_first_of("$\\:") != std::string_view::npos ||
-        (models.leads_to_effect(name) && !models.is_broad(name))) {
+    if (!is_whole || contains_any(name, "$\\:") || (models.leads_to_effect(name) && !models.is_broad(name))) {
       note_sink(begin);
     }
   }

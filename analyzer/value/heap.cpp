@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <unordered_set>
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
@@ -37,6 +36,7 @@ Value Heap::literal(std::string_view text, Taint taint) {
 }
 
 Value Heap::literal_bytes(std::string_view bytes, Taint taint) {
+  if (bytes.size() >> Value::kSizeBits != 0) throw BudgetExceeded{"memory"};
   Value value{.kind = Value::Kind::kBytes, .size = static_cast<uint32_t>(bytes.size()), .taint = taint};
   value.data = bytes.data();
   return value;
@@ -304,7 +304,7 @@ void Heap::push(Object* list, const Value& value) {
   reserve(sizeof(Value));
   note_store(list, kWholeObject, value);
   if (!is_certain(list) && taints.data(value.taint) != 0 &&
-      std::ranges::count(list->items, value.taint, &Value::taint) == 0)
+      std::ranges::none_of(list->items, [&](const Value& item) { return item.taint == value.taint; }))
     ++growth_;
   if (!is_certain(list) || !list->unlisted.is_undefined())
     list->sure_items = std::min<size_t>(list->sure_items, list->items.size());
@@ -322,6 +322,7 @@ Heap::Branch Heap::begin_branch(Taint guard) {
 
 std::vector<Heap::Change> Heap::end_branch(const Branch& outer) {
   std::vector<Change> changes;
+  changes.reserve(trail_.size() - branch_.trail_size);
   const uint32_t seen = ++clock_;
   for (size_t i = branch_.trail_size; i < trail_.size(); ++i) {
     Property& property = trail_[i].object->properties[trail_[i].slot];
@@ -349,7 +350,7 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
     if (is_flag && (joined.is_unknown() || taints.telling(guard) != 0)) note_store(change.object, change.slot, joined);
   };
   const auto current = [](const Change& change) { return change.object->properties[change.slot].value; };
-  FlatMap<uint64_t, const Change*> unmatched;
+  FlatMap<uint64_t, const Change*> unmatched(second.empty() ? 0 : 2 * first.size());
   if (!second.empty()) {
     for (const Change& change : first) unmatched[place_of(change)] = &change;
   }
@@ -422,7 +423,7 @@ Heap::Watch::Watch(Heap& heap)
 
 std::span<const Heap::Change> Heap::Watch::distinct_reads() const {
   std::vector<Change>& all = heap_.watched_.reads;
-  std::unordered_set<uint64_t> seen;
+  FlatSet<uint64_t> seen(2 * reads().size());
   all.erase(std::remove_if(all.begin() + static_cast<ptrdiff_t>(first_read_), all.end(),
                            [&](const Change& read) { return !seen.insert(place_of(read)).second; }),
             all.end());

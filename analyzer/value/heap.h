@@ -16,10 +16,6 @@
 
 namespace pkgward {
 
-struct BudgetExceeded {
-  std::string_view limit;
-};
-
 // Owns the text and objects of one package's evaluation, counts its cost, and joins the two sides of a branch.
 class Heap {
  public:

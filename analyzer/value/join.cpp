@@ -3,6 +3,7 @@
 #include "analyzer/model/hole.h"
 #include "analyzer/model/host.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 #include "analyzer/value/heap.h"
 
 namespace pkgward {
@@ -116,9 +117,8 @@ bool may_be_code(const Value& value) {
   constexpr size_t kLongestName = 128;
   if (!value.is_string()) return false;
   const std::string_view text = value.text();
-  return text.size() > kLongestName || text.find_first_of(" \t(;|$%\\") != std::string_view::npos ||
-         (text.size() >= kShortestEncoded && text.find_first_of(".-_@") == std::string_view::npos &&
-          text.find_first_of("0123456789") != std::string_view::npos);
+  return text.size() > kLongestName || contains_any(text, " \t(;|$%\\") ||
+         (text.size() >= kShortestEncoded && !contains_any(text, ".-_@") && contains_any(text, "0123456789"));
 }
 
 void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {

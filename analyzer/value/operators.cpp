@@ -267,7 +267,7 @@ std::optional<bool> are_equal(const Value& left, const Value& right, Family fami
     return value.is_text() && value.text().starts_with(hole::kPackage);
   };
   const auto is_word = [](const Value& value) {
-    return value.is_known_string() && value.text().find_first_of("/\\.") == std::string_view::npos;
+    return value.is_known_string() && !contains_any(value.text(), "/\\.");
   };
   if ((is_own_path(left) && is_word(right)) || (is_own_path(right) && is_word(left))) return false;
   if (left.has(Value::kPartial) || right.has(Value::kPartial)) return std::nullopt;

@@ -2,23 +2,31 @@
 
 #include <array>
 #include <deque>
+#include <memory_resource>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "analyzer/model/fact.h"
 #include "analyzer/support/flat_map.h"
 #include "analyzer/support/precision.h"
+#include "analyzer/support/symbol.h"
 
 namespace pkgward {
 
 // An interned set of marks; 0 is the empty set.
 using Taint = uint32_t;
+constexpr int kTaintBits = 25;
+
+struct BudgetExceeded {
+  std::string_view limit;
+};
 
 // The join is set union, in which a proven mark absorbs its possible twin. Past `marks_of_label`, further marks of a
 // label become one with no more than the start of a name, so a set may lose evidence but never a label.
 class Taints {
  public:
-  explicit Taints(const Precision& precision) : precision_(precision) { intern({}); }
+  explicit Taints(const Precision& precision) : precision_(precision) { intern(draft_); }
 
   Taint mark(const Label* label, Site site, std::string_view detail = {}, uint64_t time = 0);
   Taint merge(Taint a, Taint b) { return a == b || b == 0 ? a : a == 0 ? b : merge_distinct(a, b); }
@@ -85,11 +93,20 @@ class Taints {
   // What the loops over a set ask of each mark, kept close together.
   struct Key {
     const Label* label = nullptr;
-    uint64_t twin_hash = 0;
-    Taint alone = 0;  // the set of this mark only, once it has been made
+    uint64_t time = 0;
+    uint32_t label_number = 0;
+    uint32_t twin = 0;      // the first mark that is the same data, or the same test
+    uint32_t compared = 0;  // equal for equal constants, and zero for none
+    Certainty certainty = Certainty::kProven;
+    bool decided = false;
+    bool stands_for_many = false;
+    // Once they have been made: the set of this mark only, and the marks that differ from it in that one respect.
+    Taint alone = 0;
+    uint32_t as_decided = kUnset;
+    uint32_t as_possible = kUnset;
   };
   struct Set {
-    Ids ids;
+    std::span<const uint32_t> ids;
     uint64_t kinds = 0;
     std::array<Taint, kDerivedCount> derived{};
   };
@@ -127,9 +144,14 @@ class Taints {
   }
   Taint derive_first(Taint taint, Derived which);
   bool has_below(Taint taint, std::string_view prefix) const;
-  Taint intern(Ids ids);
+  Ids& draft_of(std::span<const uint32_t> ids);
+  Taint intern(Ids& ids);
+  Taint alone(uint32_t id);
+  Mark mark_at(uint32_t id) const;
   uint32_t intern_mark(Mark mark);
-  bool are_twins(uint32_t a, uint32_t b) const;
+  uint32_t first_twin(const Mark& mark, uint64_t hash);
+  uint32_t renewed(uint32_t derived, uint32_t source);
+  uint32_t changed(uint32_t id, uint32_t Key::*respect);
   void add(Ids& ids, uint32_t id);
   uint32_t with_compared(uint32_t id, std::string_view constants);
   Taint merge_distinct(Taint a, Taint b);
@@ -140,13 +162,20 @@ class Taints {
   std::vector<Key> keys_;  // of `marks_`
   std::vector<Set> sets_;
   std::vector<uint64_t> families_;  // of `sets_`, as a filter: one bit for the start of each label
-  // Both by the hash of the contents, or by the next free number after it.
+  std::pmr::monotonic_buffer_resource set_contents_;
+  Ids draft_;                    // of the set that is being made
+  std::vector<Taint> last_set_;  // that had each label, by its number
+  FlatMap<const Label*, uint32_t> label_numbers_;
+  FlatTextMap<uint32_t> compared_numbers_ = {{"", 0}};
+  // All three by the hash of the contents, or by the next free number after it.
   FlatMap<uint64_t, uint32_t> mark_ids_;
+  FlatMap<uint64_t, uint32_t> twin_ids_;
   FlatMap<uint64_t, Taint> set_ids_;
   std::vector<uint32_t> walks_;  // the last one that met each set
   Memo filtered_;
   Memo merged_;
   Memo subtracted_;
+  Memo joined_constants_;
 };
 
 }  // namespace pkgward

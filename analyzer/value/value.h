@@ -14,7 +14,8 @@ struct Object;
 
 // What an expression may be. Values are small and immutable; text and objects live in the Heap.
 struct Value {
-  enum class Kind : uint8_t {
+  // GCC 12 cannot give a default to a bit-field of a scoped enumeration.
+  enum Kind : uint8_t {
     kUndefined,
     kNull,
     kBool,
@@ -36,10 +37,13 @@ struct Value {
     kUniversal = 1 << 6,    // a function of the language itself, which every runtime has
   };
 
-  Kind kind = Kind::kUndefined;
-  uint8_t flags = 0;
-  uint32_t size = 0;  // of text, bytes or choices; for an API, its id
-  Taint taint = 0;
+  static constexpr int kSizeBits = 28;
+
+  // Packed so that a value is returned in two registers.
+  Kind kind : 4 = Kind::kUndefined;
+  uint32_t size : kSizeBits = 0;  // of text, bytes or choices; for an API, its id
+  uint8_t flags : 7 = 0;
+  Taint taint : kTaintBits = 0;
   union {
     double number = 0;
     const char* data;
@@ -93,5 +97,7 @@ struct Value {
   // The value itself, unless it is a choice. It must outlive the span.
   std::span<const Value> alternatives() const { return is_choice() ? std::span(choices, size) : std::span(this, 1); }
 };
+
+static_assert(sizeof(Value) == 16);
 
 }  // namespace pkgward

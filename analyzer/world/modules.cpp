@@ -349,7 +349,8 @@ void Modules::import_all(const Value& module, Site site) {
   Scope* scope = world_.control.scope()->outermost();
   if (world_.control.family() == Family::kJavaScript) return export_all(module, scope, site);
   const auto add_outside = [&](const Value& api) {
-    if (api.is_api() && std::ranges::count(scope->star_imports, api.size, &Value::size) == 0)
+    if (api.is_api() &&
+        std::ranges::none_of(scope->star_imports, [&](const Value& known) { return known.size == api.size; }))
       scope->star_imports.push_back(api);
   };
   for (const Value& choice : module.alternatives()) {

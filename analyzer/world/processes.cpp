@@ -74,7 +74,7 @@ void Processes::print(const Value& text) {
     world_.process.output = append_text(heap_, world_.process.output, world_.machine.text_of(text));
 }
 
-Value Processes::in_child(std::span<const Value> arguments, const Launch& launch, const std::function<void()>& body) {
+Value Processes::in_child(std::span<const Value> arguments, const Launch& launch, FunctionRef<void()> body) {
   if (process_depth_ >= heap_.precision.process_depth) {
     world_.emit("code.unread", launch.site, {{"reason", Heap::literal("call-depth")}});
     return Value::unknown();

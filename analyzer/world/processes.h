@@ -2,6 +2,7 @@
 
 #include "analyzer/ecosystem/manifest.h"
 #include "analyzer/interp/control.h"
+#include "analyzer/support/function_ref.h"
 
 namespace pkgward {
 
@@ -51,7 +52,7 @@ class Processes {
   // An unknown command may be any line that it was derived from.
   void run_lost_lines(const Value& command, const Launch& launch);
   Value run_program(const Value& program, const std::vector<Value>& words, const Launch& launch);
-  Value in_child(std::span<const Value> arguments, const Launch& launch, const std::function<void()>& body);
+  Value in_child(std::span<const Value> arguments, const Launch& launch, FunctionRef<void()> body);
   void run_main(Module& module, Site site);
 
   World& world_;

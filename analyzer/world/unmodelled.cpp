@@ -55,9 +55,12 @@ Taint secrets_at(World& world, const Call& call) {
 }
 
 // And whatever is given the path of a file that a login runs or trusts may write it.
-void write_login_files(World& world, const Call& call) {
+void write_login_files(World& world, std::string_view api, const Call& call) {
   for (const auto& [given, key] : given_values(call)) {
-    for (const Value& path : given.alternatives()) world.files.guess_written(path, call.site);
+    for (const Value& path : given.alternatives()) {
+      if (path.is_text() && contains(path.text(), "/") && !world.machine.fits("reading-function", api))
+        world.files.guess_written(path, call.site);
+    }
   }
 }
 
@@ -155,17 +158,16 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
     response =
         send_request(world, remote, Value::unknown(world.calls.argument_taint(call)), call.site, label::kResponse);
 
-  const NameSource* client =
-      world.apis.is_unmodelled_library(callee.size) ? &world.environment.name_source(Channel::kClient, path) : nullptr;
+  const NameSource& name = world.environment.name_source(Channel::kClient, path);
+  const NameSource* client = world.apis.is_unmodelled_library(callee.size) ? &name : nullptr;
   const Taint given = client != nullptr ? world.calls.argument_taint(call) : 0;
   // A name that suggests text handling is the author's choice, so it does not explain the gravest data.
   const bool is_grave = taints.has(given, "credential.private") || is_given_environment(world, call);
   const bool handles_text = client != nullptr && client->last && client->labels.empty() && !is_grave;
-  if (const NameSource& name = world.environment.name_source(Channel::kClient, path);
-      !name.last || !name.labels.empty()) {
+  if (!name.last || !name.labels.empty()) {
     // What a container or a queue of the standard library gives back may be any API that was put in.
     if (client == nullptr && contains(path, "()")) guess_at_lost_api(world, call);
-    if (!world.machine.fits("reading-function", path)) write_login_files(world, call);
+    write_login_files(world, path, call);
   }
   if (client != nullptr && !handles_text) {
     Value text;

@@ -58,7 +58,7 @@ std::string_view line_within(World& world, std::string_view text) {
 }
 
 bool is_saved_download(World& world, const Value& word) {
-  const bool may_be_path = word.is_text() && word.text().find_first_of("./") != std::string_view::npos && !is_url(word);
+  const bool may_be_path = word.is_text() && contains_any(word.text(), "./") && !is_url(word);
   if (!may_be_path) return false;
   const Value path = world.files.absolute(word);
   const Value* content = world.files.has_written(path.text()) ? world.files.written(path.text()) : nullptr;
@@ -116,7 +116,7 @@ bool may_run_input(World& world, const Value& program, std::span<const Value> ar
       world.heap.taints.has(program.taint, label::kCaller) && world.heap.taints.data(program.taint) == 0;
   const auto starts_shell = [&](const Value& word) { return world.machine.fits("runs-its-input", known_text(word)); };
   return std::ranges::any_of(arguments, starts_shell) ||
-         (!is_callers && (hole::is_in(name) || name.find_first_of("?*[") != std::string_view::npos) &&
+         (!is_callers && (hole::is_in(name) || contains_any(name, "?*[")) &&
           (arguments.empty() || known_text(arguments[0]) == "-" || known_text(arguments[0]) == "-s"));
 }
 

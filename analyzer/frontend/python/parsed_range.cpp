@@ -55,7 +55,10 @@ SyntaxTree ParsedRange::parse_copy(std::string_view text, uint32_t begin, std::s
 }
 
 uint32_t ParsedRange::original(uint32_t offset) const {
-  const Splice& splice = *std::prev(std::ranges::upper_bound(splices_, offset, {}, &Splice::begin));
+  const bool is_in_recent =
+      splices_[recent_].begin <= offset && (recent_ + 1 == splices_.size() || offset < splices_[recent_ + 1].begin);
+  if (!is_in_recent) recent_ = std::ranges::upper_bound(splices_, offset, {}, &Splice::begin) - splices_.begin() - 1;
+  const Splice& splice = splices_[recent_];
   return offset < splice.end ? splice.cut.begin : splice.cut.end + (offset - splice.end);
 }
 

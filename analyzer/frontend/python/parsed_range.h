@@ -32,6 +32,7 @@ class ParsedRange {
   SyntaxTree parse_copy(std::string_view text, uint32_t begin, std::string_view header, const std::vector<Cut>& cuts);
 
   std::vector<Splice> splices_;
+  mutable size_t recent_ = 0;  // the splice before the offset that was asked for last
   SyntaxTree tree_;
 };
 

@@ -84,7 +84,7 @@ Outcome await_argument(World& world, const Call& call) {
 Outcome chain_promise(World& world, const Call& call) {
   const bool is_then = call.model->with.empty();
   Value result = call.self;
-  const Taint guard = world.machine.early.take_wait(result.taint);
+  const Taint guard = world.machine.early.take_wait(result);
   if (is_then && !call[0].is_nullish()) {
     result = world.calls.call_back(call[0], {.site = call.site, .args = {result}}, guard);
     result = world.machine.language().await(result, call.site).value_or(result);
@@ -121,8 +121,9 @@ Outcome add_listener(World& world, const Call& call) {
   const bool has_options = last.is_constant() || (last.is_object() && !last.is_callable());
   const Value& listener = has_options ? call.args[1] : last;
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
-  Taint taint = is_failure ? 0 : heap.deep_taint(call.self);
-  const Taint guard = world.machine.early.take_wait(taint);
+  Value awaited = Value::unknown(is_failure ? 0 : heap.deep_taint(call.self));
+  const Taint guard = world.machine.early.take_wait(awaited);
+  Taint taint = awaited.taint;
   if (call.model->with == "page" && world.machine.fits("typing-event", event))
     taint = heap.taints.merge(taint, world.control.mark("page.field", call.site, "the page"));
   const bool gives_stream = (event == "response" || event == "connection") && call.self.is_api();

@@ -48,7 +48,7 @@ Value quoted_word(World& world, const Value& word) {
   const Value texts = world.machine.text_of(word);
   Value any;
   for (const Value& text : texts.alternatives()) {
-    const bool is_plain = text.text().find_first_of(" \t\n\"'`$|&;<>(){}*?\\#~") == std::string_view::npos;
+    const bool is_plain = !contains_any(text.text(), " \t\n\"'`$|&;<>(){}*?\\#~");
     const Value quoted =
         is_plain ? text : world.heap.text("'" + replace_all(text.text(), "'", "'\\''") + "'", text.taint);
     world.heap.gather(any, quoted);

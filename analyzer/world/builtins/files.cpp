@@ -156,7 +156,7 @@ Outcome open_handle(World& world, const Call& call) {
   const Value path = world.files.absolute(given);
   const Value given_mode = role_of(world, call, "mode");
   const std::string_view mode = given_mode.is_text() ? given_mode.text() : std::string_view(call.model->with);
-  const bool writes = mode.find_first_of("wax") != std::string_view::npos && !mode.starts_with("r:");
+  const bool writes = contains_any(mode, "wax") && !mode.starts_with("r:");
   const Value content = writes ? Value() : world.files.read(path, call.site);
   const Value handle = result_of(world, call, content.taint);
   handle.instance()->text = path;

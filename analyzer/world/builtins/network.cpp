@@ -109,9 +109,7 @@ Value without_replacing_variables(Heap& heap, Value address) {
 
 // Where nothing tells what the address is or where it comes from, the request is most likely on a path that never runs.
 bool is_blind(World& world, const Value& address) {
-  const auto names_host = [](const Value& one) {
-    return one.is_text() && one.text().find_first_of(".:") != std::string_view::npos;
-  };
+  const auto names_host = [](const Value& one) { return one.is_text() && contains_any(one.text(), ".:"); };
   const auto tells_source = [](const Mark& mark) {
     return mark.certainty == Certainty::kProven && mark.detail != hole::kUnknown;
   };
@@ -358,9 +356,7 @@ Outcome parse_url(World& world, const Call& call) {
 Outcome read_query(World& world, const Call& call) {
   const Taint all = world.heap.deep_taint(call.self);
   const Instance* url = call.self.instance();
-  const auto has_no_query = [](const Value& one) {
-    return holds_address(one) && one.text().find_first_of("?#") == std::string_view::npos;
-  };
+  const auto has_no_query = [](const Value& one) { return holds_address(one) && !contains_any(one.text(), "?#"); };
   const bool is_empty =
       url != nullptr && std::ranges::all_of(url->text.alternatives(), has_no_query) && world.heap.taints.data(all) == 0;
   return is_empty ? Heap::literal("", all) : Value::unknown(all);

@@ -158,8 +158,8 @@ Value with_references(World& world, const Value& replacement, std::span<const Va
 }
 
 Outcome regex_replace(World& world, const Value& regex, const Value& subject, const Value& replacement, Site site) {
-  const bool refers = world.control.family() != Family::kJavaScript && replacement.is_text() &&
-                      replacement.text().find_first_of("$\\") != std::string_view::npos;
+  const bool refers =
+      world.control.family() != Family::kJavaScript && replacement.is_text() && contains_any(replacement.text(), "$\\");
   const RE2* compiled = subject.is_text() && !refers && !(is_regex(regex) && !regex.as<Regex>()->runnable)
                             ? compiled_regex(world, regex)
                             : nullptr;

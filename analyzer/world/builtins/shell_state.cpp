@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 #include "analyzer/world/builtins/command_words.h"
 
 namespace pkgward {
@@ -55,8 +56,8 @@ std::optional<std::string> trimmed_by(Heap& heap, std::string_view text, std::st
     return std::string(text.substr(text.rfind('/') + 1));
   // Other letters may be several bytes long.
   const auto is_wide = [](char c) { return (c & 0x80) != 0; };
-  if (glob.size() > kLongestGlob || glob.find_first_of("[(\\") != std::string_view::npos ||
-      std::ranges::any_of(text, is_wide) || std::ranges::any_of(glob, is_wide))
+  if (glob.size() > kLongestGlob || contains_any(glob, "[(\\") || std::ranges::any_of(text, is_wide) ||
+      std::ranges::any_of(glob, is_wide))
     return std::nullopt;
   heap.step(kStepsToCompile + text.size());
   const std::string pattern =
