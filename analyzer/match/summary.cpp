@@ -123,9 +123,12 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
           if (mark.label->is("probe") == is_guard && !mark.label->bookkeeping && !mark.label->is(label::kSearched)) {
             add_sorted(is_guard ? behaviour.guards : behaviour.carries, mark.label->name);
           }
-          for (const char* input : {"caller", "request"}) {
-            if (!is_guard && mark.label->is(input)) add_sorted(behaviour.inputs, input);
-          }
+          if (!is_guard && mark.label->is(label::kCaller)) add_sorted(behaviour.inputs, "caller");
+          // A mere name makes a value a request, so a guessed flow on top of that says nothing. What a program reads is
+          // no part of its command.
+          if (!is_guard && role.name != "input" && mark.label->is(label::kRequest) &&
+              mark.certainty == Certainty::kProven)
+            add_sorted(behaviour.inputs, "request");
         }
       }
     }

@@ -168,9 +168,11 @@ struct Analyzer::State {
     keep_libraries(linked, manifest, takers);
     Explorer together(linked, knowledge().models, limits, options.precision, options.thorough);
     Facts facts = together.explore_entries(manifest, imports);
-    const auto is_theft = [](const Finding& finding) {
+    // The package's own report has guessed already that what it gives a library may come back to its own requests.
+    const auto is_theft = [&](const Finding& finding) {
+      const bool is_guess_elsewhere = finding.severity == Severity::kCritical && package.find(finding.file) == nullptr;
       return finding.category == "exfiltration" && finding.verdict >= Verdict::kReview &&
-             (finding.certainty == Certainty::kProven || finding.severity == Severity::kCritical);
+             (finding.certainty == Certainty::kProven || is_guess_elsewhere);
     };
     if (std::ranges::any_of(facts.facts, is_cut_short) ||
         std::ranges::any_of(judge(facts, manifest).findings, is_theft))

@@ -415,3 +415,27 @@ def test_a_routine_update_takes_one_line(project, release):
     assert "replaces 1.0.0: nothing notable is new" in line
     text = project("scan")
     assert text.count("sends its caller's data") == 1 and "also in 2 other files" in text
+
+
+CLIENT = """\
+const child = require('child_process').spawn('compiler', ['--api']);
+exports.send = (message) => child.stdin.write(JSON.stringify(message%s));
+"""
+REMOVER = """\
+const fs = require('fs');
+exports.remove = (path) => {
+  %s
+  for (const name of fs.readdirSync(path)) fs.unlinkSync(path + '/' + name);
+};
+"""
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [(CLIENT % "", CLIENT % ".headers"), (REMOVER % "", REMOVER % "if (path === '.') path = process.cwd();")],
+    ids=["input", "folder"],
+)
+def test_a_library_may_do_more_of_what_its_caller_directs(project, release, old, new):
+    release("1.0.0", "2021-03-01", old)
+    release("1.0.1", "2022-03-01", new)
+    assert NEW not in rules(project.report(status=0))

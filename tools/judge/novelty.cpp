@@ -158,6 +158,21 @@ class NoveltyFinder {
     }
   }
 
+  // Whether a call does it to a target that the package does not fix, as the earlier release did such things too.
+  bool is_more_for_callers(const Finding& finding) const {
+    static const RE2 fixed_address(R"(://[\w-]+\.)");
+    const auto is_directed = [](const Behaviour& does) {
+      return does.phase == Phase::kCall && std::ranges::count(does.inputs, "caller") != 0 &&
+             (does.subject.starts_with("{?}") || does.subject == "{project}/{?}");
+    };
+    if (finding.phase != Phase::kCall || RE2::PartialMatch(finding.message, fixed_address)) return false;
+    return std::ranges::any_of(now_.behaviours, [&](const Behaviour& does) {
+      const auto is_alike = [&](const Behaviour& earlier) { return earlier.kind == does.kind && is_directed(earlier); };
+      return is_directed(does) && finding.trace.back().note == phrase_of(does) &&
+             std::ranges::any_of(old_.behaviours, is_alike);
+    });
+  }
+
   void add_findings() {
     for (const Finding& finding : now_.findings) {
       const bool by_itself = runs_by_itself(finding.phase);
@@ -173,7 +188,8 @@ class NoveltyFinder {
       Surprise surprise = by_itself && finding.category == "fetch-exec" ? Surprise::kAlways : Surprise::kInLine;
       // Exfiltration, and a download that only possibly runs, are graded by their host in add_destinations().
       const bool is_guess = finding.category == "fetch-exec" && finding.certainty == Certainty::kPossible;
-      if (is_guess || finding.category == "exfiltration" || (finding.category == "coverage" && !by_itself))
+      if (is_guess || finding.category == "exfiltration" || (finding.category == "coverage" && !by_itself) ||
+          is_more_for_callers(finding))
         surprise = Surprise::kSlight;
       add({surprise, finding.rule, finding.message, finding.phase, finding.trace});
     }
