@@ -138,6 +138,18 @@ bool has_alternative(const Behaviour& does, const PackageReport& report) {
   });
 }
 
+// Its content or its path does.
+bool uses_download(const Behaviour& does) {
+  return (does.kind == "file.write" || does.kind == "module.load") &&
+         std::ranges::count(does.carries, "network.response") != 0;
+}
+
+// What comes from a download says most, and then an address with a host, and then a subject with few unknown pieces.
+std::tuple<bool, bool, size_t> vagueness_of(const Behaviour& does) {
+  return {!uses_download(does), does.kind.starts_with("network.") && host_contacted(does).empty(),
+          does.subject == "{?}" ? SIZE_MAX : std::ranges::count(does.subject, '?')};
+}
+
 // The ordinary things that first happen in a phase, the most telling first. On import, much code is only guessed to
 // run, and is told apart.
 std::vector<std::string> doings(const PackageReport& report, Phase phase, bool of_guesses = false) {
@@ -149,16 +161,35 @@ std::vector<std::string> doings(const PackageReport& report, Phase phase, bool o
     if (belongs(finding) && finding.category == "evasion" && finding.severity == Severity::kLow)
       add_once(phrases, shortened(finding.message, kPhraseBytes));
   }
-  for (const std::string_view kind :
-       {"network.", "file.write", "process.", "code.", "file.delete", "secret.", "file.read"}) {
+  constexpr auto kKinds = std::to_array<std::string_view>(
+      {"network.", "file.write", "module.load", "process.", "code.", "file.delete", "secret.", "file.read"});
+  // Each kind of effect has its turn before any has a second, so that a long list of one kind hides no other.
+  std::map<std::pair<size_t, size_t>, std::string> by_turn;
+  for (size_t kind = 0; kind < kKinds.size(); ++kind) {
+    std::vector<const Behaviour*> told;
     for (const Behaviour& does : report.behaviours) {
-      if (!belongs(does) || !does.kind.starts_with(kind)) continue;
-      if (is_no_news(does, report)) continue;
-      if (kind == "file.read" && is_own_path(does.subject)) continue;
+      if (!belongs(does) || !does.kind.starts_with(kKinds[kind]) || is_no_news(does, report)) continue;
+      if ((does.kind == "file.read" && is_own_path(does.subject)) ||
+          (does.kind == "module.load" && !uses_download(does)))
+        continue;
+      told.push_back(&does);
+    }
+    std::ranges::stable_sort(told, {}, [](const Behaviour* does) { return vagueness_of(*does); });
+    for (size_t turn = 0; turn < told.size(); ++turn) {
+      const Behaviour& does = *told[turn];
       const bool is_sure = does.certainty == Certainty::kProven && !has_alternative(does, report);
-      add_once(phrases, (is_sure ? "" : "possibly ") + shortened(phrase_of(does), kPhraseBytes));
+      by_turn[{turn, kind}] =
+          fmt::format("{}{}{}", is_sure ? "" : "possibly ", shortened(phrase_of(does), kPhraseBytes),
+                      uses_download(does) ? " (from a download)" : "");
     }
   }
+  std::vector<std::pair<size_t, std::string>> ordered;
+  for (auto& [place, phrase] : by_turn) ordered.emplace_back(place.second, std::move(phrase));
+  const size_t shown = ordered.size() + phrases.size() > kMostPhrases + 1
+                           ? kMostPhrases - std::min(kMostPhrases, phrases.size())
+                           : ordered.size();
+  std::ranges::stable_sort(std::span(ordered).first(shown), {}, [](const auto& one) { return one.first; });
+  for (const auto& [kind, phrase] : ordered) add_once(phrases, phrase);
   return phrases;
 }
 

@@ -53,6 +53,21 @@ TEST(Story, IsSureOfNoneOfSeveralSubjectsAtOnePlace) {
               ElementsAre(testing::EndsWith("It possibly contacts https://a.example and https://b.example.")));
 }
 
+TEST(Story, ManyAddressesHideNoOtherEffect) {
+  PackageReport report = quiet_report();
+  report.entries = {{"install", Phase::kInstall, "node get.js"}};
+  report.behaviours = {{"network.send", Phase::kInstall, "/route", {}, {}, "", 1},
+                       {"module.load", Phase::kInstall, "{?}/bundle", {"network.response"}, {}, "", 2},
+                       {"module.load", Phase::kInstall, "{?}/plugin", {}, {}, "", 3}};
+  for (uint32_t line = 10; line < 20; ++line)
+    report.behaviours.push_back(
+        {"network.send", Phase::kInstall, "https://h" + std::to_string(line) + ".example", {}, {}, "", line});
+  EXPECT_THAT(story_of(report),
+              ElementsAre(testing::EndsWith(
+                  "It contacts https://h10.example, https://h11.example, https://h12.example and "
+                  "https://h13.example, loads {?}/bundle (from a download), and does 7 more such things.")));
+}
+
 TEST(Tidy, AHooksCommandLineIsNoLayerAndNoStep) {
   PackageReport report = stealer_report();
   report.layers.insert(report.layers.begin(), {Language::kShell, "package.json", 3, 0, {}, "node setup.js"});
