@@ -17,13 +17,12 @@ constexpr size_t kFingerprintDigits = 16;
 
 std::string spelling_of(const Mark& mark) { return mark.label->name + " " + mark.detail; }
 
-// The spelling in waivers of earlier releases: host files and keychain entries have no name, picked variables are the
-// whole environment, and all checks for a debugger have one label.
+// The spelling in waivers of earlier releases: host files and keychain entries have no name, and picked variables are
+// the whole environment.
 std::string coarse_spelling_of(const Mark& mark) {
-  if (mark.label->is("probe.debugger")) return "probe.debugger " + mark.detail;
   if (mark.label->is(label::kPicked)) return fmt::format("{} ", label::kEnvironment);
   const bool had_no_name = mark.label->is(label::kHostFile) || mark.label->is("credential.keychain");
-  return had_no_name ? mark.label->name + " " : spelling_of(mark);
+  return fmt::format("{} {}", label::as_stored(mark.label->name), had_no_name ? "" : mark.detail);
 }
 
 // `project` is how the user's project is spelled in paths.

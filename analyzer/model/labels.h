@@ -57,4 +57,14 @@ constexpr std::string_view kDigest = "check.digest";
 constexpr std::string_view kIntercepted = "argument.intercepted";
 constexpr std::string_view kConstructorWalk = "escape.constructor-walk";
 
+// Stored fingerprints and behaviour digests know some labels only as the one above them.
+constexpr std::string_view as_stored(std::string_view label) {
+  for (const std::string_view refined :
+       {"argument.secret.typed", "credential.file.model-service.hub", "credential.variable.analytics",
+        "personal.screen.keys", "probe.debugger.options"}) {
+    if (label == refined) return label.substr(0, label.rfind('.'));
+  }
+  return label;
+}
+
 }  // namespace pkgward::label

@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "analyzer/model/labels.h"
 #include "analyzer/report/file_changes.h"
 #include "analyzer/report/indicators.h"
 #include "analyzer/report/label_words.h"
@@ -74,6 +75,7 @@ std::string digested_labels(std::vector<std::string> labels) {
       std::to_array<std::string_view>({"host.variable", "host.output", "account", "page.field", "probe.attempt",
                                        "host.file.names", "host.listed.matches"});
   std::erase_if(labels, [&](const std::string& label) { return std::ranges::count(kLeftOut, label) != 0; });
+  for (std::string& label : labels) label.resize(label::as_stored(label).size());
   // In stored digests, a file of credentials also has the label of a host file.
   if (std::ranges::any_of(labels, [](const std::string& label) {
         return label.starts_with("credential.file") || label.starts_with("credential.private");
