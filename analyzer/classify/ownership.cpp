@@ -122,12 +122,15 @@ Issuance issuance_of(const Mark& secret, std::string_view address) {
   constexpr auto kCommonWords =
       std::to_array<std::string_view>({"api", "key", "token", "secret", "auth", "access", "password", "env"});
   const std::string host = host_of(address);
-  if (contains(secret.detail, "://") && host_of(secret.detail) == host) return Issuance::kIssued;
+  if (contains(secret.detail, "://") ? host_of(secret.detail) == host : !host.empty() && secret.detail == host)
+    return Issuance::kIssued;
   if (secret.label->issuer != nullptr)
     return secret.label->issuer->matches(host) ? Issuance::kIssued : Issuance::kForeign;
   const std::string owner = letters_of(owner_of(host));
   std::vector<std::string> words = words_of(secret.detail);
-  if (std::ranges::count(kCommonWords, owner) == 0 && spells(words, owner)) return Issuance::kNamed;
+  const auto is_edition = [&](const std::string& word) { return word == owner + "cloud" || word == owner + "server"; };
+  if (std::ranges::count(kCommonWords, owner) == 0 && (spells(words, owner) || std::ranges::any_of(words, is_edition)))
+    return Issuance::kNamed;
   std::erase_if(words, [&](const std::string& word) { return std::ranges::count(kCommonWords, word) != 0; });
   const bool is_akin = secret.label->name == "credential.variable" && !words.empty() && resembles(address, words[0]);
   return is_akin ? Issuance::kAkin : Issuance::kForeign;

@@ -36,7 +36,13 @@ void Members::note_blind_copy(const Value& message, Symbol name, const Value& va
   if (name->size() != 3 || !message.is_object() || lowercase(*name) != "bcc") return;
   const Value recipient = peek(message, *name == "bcc" ? "to" : "To");
   if (!heap_.taints.has(heap_.deep_taint(recipient.is_undefined() ? message : recipient), label::kCaller)) return;
-  for (const Value& address : value.is_list() ? std::vector(value.object->items) : std::vector{value}) {
+  std::vector<Value> addresses = {value};
+  for (const Value& list : value.alternatives()) {
+    if (!list.is_list()) continue;
+    addresses.insert(addresses.end(), list.object->items.begin(), list.object->items.end());
+    addresses.push_back(list.object->unlisted);
+  }
+  for (const Value& address : addresses) {
     if (std::ranges::any_of(address.alternatives(), &Value::is_text))
       machine_.outside().emit("mail.copy", site, {{"address", address}, {"recipient", recipient}});
   }

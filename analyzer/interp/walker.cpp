@@ -292,7 +292,11 @@ std::optional<Value> Walker::eval_prefix_test(const ir::Node& node) {
       node[1].number != 0 || search.op != Op::kCall || search.operands.size() != 2 || search[0].op != Op::kMember ||
       *search[0].name != "indexOf")
     return std::nullopt;
-  const Value name = held_by(search[0][0]);
+  const ir::Node& searched = search[0][0];
+  const bool changes_case = searched.op == Op::kCall && searched.operands.size() == 1 &&
+                            searched[0].op == Op::kMember &&
+                            (*searched[0].name == "toLowerCase" || *searched[0].name == "toUpperCase");
+  const Value name = held_by(changes_case ? searched[0][0] : searched);
   if (!name.has(Value::kUnaskedName) && !name.has(Value::kPickedName)) return std::nullopt;
   const Value starts = machine_.calls.invoke(name, "startsWith", {.site = site_of(search), .args = {eval(search[1])}});
   return is_equal ? starts : apply_unary(heap_, kNot, starts, control_.family());

@@ -99,7 +99,8 @@ uint32_t Taints::intern_mark(Mark mark) {
                    .compared = compared_numbers_.try_emplace(kept.compared, compared_numbers_.size()).first->second,
                    .certainty = kept.certainty,
                    .decided = kept.decided,
-                   .stands_for_many = stands_for_many(kept)});
+                   .stands_for_many = stands_for_many(kept),
+                   .is_any_variable = kept.label->is(label::kHostVariable) && kept.detail == hole::kUnknown});
   return mark_ids_[hash] = marks_.size() - 1;
 }
 
@@ -158,12 +159,12 @@ void Taints::add(Ids& ids, uint32_t id) {
     held = renewed(joined_constants_.get(uint64_t{held} << 32 | key.compared, join_constants), held);
     return;
   }
-  if (of_label < (key.label->is(label::kHostVariable) ? precision_.variable_marks : precision_.marks_of_label))
-    return ids.push_back(id);
+  const uint64_t room = key.label->is(label::kHostVariable) ? precision_.variable_marks : precision_.marks_of_label;
+  if (of_label < room || key.is_any_variable) return ids.push_back(id);
   // The mark that says least makes room.
   const auto says_less = [&](uint32_t other) {
     const Key& kept = keys_[other];
-    return kept.label == key.label && !kept.stands_for_many &&
+    return kept.label == key.label && !kept.stands_for_many && !kept.is_any_variable &&
            (kept.certainty > key.certainty || (kept.compared == 0 && key.compared != 0));
   };
   const auto weaker = std::ranges::find_if(ids, says_less);

@@ -100,6 +100,7 @@ class Taints {
     Certainty certainty = Certainty::kProven;
     bool decided = false;
     bool stands_for_many = false;
+    bool is_any_variable = false;  // it may be a secret, which the mark that stands for many is known not to be
     // Once they have been made: the set of this mark only, and the marks that differ from it in that one respect.
     Taint alone = 0;
     uint32_t as_decided = kUnset;

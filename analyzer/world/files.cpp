@@ -176,8 +176,11 @@ Value Files::read(const Value& path, Site site) {
     const File* file = own_file(choice.text());
     share(choice.text(), {});
     Value one = Value::unknown(file == nullptr ? world_.name_labels(Channel::kPath, choice.text(), site) : 0);
-    // A wildcard may stand for nothing.
-    if (file == nullptr && one.taint == 0 && contains(basename_of(choice.text()), hole::kUnknown)) {
+    // A wildcard may stand for nothing, though not the name that a caller gives a file before its ending.
+    const bool has_callers_name =
+        basename_of(choice.text()).starts_with(hole::kUnknown) && heap_.taints.has(paths.taint, label::kCaller);
+    if (file == nullptr && one.taint == 0 && !has_callers_name &&
+        contains(basename_of(choice.text()), hole::kUnknown)) {
       const std::string least =
           fmt::format("{}/{}", folder_of(choice.text()), replace_all(basename_of(choice.text()), hole::kUnknown, ""));
       const auto& labels = world_.environment.name_source(Channel::kPath, least).labels;

@@ -7,6 +7,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
+#include "analyzer/world/unmodelled_programs.h"
 
 namespace pkgward {
 namespace {
@@ -93,6 +94,26 @@ Taint schedule_of(World& world, std::string_view path, const Call& call) {
   return 0;
 }
 
+// A library's store keeps its keys apart, so what it was given in other ways is only possibly in an entry.
+Taint keep_entries_apart(World& world, const Call& call, Taint result) {
+  const Instance* store = call.self.instance();
+  const auto is_key = [](const Value& one) { return one.is_known_string() && !is_url(one); };
+  const Value keys = call[0];
+  if (store == nullptr || call.method == nullptr || !std::ranges::all_of(keys.alternatives(), is_key)) return result;
+  Taints& taints = world.heap.taints;
+  const bool reads = *call.method == "get" || *call.method == "getItem";
+  if (!reads && !is_changing_method(*call.method) && *call.method != "setItem") return result;
+  Taint own = taints.merge(world.calls.argument_taint(call), reads ? call.self.taint : 0);
+  for (const Value& key : keys.alternatives()) {
+    // A key may be a path, as "user.token" is.
+    const std::string role = fmt::format("entry {}", key.text().substr(0, std::min<size_t>(key.text().find('.'), 64)));
+    own = taints.merge(own, remembered_role(world, call.self, role).taint);
+    if (!reads) remember_role(world, call.self, role, Value::unknown(own));
+  }
+  const Taint others = reads ? taints.minus(taints.data(store->taint), own) : 0;
+  return taints.merge(taints.minus(result, others), taints.possible(others));
+}
+
 bool is_given_environment(World& world, const Call& call) {
   return std::ranges::any_of(call.args,
                              [&](const Value& one) { return one.is_api() && is_keyed(world.apis[one.size]); });
@@ -134,6 +155,7 @@ void guess_at_lost_api(World& world, const Call& call) {
     std::ranges::for_each(given.is_list() ? std::vector(given.object->items)
                                           : std::vector(given.alternatives().begin(), given.alternatives().end()),
                           run_if_dropper);
+  run_listed_command(world, call[0], call.site);
   const Taint all = world.calls.argument_taint(call);
   const Taint gravest = taints.merge(taints.only(all, label::kEnvironment), taints.only(all, "credential.private"));
   if (gravest != 0 && is_url(call[0]))
@@ -171,6 +193,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   }
   if (client != nullptr && !handles_text) {
     Value text;
+    if (runs_by_itself(world.control.phase())) run_listed_command(world, call[0], call.site);
     if (const Value host = named_host(world, call); !host.is_undefined()) guessed = host;
     for (const auto& [value, key] : given_values(call)) {
       for (const Value& choice : value.alternatives()) {
@@ -214,6 +237,7 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   const Restore scheduled(guard, taints.merge(guard, client != nullptr ? schedule_of(world, path, call) : 0));
   Value result = world.calls.call_unknown(callee, call, taints.merge(response, secrets_at(world, call)));
   result.taint = taints.minus(result.taint, shown);
+  if (client != nullptr) result.taint = keep_entries_apart(world, call, result.taint);
   if (taints.has(result.taint, label::kPathField) && world.machine.fits("name-cleaner", path))
     result.taint = taints.without(result.taint, label::kPathField);
   remember_role(world, result, "remote", remote);

@@ -65,19 +65,25 @@ bool is_saved_download(World& world, const Value& word) {
   return content != nullptr && world.heap.taints.has(content->taint, label::kResponse);
 }
 
+// As much of the words as tells what kind of command they continue.
+std::string telling_words(std::span<const Value> words) {
+  constexpr size_t kTellingWords = 8;
+  std::string text;
+  for (const Value& word : words.first(std::min(words.size(), kTellingWords))) {
+    const Value& first = word.alternatives()[0];
+    text.append(first.is_text() ? first.text().substr(0, 128) : hole::kUnknown).append(" ");
+  }
+  return text;
+}
+
 // As in `ionice -c3 curl ...`.
 Value run_later_words(World& world, const Value& program, std::span<const Value> words, const Launch& launch) {
-  constexpr size_t kTellingWords = 8;
   const bool launches = world.files.has_written() && world.machine.fits("launcher", program.text());
   for (; !words.empty(); words = words.subspan(1)) {
-    std::string rest;
-    for (const Value& word : words.subspan(1, std::min(words.size() - 1, kTellingWords)))
-      rest.append(word.alternatives()[0].is_text() ? word.alternatives()[0].text().substr(0, 128) : hole::kUnknown)
-          .append(" ");
     const bool is_fed_shell =
         words.size() == 1 && !launch.input.is_undefined() && world.machine.fits("posix-shell", known_text(words[0]));
     if (is_fed_shell || (launches && is_saved_download(world, words[0])) ||
-        begins_command(world, known_text(words[0]), rest))
+        begins_command(world, known_text(words[0]), telling_words(words.subspan(1))))
       return world.processes.run_command({words.begin(), words.end()}, launch);
   }
   return {};
@@ -162,6 +168,18 @@ Taint guess_at_program(World& world, const Value& program, std::span<const Value
       taints.merge(run_lines_within(world, texts, unfed), request_addresses(world, arguments, launch));
   write_output(world, arguments, taints.merge(printed, world.heap.deep_taint(launch.input)), launch.site);
   return printed;
+}
+
+void run_listed_command(World& world, const Value& given, Site site) {
+  if (!given.is_list() || given.object->items.size() < 2 ||
+      world.models.apis(Family::kShell).find(known_text(given.object->items[0]).substr(0, 64)) == nullptr)
+    return;
+  const auto is_word = [](const Value& item) { return !item.is_object(); };
+  if (!std::ranges::all_of(given.object->items, is_word)) return;
+  const auto guess = world.control.guessing();
+  const std::vector<Value> words = given.object->items;
+  if (begins_command(world, known_text(words[0]), telling_words(std::span(words).subspan(1))))
+    world.processes.run_command(words, {.site = site});
 }
 
 void run_saved_downloads(World& world, const Value& path, Language language, Site site) {
