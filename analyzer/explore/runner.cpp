@@ -211,6 +211,7 @@ void Runner::run_skipped(const Skipped& branch) {
   Control::Entered entered(control_, branch.module, branch.scope, {branch.module->source, branch.start().offset});
   entered.frame.self = branch.self;
   const auto ordered = heap_.keep_order();
+  const Heap::Repeating runs(heap_);
   const Heap::Branch outer = heap_.begin_branch(0);
   Walker& walker = world_.machine.walker;
   if (branch.condition != nullptr) walker.fill_tested(*branch.condition);

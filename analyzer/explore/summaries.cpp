@@ -252,6 +252,7 @@ Value Summaries::call(Function& function, Call& call) {
   if (profile.active >= heap_.precision.computed_recursion && !profile.is_widened && !world_.calls.is_computing(call)) {
     // One more level, with its counters unknown, stands for all the rest and reaches the case that ends them.
     const Restore widened(profile.is_widened, true);
+    const Heap::Repeating levels_left(heap_);
     const Taint any = heap_.taints.possible(argument_labels(call));
     for (Value& argument : call.args) {
       argument = heap_.tainted(argument.is_number() ? Value::unknown(argument.taint) : argument, any);

@@ -20,6 +20,7 @@ Value Calls::call_back(const Value& callee, Call arguments, Taint guard, bool la
 
 Value Calls::call_apart(const Value& callee, Call arguments, Taint guard) {
   for (Value& argument : arguments.args) argument = machine_.early.settled(argument);
+  const Heap::Repeating calls(heap_);
   Value result;
   control_.isolate([&] { result = control_.fork(guard, [&] { return call(callee, std::move(arguments)); }); }, false);
   return result;

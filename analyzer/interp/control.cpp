@@ -88,6 +88,8 @@ Value Control::fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()
   };
   if (!goes_on()) return Value::unknown();
   ++unknowns_;
+  std::optional<Heap::Repeating> rounds;
+  if (widen) rounds.emplace(heap_);
   guard = heap_.taints.decided(guard);
   // A timer decides when a flag is set, and does not delay the code that tests the flag.
   const Taint stored = heap_.taints.without(guard, label::kDelay);
@@ -113,16 +115,18 @@ Value Control::fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()
   if (std::tie(other.exit.flow, other.exit.ends_process) < std::tie(stays.exit.flow, stays.exit.ends_process))
     std::swap(stays, other);
   if (stays.exit.flow != other.exit.flow) ++partial_exits_;
+  uint32_t split = 0;
   if (stays.exit.flow == Flow::kNormal && other.exit.flow >= Flow::kReturn && !widen) {
     heap_.apply(stays.changes);
     heap_.merge(other.changes, {}, stored);
   } else {
-    heap_.merge(stays.changes, other.changes, stored, widen);
+    heap_.merge(stays.changes, other.changes, stored, widen, widen ? nullptr : &split);
   }
   if (other.exit.flow != stays.exit.flow || other.exit.label != stays.exit.label)
     note_jump(other.exit, heap_.taints.merge(frame_->branch, guard));
   exit_ = stays.exit;
-  return heap_.tainted(other.exit.flow == Flow::kNormal ? heap_.join(stays.value, other.value) : stays.value, guard);
+  return heap_.tainted(
+      other.exit.flow == Flow::kNormal ? heap_.join_sides(stays.value, other.value, split) : stays.value, guard);
 }
 
 Value Control::only_under(Taint guard, FunctionRef<Value()> body) {

@@ -119,7 +119,8 @@ Value Members::peek(const Value& object, std::string_view name) {
 Value Members::member(const Value& object, Symbol name, Site site) {
   if (object.is_choice()) {
     Heap::Gathering found(heap_);
-    for (const Value& choice : object.alternatives()) found.add(member(choice, name, site));
+    for (const Value& choice : object.alternatives())
+      found.add(member(choice, name, site), Heap::sides_of(object, choice));
     return heap_.tainted(found.result(), heap_.taints.controls(object.taint));
   }
   if (object.is_api()) return api_member(object, name, site);
@@ -217,6 +218,11 @@ Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Si
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
+  // One host's entry among the stored logins is meant for that host.
+  if (taints.has(taint, "credential.private.logins") && contains(*name, ".")) {
+    taint = taints.without(taints.without(taint, "credential.private.logins"), "credential.file.git");
+    taint = taints.merge(taint, control_.mark("credential.file.git", site, *name));
+  }
   // When an event happened, and at which element, is not what was typed.
   if (taints.has(taint, "page.field") && machine_.fits("event-detail", *name))
     taint = taints.without(taint, "page.field");
@@ -449,14 +455,12 @@ std::optional<int64_t> Members::position_in(const Value& sequence, const Value& 
 
 Value Members::index(const Value& object, const Value& key, Site site) {
   if (object.is_choice() || key.is_choice()) {
-    std::optional<Value> found;
+    Heap::Gathering found(heap_);
     for (const Value& one : object.alternatives()) {
-      for (const Value& one_key : key.alternatives()) {
-        const Value item = index(one, one_key, site);
-        found = found ? heap_.join(*found, item) : item;
-      }
+      for (const Value& one_key : key.alternatives())
+        found.add(index(one, one_key, site), Heap::sides_of(object, one).both(Heap::sides_of(key, one_key)));
     }
-    return heap_.tainted(*found, heap_.taints.controls(heap_.taints.merge(object.taint, key.taint)));
+    return heap_.tainted(found.result(), heap_.taints.controls(heap_.taints.merge(object.taint, key.taint)));
   }
   const bool keys_are_members = machine_.language().traits.keys_are_members;
   if (object.is_api() && is_keyed(machine_.apis[object.size])) return machine_.outside().read_key(object, key, site);
@@ -500,8 +504,15 @@ std::optional<Value> Members::joined_tuple(const Value& choice) {
   };
   if (!std::ranges::all_of(choice.alternatives(), is_tuple)) return std::nullopt;
   std::vector<Value> items;
-  for (size_t i = 0; i < choice.choices[0].object->items.size(); ++i)
-    items.push_back(index(choice, Value::of(static_cast<double>(i)), control_.frame().site));
+  const uint32_t split = choice.size <= Sides::kMostOfSplit ? heap_.add_split() : 0;
+  for (size_t i = 0; i < choice.choices[0].object->items.size(); ++i) {
+    Heap::Gathering item(heap_);
+    for (uint32_t side = 0; side < choice.size; ++side) {
+      item.add(index(choice.choices[side], Value::of(static_cast<double>(i)), control_.frame().site),
+               split != 0 ? Sides(split, side) : Sides());
+    }
+    items.push_back(heap_.tainted(item.result(), heap_.taints.controls(choice.taint)));
+  }
   return heap_.list(std::move(items));
 }
 

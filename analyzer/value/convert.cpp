@@ -31,6 +31,16 @@ Value list_text(Heap& heap, const Value& list) {
   return text;
 }
 
+Value choice_text(Heap& heap, const Value& value, Family family) {
+  const auto is_ruled_out = [&](const Value& choice) { return heap.is_ruled_out(value, choice); };
+  const bool keeps_all = std::ranges::all_of(value.alternatives(), is_ruled_out);
+  Heap::Gathering texts(heap);
+  for (const Value& choice : value.alternatives()) {
+    if (keeps_all || !is_ruled_out(choice)) texts.add(to_text(heap, choice, family), Heap::sides_of(value, choice));
+  }
+  return heap.tainted(texts.result(), value.taint);
+}
+
 }  // namespace
 
 std::optional<bool> truth_of(const Value& value, Family family) {
@@ -106,11 +116,8 @@ Value to_text(Heap& heap, const Value& value, Family family) {
     case Kind::kBytes:
       heap.step(value.size / 64);
       return Heap::literal(value.text(), value.taint);
-    case Kind::kChoice: {
-      Heap::Gathering texts(heap);
-      for (const Value& choice : value.alternatives()) texts.add(to_text(heap, choice, family));
-      return heap.tainted(texts.result(), value.taint);
-    }
+    case Kind::kChoice:
+      return choice_text(heap, value, family);
     case Kind::kObject:
       if (value.object->holds_bytes) {
         if (const auto bytes = to_bytes(value)) return heap.text(*bytes, heap.deep_taint(value));
@@ -153,10 +160,18 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
   const Taint shared = taints.merge(taints.controls(all), variables);
   Heap::Gathering sum(heap);
   for (const Value& first : left.alternatives()) {
+    const Sides before = Heap::sides_of(left, first);
+    // If nothing goes with it, the evaluator is wrong about something, and drops nothing.
+    const auto cannot_follow = [&](const Value& second) {
+      return heap.excludes(before, Heap::sides_of(right, second));
+    };
+    const bool keeps_all = std::ranges::all_of(right.alternatives(), cannot_follow);
     for (const Value& second : right.alternatives()) {
+      if (!keeps_all && cannot_follow(second)) continue;
+      const Sides after = Heap::sides_of(right, second);
       const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
                                     to_text(heap, second, Family::kShell));
-      sum.add(one);
+      sum.add(one, before.both(after));
     }
   }
   return heap.tainted(sum.result(), taints.without(all, label::kProbe));

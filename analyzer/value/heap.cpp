@@ -227,6 +227,7 @@ void Heap::follow(Field source, Field follower) {
 }
 
 void Heap::make_many(const Value& value, uint32_t first_born, uint32_t end) {
+  splits_.repeat(first_born, end);
   std::vector<Object*> pending;
   const auto add = [&](Object* object) {
     if (object != nullptr && object->born >= first_born && object->born < end && !std::exchange(object->is_many, true))
@@ -340,11 +341,16 @@ void Heap::apply(const std::vector<Change>& changes) {
   for (const Change& change : changes) store_slot(change.object, change.slot, change.value, change.level);
 }
 
-void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen) {
-  const auto join_into = [&](const Change& change, const Value& other, uint32_t level) {
+void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen,
+                 uint32_t* split) {
+  const auto join_into = [&](const Change& change, const Value& other, uint32_t level, bool is_first) {
     const bool is_flag = other.is_constant() && change.value.is_constant();
-    const Value joined =
-        tainted(join(other, change.value, widen), is_flag ? guard : guard_of_store(guard, level_, level));
+    // An older object may still hold what the other side gave it in an earlier run.
+    const bool has_sides = split != nullptr && change.object->born >= repeating_since_;
+    const Value either = !has_sides ? join(other, change.value, widen)
+                         : is_first ? join_sides(change.value, other, *split)
+                                    : join_sides(other, change.value, *split);
+    const Value joined = tainted(either, is_flag ? guard : guard_of_store(guard, level_, level));
     if (widen) note_growth(other.taint, joined.taint);
     store_slot(change.object, change.slot, joined, level);
     if (is_flag && (joined.is_unknown() || taints.telling(guard) != 0)) note_store(change.object, change.slot, joined);
@@ -358,11 +364,11 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
     const auto both = unmatched.find(place_of(change));
     const bool is_in_both = both != unmatched.end() && both->second->object == change.object;
     join_into(change, is_in_both ? both->second->value : current(change),
-              is_in_both ? std::min(change.level, both->second->level) : change.level);
+              is_in_both ? std::min(change.level, both->second->level) : change.level, false);
     if (is_in_both) unmatched.erase(both);
   }
   for (const Change& change : first) {
-    if (second.empty() || unmatched.contains(place_of(change))) join_into(change, current(change), change.level);
+    if (second.empty() || unmatched.contains(place_of(change))) join_into(change, current(change), change.level, true);
   }
 }
 

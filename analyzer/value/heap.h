@@ -13,6 +13,7 @@
 #include "analyzer/support/precision.h"
 #include "analyzer/support/restore.h"
 #include "analyzer/value/object.h"
+#include "analyzer/value/sides.h"
 
 namespace pkgward {
 
@@ -97,23 +98,59 @@ class Heap {
   // A few alternatives stay apart. Past that, texts keep their common start, and the rest become one unknown value
   // that keeps their labels and still leads to them. Widening treats texts so at once, so that loops settle.
   Value join(const Value& a, const Value& b, bool widen = false) { return join(a, b, widen, nullptr); }
+  struct Part {
+    Value value;
+    Sides sides;
+  };
   // Joins many values in turn. The results on the way take no room in the heap.
   class Gathering {
    public:
     explicit Gathering(Heap& heap) : heap_(heap) {}
     void add(const Value& one) { all_ = all_ ? heap_.join(*all_, one, false, &draft_) : one; }
+    // For all of them or for none.
+    void add(const Value& one, const Sides& sides);
     Value result() const;
 
    private:
     Heap& heap_;
     std::optional<Value> all_;
     std::vector<Value> draft_;  // the alternatives of `all_`, if it was joined here
+    std::vector<Part> parts_;
   };
   // Adds an alternative to `all`, which is undefined until it has one.
   void gather(Value& all, const Value& one) { all = all.is_undefined() ? one : join(all, one); }
   // The labels of each alternative, besides its own. One below `prefix` that an alternative has is no part of the
   // others.
   Taint shared_labels(const Value& value, std::string_view prefix = label::kHostVariable);
+
+  // Alternatives that different sides of one split gave are never values together. These are in sides.cpp.
+  static Sides sides_of(const Value& value, const Value& alternative);
+  // `joined` is the join of the parts.
+  Value with_sides(Value joined, std::span<const Part> parts);
+  // `split` is zero until a value has needed a number for it.
+  Value join_sides(const Value& first, const Value& second, uint32_t& split);
+  uint32_t add_split();
+  bool excludes(const Sides& one, const Sides& other) const { return splits_.exclude(one, other); }
+  // While the result lives, a choice that is made text leaves out what cannot go with this alternative.
+  [[nodiscard]] Restore<Sides> assume(const Value& value, const Value& alternative) {
+    return {assumed_, sides_of(value, alternative).both(assumed_)};
+  }
+  bool is_ruled_out(const Value& value, const Value& alternative) const {
+    return excludes(assumed_, sides_of(value, alternative));
+  }
+  // While it lives, one run of some code stands for several.
+  class Repeating {
+   public:
+    explicit Repeating(Heap& heap);
+    ~Repeating();
+    Repeating(const Repeating&) = delete;
+    Repeating& operator=(const Repeating&) = delete;
+
+   private:
+    Heap& heap_;
+    uint32_t outer_;
+  };
+
   // Any one of a container's items or values.
   Value any_item(Object& container);
   // Of a value whose known text was lost.
@@ -163,7 +200,8 @@ class Heap {
   void set_level(uint32_t level) { level_ = level; }
   Branch begin_branch(Taint guard);
   std::vector<Change> end_branch(const Branch& outer);
-  void merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen = false);
+  void merge(const std::vector<Change>& first, const std::vector<Change>& second, Taint guard, bool widen = false,
+             uint32_t* split = nullptr);
   void apply(const std::vector<Change>& changes);
   uint32_t branch_id() const { return branch_.id; }
   // No object that is made from now on is born earlier.
@@ -282,6 +320,9 @@ class Heap {
   std::vector<Moment> moments_;
   Moment kept_for_ = 0;  // the last of them
   Watched watched_;
+  Splits splits_;
+  Sides assumed_;
+  uint32_t repeating_since_ = 0;
   uint32_t weak_before_ = 0;
   std::map<Field, std::vector<Field>> followers_;
   bool is_forwarding_ = false;

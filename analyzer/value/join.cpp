@@ -81,13 +81,20 @@ Value Heap::join(const Value& a, const Value& b, bool widen, std::vector<Value>*
   const auto is_unchanged = [](const Value& one, const Value& old) {
     return is_same(one, old) && one.taint == old.taint && one.flags == old.flags;
   };
-  if (!widen && a.is_choice() && std::ranges::equal(choices, a.alternatives(), is_unchanged))
+  if (!widen && a.is_choice() && !a.has_sides() && std::ranges::equal(choices, a.alternatives(), is_unchanged))
     return keep_one(a, absent);
   return make_choice(choices, taint, absent, widen, draft);
 }
 
+void Heap::Gathering::add(const Value& one, const Sides& sides) {
+  // What came before the first with sides has none.
+  if (parts_.empty() && all_ && !sides.empty()) parts_.push_back({result(), {}});
+  if (!parts_.empty() || !sides.empty()) parts_.push_back({one, sides});
+  add(one);
+}
+
 Value Heap::Gathering::result() const {
-  Value all = all_.value_or(Value{});
+  Value all = parts_.empty() ? all_.value_or(Value{}) : heap_.with_sides(*all_, parts_);
   if (all.is_choice() && all.choices == draft_.data()) all.choices = heap_.keep(draft_);
   return all;
 }

@@ -32,6 +32,7 @@ struct Value {
     kPartial = 1 << 1,      // text with unknown pieces
     kMaybeAbsent = 1 << 2,  // or else undefined, null or false
     kFloat = 1 << 3,        // Python keeps 1.0 apart from 1
+    kHasSides = kFloat,     // of a choice: it is known what each alternative needs to have happened
     kPickedName = 1 << 4,   // the name of a variable that may start with anything
     kUnaskedName = 1 << 5,  // of one that starts with none of the prefixes that the code asks for
     kUniversal = 1 << 6,    // a function of the language itself, which every runtime has
@@ -82,6 +83,7 @@ struct Value {
   bool is_api() const { return kind == Kind::kApi; }
   bool is_universal() const { return is_api() && has(kUniversal) && !has(kMaybeAbsent); }
   bool is_choice() const { return kind == Kind::kChoice; }
+  bool has_sides() const { return is_choice() && has(kHasSides); }
   bool is_unknown() const { return kind == Kind::kUnknown; }
   bool is_string() const { return is_text() || is_bytes(); }
   bool is_known_string() const { return is_string() && !has(kPartial); }

@@ -206,6 +206,7 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
     const Restore once(is_trying_options_, true);
     Value output;
     for (std::vector<Value> command = words; const Value& option : words[1].alternatives()) {
+      const auto assumed = heap_.assume(words[1], option);
       command[1] = option;
       output = heap_.join(output, run_command(command, launch));
     }
@@ -220,6 +221,7 @@ Value Processes::run_command(const std::vector<Value>& words, const Launch& laun
     folder.emplace(world_.process.folder, world_.files.absolute(std::exchange(placed.folder, {})).alternatives()[0]);
   Value output;
   for (const Value& program : programs.alternatives()) {
+    const auto assumed = heap_.assume(programs, program);
     const Value one =
         run_program(heap_.tainted(program, heap_.shared_labels(programs, label::kResponse)), words, placed);
     heap_.gather(output, one);
