@@ -1,6 +1,7 @@
 #include "analyzer/report/story.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -144,10 +145,22 @@ bool uses_download(const Behaviour& does) {
          std::ranges::count(does.carries, "network.response") != 0;
 }
 
+// An address without a host, or a path of nothing but unknown pieces.
+bool says_nothing(const Behaviour& does) {
+  static const RE2 blank_path(R"((\{\?\}|[-./ ])*)", RE2::Latin1);
+  static const RE2 local(R"(([a-z+]+://)?localhost([:/].*)?|/[^{]*\.sock)", RE2::Latin1);
+  if (does.kind.starts_with("file.")) return does.subject != "/" && RE2::FullMatch(does.subject, blank_path);
+  return (does.kind == "network.send" || does.kind == "network.lookup") && host_contacted(does).empty() &&
+         (contains(does.subject, "{") || contains(does.subject, "/") || does.subject == ".") &&
+         !RE2::FullMatch(does.subject, local);
+}
+
 // What comes from a download says most, and then an address with a host, and then a subject with few unknown pieces.
 std::tuple<bool, bool, size_t> vagueness_of(const Behaviour& does) {
-  return {!uses_download(does), does.kind.starts_with("network.") && host_contacted(does).empty(),
-          does.subject == "{?}" ? SIZE_MAX : std::ranges::count(does.subject, '?')};
+  return {!uses_download(does),
+          says_nothing(does) || (does.kind.starts_with("network.") && host_contacted(does).empty()),
+          does.subject == "{?}" ? SIZE_MAX
+                                : std::ranges::count(does.subject, '?') + (contains(does.subject, "/../..") ? 1 : 0)};
 }
 
 // The ordinary things that first happen in a phase, the most telling first. On import, much code is only guessed to
@@ -176,15 +189,19 @@ std::vector<std::string> doings(const PackageReport& report, Phase phase, bool o
     }
     std::ranges::stable_sort(told, {}, [](const Behaviour* does) { return vagueness_of(*does); });
     for (size_t turn = 0; turn < told.size(); ++turn) {
-      const Behaviour& does = *told[turn];
-      const bool is_sure = does.certainty == Certainty::kProven && !has_alternative(does, report);
+      const bool is_sure = told[turn]->certainty == Certainty::kProven && !has_alternative(*told[turn], report);
+      Behaviour does = *told[turn];
+      if (says_nothing(does)) does.subject = "{?}";
       by_turn[{turn, kind}] =
           fmt::format("{}{}{}", is_sure ? "" : "possibly ", shortened(phrase_of(does), kPhraseBytes),
-                      uses_download(does) ? " (from a download)" : "");
+                      uses_download(does) ? " (possibly from a download)" : "");
     }
   }
   std::vector<std::pair<size_t, std::string>> ordered;
-  for (auto& [place, phrase] : by_turn) ordered.emplace_back(place.second, std::move(phrase));
+  std::set<std::string_view> seen;
+  for (const auto& [place, phrase] : by_turn) {
+    if (seen.insert(phrase).second) ordered.emplace_back(place.second, phrase);
+  }
   const size_t shown = ordered.size() + phrases.size() > kMostPhrases + 1
                            ? kMostPhrases - std::min(kMostPhrases, phrases.size())
                            : ordered.size();
@@ -194,11 +211,17 @@ std::vector<std::string> doings(const PackageReport& report, Phase phase, bool o
 }
 
 std::string routine_paragraph(const PackageReport& report, Phase phase) {
+  // npm starts node-gyp only for a package without a script of its own, but such a script may well start it.
+  const bool has_script = std::ranges::any_of(
+      report.entries, [](const Entry& entry) { return entry.name == "install" || entry.name == "preinstall"; });
   std::vector<std::string> starts;
   for (const Entry& entry : report.entries) {
-    if (entry.phase == phase && phase <= Phase::kStartup && starts.size() < kMostPhrases) {
-      add_once(starts, shortened(phrase_of(entry), kPhraseBytes * 2));
-    }
+    if (entry.phase != phase || phase > Phase::kStartup || starts.size() == kMostPhrases) continue;
+    if (has_script && entry.name == "binding.gyp") continue;
+    const bool is_guess = has_script && entry.name.starts_with("gyp ");
+    add_once(starts,
+             shortened(is_guess ? fmt::format("a {} possibly runs {}", entry.name, entry.runs) : phrase_of(entry),
+                       kPhraseBytes * 2));
   }
   const std::string opening = capitalised(when(phase)) + ",";
   if (!starts.empty()) return fmt::format("{} {}.{}", opening, in_words(starts), sentence("It", doings(report, phase)));
@@ -218,7 +241,8 @@ std::vector<std::string> story_of(const PackageReport& report) {
   std::map<std::pair<Phase, std::string>, Chapter> chapters;
   std::vector<std::string> remarks;
   for (const Finding& finding : report.findings) {
-    if (!is_notable(finding)) continue;
+    // What was not read has a list of its own.
+    if (!is_notable(finding) || finding.rule == "coverage.unread-code") continue;
     if (!starts_at_entry(finding)) {
       if (remarks.size() < kMostChainsTold) add_once(remarks, fmt::format("Note: {}.", finding.message));
     } else if (const std::pair key(finding.phase, finding.trace[0].note);

@@ -65,7 +65,23 @@ TEST(Story, ManyAddressesHideNoOtherEffect) {
   EXPECT_THAT(story_of(report),
               ElementsAre(testing::EndsWith(
                   "It contacts https://h10.example, https://h11.example, https://h12.example and "
-                  "https://h13.example, loads {?}/bundle (from a download), and does 7 more such things.")));
+                  "https://h13.example, loads {?}/bundle (possibly from a download), and does 7 more such things.")));
+}
+
+TEST(Story, OnlyAnAddressIsADestination) {
+  PackageReport report = quiet_report();
+  for (const char* subject : {".", "/{?}", "{?}/{?}", "{?}.bz2"})
+    report.behaviours.push_back({"network.send", Phase::kCall, subject});
+  EXPECT_THAT(story_of(report), testing::Contains("When called, its code possibly contacts a computed address."));
+}
+
+TEST(Story, AnInstallScriptTakesThePlaceOfNodeGyp) {
+  PackageReport report = quiet_report();
+  report.entries = {{"install", Phase::kInstall, "prebuild-install"},
+                    {"binding.gyp", Phase::kInstall, "node-gyp rebuild"},
+                    {"gyp action", Phase::kInstall, "node copy.js"}};
+  EXPECT_THAT(story_of(report),
+              ElementsAre("At install, install runs prebuild-install and a gyp action possibly runs node copy.js."));
 }
 
 TEST(Tidy, AHooksCommandLineIsNoLayerAndNoStep) {
