@@ -24,6 +24,16 @@ bool rethrows(const ir::Node& handler, const ir::Node& caught) {
   return thrown->op == Op::kNone || (thrown->op == Op::kName && thrown->name == caught.name);
 }
 
+Value without_empty_text(Heap& heap, const Value& value) {
+  const auto is_empty = [](const Value& one) { return one.is_text() && one.size == 0; };
+  if (!value.is_choice() || std::ranges::none_of(value.alternatives(), is_empty)) return value;
+  Heap::Gathering rest(heap);
+  for (const Value& one : value.alternatives()) {
+    if (!is_empty(one)) rest.add(one, Heap::sides_of(value, one));
+  }
+  return heap.tainted(rest.result(), value.taint);
+}
+
 }  // namespace
 
 Value Walker::eval_block(const ir::Node& node, size_t from) {
@@ -97,6 +107,7 @@ Value Walker::eval_logical(const ir::Node& node) {
   if (goes_on) return *goes_on ? heap_.tainted(eval(node[1]), control_.guard_of(left)) : left;
   // What `a && b` gives when a fails is falsy, and of no use but as such.
   Value kept = node.op == Op::kAnd ? Value::boolean(false) : left;
+  if (node.op == Op::kOr) kept = without_empty_text(heap_, kept);
   if (node.op != Op::kAnd) kept.flags &= ~Value::kMaybeAbsent;
   const auto named = control_.under_command(node.op != Op::kCoalesce && names_command(node[0], node.op == Op::kAnd));
   return control_.fork(

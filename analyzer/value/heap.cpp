@@ -397,10 +397,11 @@ std::vector<Heap::Change> Heap::take_lost(std::span<const Moment> moments, bool 
 }
 
 // Such a store loses nothing, so nothing is kept of it, or each level of nesting would double the list.
-void Heap::join_lost(const std::vector<Change>& lost, Taint guard) {
+void Heap::join_lost(const std::vector<Change>& lost, Taint guard, bool is_one_side) {
   const Restore unkept(kept_for_, Moment{0});
   step(lost.size());
-  merge(lost, {}, guard);
+  uint32_t split = 0;
+  merge(lost, {}, guard, false, is_one_side ? &split : nullptr);
 }
 
 void Heap::stop_keeping(Moment first) {

@@ -218,7 +218,8 @@ class Heap {
   std::vector<Change> take_all_lost(Moment moment) { return take_lost({&moment, 1}, true); }
   // Only those that the variables had at one of the moments, which ascend.
   std::vector<Change> take_lost(std::span<const Moment> moments, bool all = false);
-  void join_lost(const std::vector<Change>& lost, Taint guard = 0);
+  // `is_one_side` if all of them were values together, on a path that left.
+  void join_lost(const std::vector<Change>& lost, Taint guard = 0, bool is_one_side = false);
   // Ends this moment and the later ones.
   void stop_keeping(Moment first);
 

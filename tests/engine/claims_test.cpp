@@ -31,12 +31,14 @@ TEST(Claims, ASwitchWithADefaultLeavesNoInitialValue) {
 }
 
 TEST(Claims, WhatOneSideOfABranchSetsGoesTogether) {
-  for (const std::string_view choice : {
-           R"(let tool = "make", flag = "-j"; if (windows) { tool = "nmake"; flag = "/nologo"; })",
-           R"(let tool, flag; if (windows) { tool = "nmake"; flag = "/nologo"; } else { tool = "make"; flag = "-j"; })",
-           R"(const [tool, flag] = windows ? ["nmake", "/nologo"] : ["make", "-j"];)",
-           R"(const { tool, flag } = windows ? { tool: "nmake", flag: "/nologo" } : { tool: "make", flag: "-j" };)",
-       }) {
+  for (
+      const std::string_view choice : {
+          R"(let tool = "make", flag = "-j"; if (windows) { tool = "nmake"; flag = "/nologo"; })",
+          R"(let tool, flag; if (windows) { tool = "nmake"; flag = "/nologo"; } else { tool = "make"; flag = "-j"; })",
+          R"(const { tool, flag } = ((made) => { if (!windows) return made; made.tool = "nmake"; made.flag = "/nologo"; return made; })({ tool: "make", flag: "-j" });)",
+          R"(const [tool, flag] = windows ? ["nmake", "/nologo"] : ["make", "-j"];)",
+          R"(const { tool, flag } = windows ? { tool: "nmake", flag: "/nologo" } : { tool: "make", flag: "-j" };)",
+      }) {
     for (const std::string_view start : {"exec(`${tool} ${flag}`)", "spawn(tool, [flag])"}) {
       const PackageReport report =
           scan("npm", "-- index.js --\nconst windows = process.platform === 'win32';" + std::string(choice) +

@@ -39,7 +39,9 @@ Outcome join_parts(World& world, const Call& call) {
   if (!call.rest.is_undefined()) parts.push_back(call.rest);
   Value path;
   for (const Value& part : parts) {
-    const Value text = world.machine.text_of(part);
+    // No runtime joins an absent part, so it stands for one that was lost.
+    const Value text =
+        world.machine.text_of(part.is_nullish() && call.launch == nullptr ? Value::unknown(part.taint) : part);
     const bool restarts = path.is_undefined() || (mode == "url" ? is_url(text) : !mode.empty() && is_rooted(text)) ||
                           (path.is_text() && path.size == 0);
     const bool has_slash = std::ranges::all_of(
