@@ -110,6 +110,7 @@ Value Control::fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()
     }
     return side;
   };
+  const uint64_t suspensions = suspensions_;
   Side stays = run(first);
   Side other = run(second);
   if (std::tie(other.exit.flow, other.exit.ends_process) < std::tie(stays.exit.flow, stays.exit.ends_process))
@@ -120,7 +121,7 @@ Value Control::fork(Taint guard, FunctionRef<Value()> first, FunctionRef<Value()
     heap_.apply(stays.changes);
     heap_.merge(other.changes, {}, stored);
   } else {
-    heap_.merge(stays.changes, other.changes, stored, widen, widen ? nullptr : &split);
+    heap_.merge(stays.changes, other.changes, stored, widen, widen || suspensions_ != suspensions ? nullptr : &split);
   }
   if (other.exit.flow != stays.exit.flow || other.exit.label != stays.exit.label)
     note_jump(other.exit, heap_.taints.merge(frame_->branch, guard));

@@ -159,6 +159,9 @@ class Control {
   Value only_under(Taint guard, FunctionRef<Value()> body);
   // How often only one side of a fork has left.
   uint64_t partial_exits() const { return partial_exits_; }
+  // Code that may stop half-way has been run to its end, so what it stored need not be there together.
+  void note_suspension() { ++suspensions_; }
+
   Taint guards();
   Taint guard_of(const Value& condition);
   // All that follows in this process waits on `guard`.
@@ -239,6 +242,7 @@ class Control {
   uint32_t depth_ = 0;
   uint64_t unknowns_ = 0;
   uint64_t partial_exits_ = 0;
+  uint64_t suspensions_ = 0;
   uint64_t command_tests_ = 0;
 };
 

@@ -60,13 +60,15 @@ Value Calls::run(Function& function, const Call& call) {
   if (const auto end = function.code->recovered != nullptr ? finish_steps(function, call) : std::nullopt) return *end;
   const ir::Node& body = function.module->unit->body(*function.code);
   if (!function.code->generator && !function.code->is_async) return run_body(function, body, call);
+  control_.note_suspension();
   return machine_.early.run({Value::of(&function), call}, [&] { return run_body(function, body, call); });
 }
 
 Value Calls::run_body(Function& function, const ir::Node& body, const Call& call) {
   const bool computes = is_computing(call);
   const ir::Function& code = *function.code;
-  const uint32_t entered_at = code.generator ? heap_.tick() : 0;
+  const auto run = heap_.begin_run();
+  const uint32_t entered_at = code.generator ? heap_.clock() : 0;
   Scope* scope = heap_.scope(function.scope);
   Control::Entered entered(control_, function.module, scope, call.site);
   Semantics& language = machine_.language();

@@ -69,7 +69,7 @@ void Control::rejoin(const Target& target, std::span<const Heap::Moment> moments
     return !scope->captured || (change.value.is_undefined() && lies_within(scope, frame_->scope));
   });
   // A timer decides when a flag is set, and does not delay the code that tests the flag.
-  heap_.join_lost(lost, heap_.taints.without(guard, label::kDelay), moments.size() == 1);
+  heap_.join_lost(lost, heap_.taints.without(guard, label::kDelay));
 }
 
 }  // namespace pkgward

@@ -218,11 +218,6 @@ Taint Members::labels_of_field(const Value& object, Taint taint, Symbol name, Si
   if (taints.has(taint, "credential.file") &&
       taints.has(machine_.outside().name_labels(Channel::kField, *name, site), "account"))
     taint = taints.relabel(taint, "credential.file", control_.label("account"));
-  // One host's entry among the stored logins is meant for that host.
-  if (taints.has(taint, "credential.private.logins") && contains(*name, ".")) {
-    taint = taints.without(taints.without(taint, "credential.private.logins"), "credential.file.git");
-    taint = taints.merge(taint, control_.mark("credential.file.git", site, *name));
-  }
   // When an event happened, and at which element, is not what was typed.
   if (taints.has(taint, "page.field") && machine_.fits("event-detail", *name))
     taint = taints.without(taint, "page.field");
@@ -366,6 +361,10 @@ Value Members::index_unknown(const Value& object, const Value& key, Symbol name,
   }
   const Taint whole =
       heap_.taints.merge(heap_.deep_taint(object), heap_.taints.without(key.taint, label::kEnvironment));
+  // One host's entry in the table of stored logins is meant for that host.
+  const ApiModel* table = object.is_api() && key.is_known_string() ? machine_.apis[object.size].model : nullptr;
+  if (table != nullptr && !table->read.empty() && table->read[0]->is("credential.private.logins"))
+    return Value::unknown(control_.mark("credential.file.git", site, key.text()));
   Object* candidates = object.is_unknown() ? object.object : nullptr;
   if (name != nullptr && key.is_text()) return unknown_member(Value::one_of(candidates, whole), name, site);
   return Value::one_of(candidates, to_index(key) ? whole : part_of(whole, key, site));
@@ -455,12 +454,9 @@ std::optional<int64_t> Members::position_in(const Value& sequence, const Value& 
 
 Value Members::index(const Value& object, const Value& key, Site site) {
   if (object.is_choice() || key.is_choice()) {
-    Heap::Gathering found(heap_);
-    for (const Value& one : object.alternatives()) {
-      for (const Value& one_key : key.alternatives())
-        found.add(index(one, one_key, site), Heap::sides_of(object, one).both(Heap::sides_of(key, one_key)));
-    }
-    return heap_.tainted(found.result(), heap_.taints.controls(heap_.taints.merge(object.taint, key.taint)));
+    const Value found = heap_.join_pairs(
+        object, key, [&](const Value& one, const Value& one_key) { return index(one, one_key, site); });
+    return heap_.tainted(found, heap_.taints.controls(heap_.taints.merge(object.taint, key.taint)));
   }
   const bool keys_are_members = machine_.language().traits.keys_are_members;
   if (object.is_api() && is_keyed(machine_.apis[object.size])) return machine_.outside().read_key(object, key, site);

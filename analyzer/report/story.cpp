@@ -148,7 +148,7 @@ bool uses_download(const Behaviour& does) {
 // An address without a host, or a path of nothing but unknown pieces.
 bool says_nothing(const Behaviour& does) {
   static const RE2 blank_path(R"((\{\?\}|[-./ ])*)", RE2::Latin1);
-  static const RE2 local(R"(([a-z+]+://)?localhost([:/].*)?|/[^{]*\.sock)", RE2::Latin1);
+  static const RE2 local(R"(([a-z+]+://)?localhost([:/].*)?|[a-z+]+://[\w-]+([:/].*)?|/[^{]*\.sock)", RE2::Latin1);
   if (does.kind.starts_with("file.")) return does.subject != "/" && RE2::FullMatch(does.subject, blank_path);
   return (does.kind == "network.send" || does.kind == "network.lookup") && host_contacted(does).empty() &&
          (contains(does.subject, "{") || contains(does.subject, "/") || does.subject == ".") &&

@@ -158,23 +158,11 @@ Value append_text(Heap& heap, const Value& left, const Value& right) {
   const Taint variables =
       taints.only(taints.merge(heap.shared_labels(left), heap.shared_labels(right)), label::kHostVariable);
   const Taint shared = taints.merge(taints.controls(all), variables);
-  Heap::Gathering sum(heap);
-  for (const Value& first : left.alternatives()) {
-    const Sides before = Heap::sides_of(left, first);
-    // If nothing goes with it, the evaluator is wrong about something, and drops nothing.
-    const auto cannot_follow = [&](const Value& second) {
-      return heap.excludes(before, Heap::sides_of(right, second));
-    };
-    const bool keeps_all = std::ranges::all_of(right.alternatives(), cannot_follow);
-    for (const Value& second : right.alternatives()) {
-      if (!keeps_all && cannot_follow(second)) continue;
-      const Sides after = Heap::sides_of(right, second);
-      const Value one = heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
-                                    to_text(heap, second, Family::kShell));
-      sum.add(one, before.both(after));
-    }
-  }
-  return heap.tainted(sum.result(), taints.without(all, label::kProbe));
+  const Value sum = heap.join_pairs(left, right, [&](const Value& first, const Value& second) {
+    return heap.concat(heap.tainted(to_text(heap, first, Family::kShell), shared),
+                       to_text(heap, second, Family::kShell));
+  });
+  return heap.tainted(sum, taints.without(all, label::kProbe));
 }
 
 std::optional<double> to_number(const Value& value) {

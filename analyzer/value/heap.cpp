@@ -68,6 +68,7 @@ Value Heap::concat(const Value& left, const Value& right) {
   sum.flags = (left.flags & right.flags & Value::kAscii) | ((left.flags | right.flags) & Value::kPartial);
   if (right.size == 0 || (right.text() == hole::kUnknown && left.text().ends_with(hole::kUnknown))) return sum;
   const size_t size = size_t{left.size} + right.size;
+  if (size >> Value::kSizeBits != 0) throw BudgetExceeded{"memory"};
   char* data = nullptr;
   size_t room = 0;
   const auto growable = left.size >= kGrowsInPlaceFrom ? room_after_.find(left.data + left.size) : room_after_.end();
@@ -345,8 +346,7 @@ void Heap::merge(const std::vector<Change>& first, const std::vector<Change>& se
                  uint32_t* split) {
   const auto join_into = [&](const Change& change, const Value& other, uint32_t level, bool is_first) {
     const bool is_flag = other.is_constant() && change.value.is_constant();
-    // An older object may still hold what the other side gave it in an earlier run.
-    const bool has_sides = split != nullptr && change.object->born >= repeating_since_;
+    const bool has_sides = split != nullptr && change.object->born >= run_began_;
     const Value either = !has_sides ? join(other, change.value, widen)
                          : is_first ? join_sides(change.value, other, *split)
                                     : join_sides(other, change.value, *split);
@@ -397,11 +397,10 @@ std::vector<Heap::Change> Heap::take_lost(std::span<const Moment> moments, bool 
 }
 
 // Such a store loses nothing, so nothing is kept of it, or each level of nesting would double the list.
-void Heap::join_lost(const std::vector<Change>& lost, Taint guard, bool is_one_side) {
+void Heap::join_lost(const std::vector<Change>& lost, Taint guard) {
   const Restore unkept(kept_for_, Moment{0});
   step(lost.size());
-  uint32_t split = 0;
-  merge(lost, {}, guard, false, is_one_side ? &split : nullptr);
+  merge(lost, {}, guard);
 }
 
 void Heap::stop_keeping(Moment first) {

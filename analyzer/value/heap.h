@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "analyzer/model/labels.h"
+#include "analyzer/support/function_ref.h"
 #include "analyzer/support/precision.h"
 #include "analyzer/support/restore.h"
 #include "analyzer/value/object.h"
@@ -130,13 +131,17 @@ class Heap {
   // `split` is zero until a value has needed a number for it.
   Value join_sides(const Value& first, const Value& second, uint32_t& split);
   uint32_t add_split();
-  bool excludes(const Sides& one, const Sides& other) const { return splits_.exclude(one, other); }
   // While the result lives, a choice that is made text leaves out what cannot go with this alternative.
   [[nodiscard]] Restore<Sides> assume(const Value& value, const Value& alternative) {
     return {assumed_, sides_of(value, alternative).both(assumed_)};
   }
+  // Joins what `combine` gives for each pair of alternatives that may occur together.
+  Value join_pairs(const Value& left, const Value& right, FunctionRef<Value(const Value&, const Value&)> combine);
+  [[nodiscard]] Restore<Sides> assume_nothing() { return {assumed_, Sides()}; }
+  // While the result lives, older objects get no sides: they may also hold what another run of this code gave them.
+  [[nodiscard]] Restore<uint32_t> begin_run() { return {run_began_, tick()}; }
   bool is_ruled_out(const Value& value, const Value& alternative) const {
-    return excludes(assumed_, sides_of(value, alternative));
+    return splits_.exclude(assumed_, sides_of(value, alternative));
   }
   // While it lives, one run of some code stands for several.
   class Repeating {
@@ -148,7 +153,7 @@ class Heap {
 
    private:
     Heap& heap_;
-    uint32_t outer_;
+    Restore<uint32_t> run_;
   };
 
   // Any one of a container's items or values.
@@ -218,8 +223,7 @@ class Heap {
   std::vector<Change> take_all_lost(Moment moment) { return take_lost({&moment, 1}, true); }
   // Only those that the variables had at one of the moments, which ascend.
   std::vector<Change> take_lost(std::span<const Moment> moments, bool all = false);
-  // `is_one_side` if all of them were values together, on a path that left.
-  void join_lost(const std::vector<Change>& lost, Taint guard = 0, bool is_one_side = false);
+  void join_lost(const std::vector<Change>& lost, Taint guard = 0);
   // Ends this moment and the later ones.
   void stop_keeping(Moment first);
 
@@ -323,7 +327,7 @@ class Heap {
   Watched watched_;
   Splits splits_;
   Sides assumed_;
-  uint32_t repeating_since_ = 0;
+  uint32_t run_began_ = 0;
   uint32_t weak_before_ = 0;
   std::map<Field, std::vector<Field>> followers_;
   bool is_forwarding_ = false;

@@ -318,11 +318,10 @@ Value apply_binary(Heap& heap, Operator oper, const Value& left, const Value& ri
     Taints& taints = heap.taints;
     const Taint each = taints.merge(heap.shared_labels(left), heap.shared_labels(right));
     const Taint shared = taints.merge(taints.controls(taint), taints.only(each, label::kHostVariable));
-    Heap::Gathering all(heap);
-    for (const Value& a : left.alternatives()) {
-      for (const Value& b : right.alternatives()) all.add(apply_binary(heap, oper, heap.tainted(a, shared), b, family));
-    }
-    return with_labels(heap, all.result(), taint);
+    const auto apply = [&](const Value& a, const Value& b) {
+      return apply_binary(heap, oper, heap.tainted(a, shared), b, family);
+    };
+    return with_labels(heap, heap.join_pairs(left, right, apply), taint);
   }
   if (const auto result = fold(heap, oper, left, right, family)) return with_labels(heap, *result, taint);
   if (is_comparison(oper)) return Value::unknown(taint);

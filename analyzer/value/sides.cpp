@@ -96,14 +96,28 @@ Value Heap::join_sides(const Value& first, const Value& second, uint32_t& split)
   return with_sides(joined, std::array{Part{first, {split, 0}}, Part{second, {split, 1}}});
 }
 
+Value Heap::join_pairs(const Value& left, const Value& right, FunctionRef<Value(const Value&, const Value&)> combine) {
+  Gathering all(*this);
+  for (const Value& first : left.alternatives()) {
+    const Sides before = sides_of(left, first);
+    const auto cannot_follow = [&](const Value& second) { return splits_.exclude(before, sides_of(right, second)); };
+    // If nothing goes with it, the evaluator is wrong about something, and drops nothing.
+    const bool keeps_all = std::ranges::all_of(right.alternatives(), cannot_follow);
+    for (const Value& second : right.alternatives()) {
+      if (keeps_all || !cannot_follow(second)) all.add(combine(first, second), before.both(sides_of(right, second)));
+    }
+  }
+  return all.result();
+}
+
 uint32_t Heap::add_split() {
   constexpr uint64_t kBytesOfSplit = 48;
   bytes_ += kBytesOfSplit;
   return splits_.add(clock_);
 }
 
-Heap::Repeating::Repeating(Heap& heap) : heap_(heap), outer_(std::exchange(heap.repeating_since_, heap.tick())) {}
+Heap::Repeating::Repeating(Heap& heap) : heap_(heap), run_(heap.begin_run()) {}
 
-Heap::Repeating::~Repeating() { heap_.splits_.repeat(std::exchange(heap_.repeating_since_, outer_), heap_.clock_); }
+Heap::Repeating::~Repeating() { heap_.splits_.repeat(heap_.run_began_, heap_.clock_); }
 
 }  // namespace pkgward

@@ -92,6 +92,7 @@ Value Processes::in_child(std::span<const Value> arguments, const Launch& launch
   }
   const Restore depth(process_depth_, process_depth_ + 1);
   const Restore parent(world_.process, child);
+  const auto unassuming = heap_.assume_nothing();
   world_.control.isolate(body);
   for (const auto& [line, site] : std::exchange(world_.process.traps, {})) run_line(line, {.site = site});
   return world_.process.output;

@@ -94,23 +94,28 @@ Taint schedule_of(World& world, std::string_view path, const Call& call) {
   return 0;
 }
 
-// A library's store keeps its keys apart, so what it was given in other ways is only possibly in an entry.
+// A library's store keeps its keys apart, so what it was given for other keys is only possibly in an entry.
 Taint keep_entries_apart(World& world, const Call& call, Taint result) {
+  constexpr std::string_view kAnyEntry = "entry ";
   const Instance* store = call.self.instance();
-  const auto is_key = [](const Value& one) { return one.is_known_string() && !is_url(one); };
-  const Value keys = call[0];
-  if (store == nullptr || call.method == nullptr || !std::ranges::all_of(keys.alternatives(), is_key)) return result;
+  if (store == nullptr || call.method == nullptr) return result;
   Taints& taints = world.heap.taints;
+  const Value keys = call[0];
+  const bool has_keys =
+      std::ranges::all_of(keys.alternatives(), [](const Value& key) { return key.is_known_string() && !is_url(key); });
   const bool reads = *call.method == "get" || *call.method == "getItem";
-  if (!reads && !is_changing_method(*call.method) && *call.method != "setItem") return result;
-  Taint own = taints.merge(world.calls.argument_taint(call), reads ? call.self.taint : 0);
+  Taint held = taints.data(world.calls.argument_taint(call));
+  if (reads ? !has_keys : held == 0) return result;
   for (const Value& key : keys.alternatives()) {
     // A key may be a path, as "user.token" is.
-    const std::string role = fmt::format("entry {}", key.text().substr(0, std::min<size_t>(key.text().find('.'), 64)));
-    own = taints.merge(own, remembered_role(world, call.self, role).taint);
-    if (!reads) remember_role(world, call.self, role, Value::unknown(own));
+    const std::string_view name = has_keys ? key.text().substr(0, 64) : "";
+    const std::string role = fmt::format("{}{}", kAnyEntry, name.substr(0, name.find_first_of(".:/[")));
+    held = taints.merge(held, remembered_role(world, call.self, role).taint);
+    if (!reads) remember_role(world, call.self, role, Value::unknown(held));
   }
-  const Taint others = reads ? taints.minus(taints.data(store->taint), own) : 0;
+  if (!reads) return result;
+  held = taints.merge(held, taints.merge(call.self.taint, remembered_role(world, call.self, kAnyEntry).taint));
+  const Taint others = taints.minus(taints.data(store->taint), held);
   return taints.merge(taints.minus(result, others), taints.possible(others));
 }
 

@@ -161,9 +161,10 @@ class NoveltyFinder {
   // Whether a call does it to a target that the package does not fix, as the earlier release did such things too.
   bool is_more_for_callers(const Finding& finding) const {
     static const RE2 fixed_address(R"(://[\w-]+\.)");
+    static const RE2 unfixed_target(R"((?s)\{\?\}( .*)?|(\{\?\}|\{project\})(/\{\?\})+)", RE2::Latin1);
     const auto is_directed = [](const Behaviour& does) {
       return does.phase == Phase::kCall && std::ranges::count(does.inputs, "caller") != 0 &&
-             (does.subject.starts_with("{?}") || does.subject == "{project}/{?}");
+             RE2::FullMatch(does.subject, unfixed_target);
     };
     if (finding.phase != Phase::kCall || RE2::PartialMatch(finding.message, fixed_address)) return false;
     return std::ranges::any_of(now_.behaviours, [&](const Behaviour& does) {
