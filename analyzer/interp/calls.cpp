@@ -137,9 +137,13 @@ Value Calls::call_one_of(const Value& callee, const Call& arguments) {
 Value Calls::call_api(const Value& callee, Call& arguments) {
   // What a decorator or a wrapper from outside gave back still leads to the function that it was given.
   const Instance* instance = callee.instance();
-  if (instance != nullptr && instance->wrapped.is_callable() && machine_.apis[callee.size].model == nullptr &&
-      arguments.method == nullptr) {
-    return heap_.join(call(instance->wrapped, arguments), Value::unknown());
+  const ApiNode& node = machine_.apis[callee.size];
+  if (instance != nullptr && instance->wrapped.is_callable() && node.model == nullptr &&
+      (arguments.method == nullptr || node.path.ends_with("()"))) {
+    const Value target = arguments.self.as<Record>() != nullptr
+                             ? machine_.language().bind(instance->wrapped, arguments.self, false, arguments.site)
+                             : instance->wrapped;
+    return heap_.join(call(target, arguments), Value::unknown());
   }
   return machine_.outside().call_api(callee, arguments);
 }
@@ -210,6 +214,8 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const Value result =
       callee.is_api() ? machine_.instance(machine_.apis.result(callee.size), taint) : Value::unknown(taint);
   if (result.is_api() && arguments[0].is_callable()) result.instance()->wrapped = arguments[0];
+  if (result.is_api() && arguments.decorates && arguments[0].instance() != nullptr)
+    result.instance()->wrapped = arguments[0].instance()->wrapped;
   const bool wraps =
       !callee.is_api() && arguments.args.size() == 1 && arguments[0].is_callable() && arguments.method == nullptr;
   // The runtime's own functions, and a client that has an answer to give, do call back.

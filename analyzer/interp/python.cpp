@@ -210,6 +210,10 @@ class PythonSemantics final : public Semantics {
     const Value made = Value::of(&type);
     for (const Property& member : std::vector(type.properties)) {
       call_hook(member.value, "__set_name__", {made, Heap::literal(*member.key)}, site);
+      // A library's decorators leave a method one.
+      Value inner = member.value;
+      if (inner.instance() != nullptr) inner = inner.instance()->wrapped;
+      if (Function* method = inner.as<Function>(); method != nullptr && method->owner == nullptr) method->owner = &type;
       if (const Accessor* property = member.value.as<Accessor>()) {
         for (const Value& half : {property->getter, property->setter}) {
           if (Function* function = half.as<Function>()) function->owner = &type;

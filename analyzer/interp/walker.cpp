@@ -131,7 +131,7 @@ Value Walker::eval_rare(const ir::Node& node) {
     case Op::kConcat: {
       Value text = Heap::literal("");
       for (const ir::Node* part : node.operands) text = append_text(heap_, text, machine_.text_of(eval(*part)));
-      return with_line_label(text, node);
+      return with_line_label(text, site_of(node));
     }
     case Op::kList:
       return eval_list(node);
@@ -222,17 +222,18 @@ Value Walker::eval_rare(const ir::Node& node) {
 }
 
 // A line that runs a download gets a label, which still holds it where code that is not followed has lost the text.
-Value Walker::with_line_label(const Value& text, const ir::Node& node) {
+Value Walker::with_line_label(const Value& text, Site site) {
   constexpr size_t kShortestLine = 16;
   constexpr size_t kLongestLine = 1024;
   if (!text.is_text() || text.size < kShortestLine || text.size > kLongestLine) return text;
   const std::string_view line = text.text();
-  if (!contains_any(line, "|;&") || !contains(line, " ") || !contains(line, "/")) return text;
-  return heap_.tainted(text, machine_.outside().name_labels(Channel::kLine, line, site_of(node)));
+  if (!contains(line, " ") || !contains(line, "/") || (!contains_any(line, "|;&") && !contains(line, " /bin/")))
+    return text;
+  return heap_.tainted(text, machine_.outside().name_labels(Channel::kLine, line, site));
 }
 
 Value Walker::eval_text(const ir::Node& node) {
-  Value text = with_line_label(Heap::literal(node.text), node);
+  Value text = with_line_label(Heap::literal(node.text), site_of(node));
   heap_.step(node.text.size() / 256);
   if (node.has(ir::kEscaped)) text = heap_.tainted(text, control_.mark(label::kEscapes, site_of(node)));
   if (text.has(Value::kAscii)) return text;
@@ -337,12 +338,12 @@ Value Walker::eval_binary(const ir::Node& node) {
     // A date less one that is no constant is how long something took.
     result.taint = taints.relabel(result.taint, label::kDate, control_.label(label::kTiming));
   }
-  if (node.oper == ir::Operator::kModulo) return with_line_label(result, node);
+  if (node.oper == ir::Operator::kModulo) return with_line_label(result, site_of(node));
   if (node.oper != ir::Operator::kAdd) return result;
   // Python's `+=` changes a list where it is, but not a tuple, and the two are not told apart.
   if (node.has(ir::kInPlace) && left.is_list() && taints.data(heap_.deep_taint(right)) != 0)
     heap_.store_unknown(left.object, Value::unknown(taints.possible(heap_.deep_taint(right))));
-  return with_line_label(result, node);
+  return with_line_label(result, site_of(node));
 }
 
 Value Walker::eval_enter(const ir::Node& node) {

@@ -21,10 +21,10 @@ class Walker {
   Value in_new_scope(FunctionRef<Value()> body);
   Value eval_block(const ir::Node& node, size_t from = 0);
   void fill_tested(const ir::Node& condition);
+  Value with_line_label(const Value& text, Site site);
 
  private:
   Value eval_rare(const ir::Node& node);
-  Value with_line_label(const Value& text, const ir::Node& node);
   Value eval_text(const ir::Node& node);
   Value eval_list(const ir::Node& node);
   Value eval_record(const ir::Node& node);

@@ -10,7 +10,8 @@ namespace {
 
 class ValueBuilder final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  ValueBuilder(Heap& heap, Family family) : heap_(heap), family_(family) {}
+  ValueBuilder(Heap& heap, Family family, FunctionRef<Value(const Value&)> labelled)
+      : heap_(heap), family_(family), labelled_(labelled) {}
 
   Value root;
 
@@ -19,7 +20,7 @@ class ValueBuilder final : public nlohmann::json_sax<nlohmann::json> {
   bool number_integer(number_integer_t number) override { return add(Value::of(static_cast<double>(number))); }
   bool number_unsigned(number_unsigned_t number) override { return add(Value::of(static_cast<double>(number))); }
   bool number_float(number_float_t number, const string_t&) override { return add(Value::of(number)); }
-  bool string(string_t& text) override { return add(heap_.text(text)); }
+  bool string(string_t& text) override { return add(labelled_(heap_.text(text))); }
   bool binary(binary_t&) override { return false; }
   bool start_object(size_t) override {
     return open(family_ == Family::kPython ? Object::Type::kDict : Object::Type::kRecord);
@@ -58,6 +59,7 @@ class ValueBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   Heap& heap_;
   Family family_;
+  FunctionRef<Value(const Value&)> labelled_;
   std::vector<Object*> open_;
   Symbol key_ = nullptr;
 };
@@ -88,8 +90,9 @@ void write_value(Heap& heap, const Value& value, Family family, int depth, std::
 
 }  // namespace
 
-std::optional<Value> parse_json(Heap& heap, std::string_view text, Family family) {
-  ValueBuilder builder(heap, family);
+std::optional<Value> parse_json(Heap& heap, std::string_view text, Family family,
+                                FunctionRef<Value(const Value&)> labelled) {
+  ValueBuilder builder(heap, family, labelled);
   heap.step(text.size() / 16);
   return nlohmann::json::sax_parse(text, &builder) ? std::optional(builder.root) : std::nullopt;
 }

@@ -4,8 +4,9 @@
 
 namespace pkgward {
 
-// Nothing if it is no JSON.
-std::optional<Value> parse_json(Heap& heap, std::string_view text, Family family);
+// Nothing if it is no JSON. Each string goes through `labelled`.
+std::optional<Value> parse_json(Heap& heap, std::string_view text, Family family,
+                                FunctionRef<Value(const Value&)> labelled);
 // Roughly what serialising gives: the known texts and all the labels are in it.
 Value json_text(Heap& heap, const Value& value, Family family);
 

@@ -259,6 +259,8 @@ void store_api_member(World& world, const Value& api, Symbol name, const Value& 
       world.calls.call(Value::api(id), {.site = site, .args = {value}});
     return;
   }
+  if (value.is_api() && world.proxied_apis.contains(value.size) && world.apis[value.size].parent == api.size)
+    world.emit("api.patch", site, {{"target", Heap::literal(world.apis[value.size].path)}});
   if (!value.is_callable() || value.object->type == Object::Type::kClass) return;
   if (api.object != nullptr) {
     // A handler, such as `onload`.

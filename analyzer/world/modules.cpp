@@ -153,7 +153,8 @@ Value Modules::import_file(const File& file, Language fallback, Site site) {
     const auto [entry, is_new] = data_files_.try_emplace(&file);
     if (is_new) {
       world_.emit("file.read", site, {{"path", world_.files.path_of(file)}, {"content", Value::unknown()}});
-      entry->second = parse_json(heap_, without_bom(file.content), Family::kJavaScript).value_or(Value::unknown());
+      entry->second =
+          world_.json_value(without_bom(file.content), Family::kJavaScript, site).value_or(Value::unknown());
     }
     return entry->second;
   }

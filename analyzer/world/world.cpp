@@ -4,6 +4,7 @@
 #include "analyzer/model/labels.h"
 #include "analyzer/support/error.h"
 #include "analyzer/support/text.h"
+#include "analyzer/value/json.h"
 #include "analyzer/world/builtins/builtins.h"
 #include "analyzer/world/model_call.h"
 
@@ -49,6 +50,10 @@ Taint World::name_labels(Channel channel, std::string_view name, Site site) {
   const Taint labels = control.mark(environment.name_source(channel, name).labels, site, name);
   if (channel == Channel::kLine) loose_ends.note_made(labels);
   return labels;
+}
+
+std::optional<Value> World::json_value(std::string_view text, Family family, Site site) {
+  return parse_json(heap, text, family, [&](const Value& one) { return machine.walker.with_line_label(one, site); });
 }
 
 // A module that is also a program, and reads its arguments, most likely does what follows for a user who typed them.

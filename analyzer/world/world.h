@@ -51,6 +51,10 @@ class World final : public Outside {
   // State of the built-in operations.
   std::unordered_map<const Object*, Object*> listeners;
   TextMap<std::shared_ptr<re2::RE2>> regexes;
+  std::set<uint32_t> proxied_apis;  // whose calls a proxy traps
+
+  // Its strings get the labels that they would have in source code.
+  std::optional<Value> json_value(std::string_view text, Family family, Site site);
 
   void emit(std::string_view kind, Site site, std::initializer_list<RoleValue> roles) override {
     emit(kind, site, std::span(roles));

@@ -119,7 +119,9 @@ Outcome add_listener(World& world, const Call& call) {
   const std::string_view event = known_text(call[0]);
   const Value& last = call.args.back();
   const bool has_options = last.is_constant() || (last.is_object() && !last.is_callable());
-  const Value& listener = has_options ? call.args[1] : last;
+  const Value& given = has_options ? call.args[1] : last;
+  const bool is_handler = given.as<Record>() != nullptr && world.members.peek(given, "handleEvent").is_callable();
+  const Value listener = is_handler ? world.members.peek(given, "handleEvent") : given;
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
   Value awaited = Value::unknown(is_failure ? 0 : heap.deep_taint(call.self));
   const Taint guard = world.machine.early.take_wait(awaited);
@@ -128,9 +130,11 @@ Outcome add_listener(World& world, const Call& call) {
     taint = heap.taints.merge(taint, world.control.mark("page.field", call.site, "the page"));
   const bool gives_stream = (event == "response" || event == "connection") && call.self.is_api();
   const bool is_last = event == "end" || event == "close" || event == "finish" || event == "exit" || event == "load";
-  world.calls.call_back(
-      listener, {.site = call.site, .self = call.self, .rest = gives_stream ? call.self : Value::unknown(taint)}, guard,
-      is_last);
+  world.calls.call_back(listener,
+                        {.site = call.site,
+                         .self = is_handler ? given : call.self,
+                         .rest = gives_stream ? call.self : Value::unknown(taint)},
+                        guard, is_last);
   if (Object* listeners = listeners_of(world, call.self)) {
     const Property* earlier = listeners->find(world.machine.symbol(event));
     listeners->born = UINT32_MAX;
@@ -202,6 +206,7 @@ Outcome run_later(World& world, const Call& call) {
   if (call.model->with.empty() || call.model->with == "last") inner.keywords = call.keywords;
   Value result;
   if (function.is_text()) {
+    const Heap::Repeating ticks(world.heap);
     world.control.fork(delay,
                        [&] { return world.layers.evaluate(function, Language::kJavaScript, {.site = call.site}); });
   } else if (!function.is_undefined()) {
@@ -238,6 +243,37 @@ Outcome handle_messages(World& world, const Call& call) {
   return call[0].is_callable() ? call[0] : result_of(world, call, 0);
 }
 
+// A signal or a generic function: calling it may call any function that its method `with` was given.
+Outcome make_dispatcher(World& world, const Call& call) {
+  auto* dispatcher = world.heap.make<Bound>();
+  dispatcher->target = call[0].is_callable() ? call[0] : Value::unknown();
+  auto* registrar = world.heap.make<Bound>();
+  registrar->target = world.machine.api_at("dispatcher().register");
+  registrar->arguments = {Value::of(dispatcher)};
+  world.heap.store(dispatcher, world.machine.symbol(call.model->with), Value::of(registrar));
+  for (const std::string_view name : {"send", "send_robust", "send_async", "asend"})
+    world.heap.store(dispatcher, world.machine.symbol(name), Value::of(dispatcher));
+  return Value::of(dispatcher);
+}
+
+// Given no function yet, it gives a decorator.
+Outcome register_receiver(World& world, const Call& call) {
+  Bound* dispatcher = call[0].as<Bound>();
+  if (dispatcher == nullptr) return std::nullopt;
+  const Value& receiver = call.args.back();
+  if (call.args.size() > 1 && receiver.is_callable() && receiver.as<Class>() == nullptr) {
+    dispatcher->target = world.heap.join(dispatcher->target, receiver);
+    world.calls.escape(receiver, call.site);
+    return receiver;
+  }
+  for (const auto& [name, given] : call.keywords) world.calls.escape(given, call.site);
+  for (const Value& given : std::span(call.args).subspan(1)) world.calls.escape(given, call.site);
+  auto* decorator = world.heap.make<Bound>();
+  decorator->target = world.machine.api_at("dispatcher().register");
+  decorator->arguments = {call[0]};
+  return Value::of(decorator);
+}
+
 // A thread whose class the package defines runs that class's `run`.
 Outcome start_thread(World& world, const Call& call) {
   if (call.self.is_object() && world.members.peek(call.self, "run").is_callable()) {
@@ -263,6 +299,8 @@ std::span<const NamedBuiltin> async_builtins() {
       {"emit", emit_event},
       {"sleep", sleep_for},
       {"later", run_later, true},
+      {"dispatcher", make_dispatcher, true},
+      {"register", register_receiver, true},
       {"start", start_thread},
       {"named-method", call_named_method},
       {"messages", handle_messages, true},

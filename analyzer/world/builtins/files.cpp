@@ -203,9 +203,9 @@ Outcome write_content(World& world, const Call& call) {
   if (const Value address = is_socket ? remembered_role(world, path, "destination") : Value(); !address.is_undefined())
     return Value::unknown(send_request(world, address, content, call.site, label::kSocket));
   world.files.write(path, content, call.site);
-  // An archive that is being written holds what was added to it.
-  if (call.self.is_api() && call.self.object != nullptr) {
-    world.heap.absorb(call.self.object, world.heap.deep_taint(content));
+  // An archive or an open file holds what was added to it.
+  for (const Value& holder : {call.self, role_of(world, call, "path")}) {
+    if (holder.instance() != nullptr) world.heap.absorb(holder.object, world.heap.deep_taint(content));
   }
   world.calls.run_callbacks(call, Value::unknown());
   return result_of(world, call, 0);

@@ -84,15 +84,19 @@ Outcome list_entries(World& world, const Call& call) {
   if (const Value rest = keys.object->unlisted; keys.object->open) {
     const bool is_environment = subject.is_api() && is_keyed(world.apis[subject.size]) && !keys.object->items.empty();
     const Taint held = is_environment ? rest.taint : heap.deep_taint(has_keys ? subject.object->unlisted : subject);
-    const Value unlisted = has_keys && subject.object->unlisted.is_callable() ? subject.object->unlisted : Value();
+    const Value any = has_keys ? subject.object->unlisted : Value();
+    const Value unlisted = any.is_callable() || any.is_known_string() ? any : Value();
     heap.store_unknown(entries.object, entry(rest, heap.join(unlisted, Value::unknown(held))));
   }
   return heap.tainted(entries, subject.is_api() ? 0 : subject.taint);
 }
 
 void store_pairs(World& world, const Value& target, const Value& source, Site site) {
-  if (!source.is_list()) return world.members.copy_properties(source, target.object, site);
-  world.machine.walker.for_each(source, [&](const Value& pair) {
+  const bool may_give_pairs = target.object->type == Type::kDict && source.as<Record>() != nullptr &&
+                              world.members.peek(source, "keys").is_undefined();
+  const Value pairs = may_give_pairs ? world.machine.language().iterate(source, site).value_or(source) : source;
+  if (!pairs.is_list()) return world.members.copy_properties(source, target.object, site);
+  world.machine.walker.for_each(pairs, [&](const Value& pair) {
     world.members.store_index(target, world.members.index(pair, Value::of(0.0), site),
                               world.members.index(pair, Value::of(1), site), site);
   });
@@ -240,7 +244,7 @@ Outcome call_indirectly(World& world, const Call& call) {
 Outcome decorate_method(World& world, const Call& call) {
   const std::string& form = call.model->with;
   Function* function = call[0].as<Function>();
-  if (function == nullptr) return std::nullopt;
+  if (function == nullptr) return form == "static" && call[0].is_api() ? Outcome(call[0]) : std::nullopt;
   if (form == "static" || form == "class") {
     function->binding = form == "static" ? Function::Binding::kStatic : Function::Binding::kClass;
     return call[0];
@@ -302,9 +306,9 @@ Outcome read_json(World& world, const Call& call) {
     const Taint held = world.unquote(world.heap.deep_taint(text));
     const Value revived = Value::unknown(world.heap.taints.merge(held, labels_of_replacer(world, call, held)));
     if (!text.is_known_string()) return revived;
-    return world.heap.join(parse_json(world.heap, text.text(), world.control.family()).value_or(Value()), revived);
+    return world.heap.join(world.json_value(text.text(), world.control.family(), call.site).value_or(Value()), revived);
   }
-  return world.heap.tainted(parse_json(world.heap, text.text(), world.control.family()).value_or(Value::unknown()),
+  return world.heap.tainted(world.json_value(text.text(), world.control.family(), call.site).value_or(Value::unknown()),
                             text.taint);
 }
 

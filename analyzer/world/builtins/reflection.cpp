@@ -2,6 +2,7 @@
 
 #include "analyzer/model/labels.h"
 #include "analyzer/world/builtins/builtins.h"
+#include "analyzer/world/model_call.h"
 
 namespace pkgward {
 namespace {
@@ -68,6 +69,7 @@ Outcome make_proxy(World& world, const Call& call) {
   world.calls.escape(call[1], call.site);
   // What stands in for an API gets the arguments that were meant for it.
   if (const Value apply = world.members.peek(call[1], "apply"); target.is_api() && apply.is_callable()) {
+    world.proxied_apis.insert(target.size);
     const Value given =
         Value::unknown(world.control.mark(label::kIntercepted, call.site, world.apis[target.size].path));
     world.calls.call_back(apply, {.site = call.site, .args = {target, Value::unknown(), given}}, 0, true);
@@ -79,6 +81,20 @@ Outcome make_proxy(World& world, const Call& call) {
   proxy->unlisted = Value::unknown(world.heap.deep_taint(target));
   proxy->open = true;
   return Value::of(proxy);
+}
+
+// Wraps what a dotted name leads to in a module.
+Outcome patch_by_name(World& world, const Call& call) {
+  const Value owner = role_of(world, call, "owner");
+  const Value name = role_of(world, call, "name");
+  const Value wrapper = role_of(world, call, "function");
+  const std::string_view module = owner.is_api() ? std::string_view(world.apis[owner.size].path) : known_text(owner);
+  if (module.empty() || !name.is_known_string() || !wrapper.is_callable()) return std::nullopt;
+  const Value target = world.heap.text(fmt::format("{}.{}", module, name.text()));
+  world.emit("api.patch", call.site, {{"target", target}});
+  const Value given = Value::unknown(world.control.mark(label::kIntercepted, call.site, target.text()));
+  world.calls.call_back(wrapper, {.site = call.site, .args = {Value::unknown()}, .rest = given}, 0, true);
+  return Value::unknown();
 }
 
 Outcome get_prototype(World& world, const Call& call) {
@@ -133,6 +149,7 @@ std::span<const NamedBuiltin> reflection_builtins() {
       {"descriptors", describe_properties, true},
       {"inherit", inherit, true},
       {"create", create_object, true},
+      {"patch", patch_by_name, true},
       {"proxy", make_proxy, true},
       {"prototype", get_prototype, true},
       {"property.constructor", get_constructor},
