@@ -26,6 +26,7 @@ class Heap {
       : precision(precision),
         taints(precision),
         approximated_(taints.mark(approximated, {})),
+        lost_operator_(taints.mark(approximated, {}, "a shell's operator")),
         byte_limit_(byte_limit) {}
 
   const Precision& precision;
@@ -302,6 +303,7 @@ class Heap {
   };
 
   Taint approximated_;
+  Taint lost_operator_;  // the only such mark with a detail
   uint64_t steps_ = 0;
   uint64_t step_limit_ = UINT64_MAX;
   uint64_t spare_steps_ = 0;

@@ -157,6 +157,8 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
     start.remove_suffix(1);
   }
   if (std::ranges::any_of(texts, may_be_code)) taint = taints.merge(taint, approximated_);
+  const auto has_operator = [&](const Value& text) { return contains_any(text.text().substr(start.size()), "|;&`"); };
+  if (std::ranges::any_of(texts, has_operator)) taint = taints.merge(taint, lost_operator_);
   Value widened = concat(literal(start, taint), literal(hole::kUnknown));
   // Paths in several folders are still paths, and no command.
   const auto is_path = [](const Value& text) {
