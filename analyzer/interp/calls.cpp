@@ -29,7 +29,7 @@ Calls::Calls(Machine& machine) : machine_(machine), heap_(machine.heap), control
 
 Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
   if (receiver.is_choice()) {
-    Value result;
+    Heap::Gathering result(heap_);
     for (const Value& choice : receiver.alternatives()) {
       // A probe that picks the object picks its method.
       const Restore picked(
@@ -43,9 +43,10 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
       };
       // It changes only the one that it is.
       choice.as<Record>() != nullptr ? control_.fork(0, run) : run();
-      heap_.gather(result, one);
+      // What is computed from a text or a list is of its side. An object's method may give what another side stored.
+      result.add(one, choice.is_text() || choice.is_list() ? Heap::sides_of(receiver, choice) : Sides());
     }
-    return result;
+    return result.result();
   }
   arguments.self = receiver;
   arguments.method = name;

@@ -38,7 +38,8 @@ TEST(Claims, WhatOneSideOfABranchSetsGoesTogether) {
            R"(const [tool, flag] = windows ? ["nmake", "/nologo"] : ["make", "-j"];)",
            R"(const { tool, flag } = windows ? { tool: "nmake", flag: "/nologo" } : { tool: "make", flag: "-j" };)",
        }) {
-    for (const std::string_view start : {"exec(`${tool} ${flag}`)", "exec(tool + ' ' + flag)", "spawn(tool, [flag])"}) {
+    for (const std::string_view start :
+         {"exec(`${tool} ${flag}`)", "exec(tool + ' ' + flag)", "spawn(tool, [flag])", "spawn(tool, [flag.trim()])"}) {
       const PackageReport report =
           scan("npm", "-- index.js --\nconst windows = process.platform === 'win32';" + std::string(choice) +
                           "require('child_process')." + std::string(start));

@@ -277,6 +277,17 @@ Outcome interpret(World& world, const Call& call) {
   return world.processes.run_code(launch.input, *language, {}, {.site = launch.site, .detached = launch.detached});
 }
 
+// cmd splits its command line itself, so one word may hold several switches and the command.
+Value without_switches(Heap& heap, const Value& lines) {
+  static const RE2 switches(R"((?:/\w(?::\w+)? +)+)", RE2::Latin1);
+  Heap::Gathering commands(heap);
+  for (const Value& line : lines.alternatives()) {
+    re2::StringPiece rest = line.is_text() ? line.text() : "";
+    commands.add(RE2::Consume(&rest, switches) ? heap.text({rest.data(), rest.size()}, line.taint) : line);
+  }
+  return heap.tainted(commands.result(), lines.taint);
+}
+
 // Windows shells take the rest of the line as their program, and any start of an option's name.
 Outcome interpret_line(World& world, const Call& call) {
   const Language language = parse_term<Language>(call.model->with).value_or(Language::kCmd);
@@ -303,7 +314,8 @@ Outcome interpret_line(World& world, const Call& call) {
       return world.processes.run_script(words[1], language, words.subspan(2), *call.launch);
     if (std::ranges::any_of(call.model->valued, abbreviates)) words = words.subspan(1);
   }
-  const Value code = words.empty() ? call.launch->input : spaced(world.heap, words);
+  Value code = words.empty() ? call.launch->input : spaced(world.heap, words);
+  if (language == Language::kCmd && !words.empty()) code = without_switches(world.heap, code);
   return code.is_undefined() ? Value::unknown() : world.processes.run_line(code, *call.launch, language);
 }
 
