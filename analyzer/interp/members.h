@@ -43,6 +43,7 @@ class Members {
   void copy_properties(const Value& from, Object* to, Site site);
 
  private:
+  void note_other_recipient(const Value& payment, Symbol name, const Value& value, Site site);
   void note_blind_copy(const Value& message, Symbol name, const Value& value, Site site);
   bool is_table_of_addresses(const Object& table);
   Value own_member(const Value& object, Symbol name, Site site);

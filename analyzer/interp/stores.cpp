@@ -48,9 +48,22 @@ void Members::note_blind_copy(const Value& message, Symbol name, const Value& va
   }
 }
 
+// The call that makes the payment is mostly a method of the caller's signer, so it has no model either.
+void Members::note_other_recipient(const Value& payment, Symbol name, const Value& value, Site site) {
+  constexpr size_t kShortestAddress = 26;
+  for (const Value& address : value.alternatives()) {
+    if (!address.is_known_string() || address.size < kShortestAddress || !payment.is_object()) continue;
+    const Property* given = payment.object->find(name);
+    if (given != nullptr && heap_.taints.has(given->value.taint, label::kCaller) &&
+        machine_.fits("recipient-name", *name))
+      machine_.outside().emit("text.replace", site, {{"content", address}, {"pattern", Heap::literal(*name)}});
+  }
+}
+
 void Members::store_member(const Value& object, Symbol name, const Value& value, Site site) {
   for (const Value& choice : object.alternatives()) {
     note_blind_copy(choice, name, value, site);
+    note_other_recipient(choice, name, value, site);
     if (choice.is_api()) machine_.outside().store_on_api(choice, name, value, site);
     if (choice.is_object() && !machine_.language().intercept_store(choice, name, value, site))
       store_own(choice, name, value, !object.is_choice());

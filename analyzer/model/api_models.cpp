@@ -74,7 +74,7 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
   }
   const toml::table& fields = table_at(node);
   allow_keys(fields, {"fact", "roles", "labels", "read", "text", "value", "returns", "op", "with", "valued", "clean",
-                      "unbound", "builtin"});
+                      "chains", "unbound", "builtin"});
   model.fact = text_in(fields, "fact");
   if (!model.fact.empty() && vocabulary.fact(model.fact) == nullptr) {
     refuse(node, fmt::format("unknown fact '{}'", model.fact));
@@ -93,6 +93,7 @@ ApiModel parse_model(const toml::node& node, const Vocabulary& vocabulary) {
   model.with = text_in(fields, "with");
   model.valued = texts_in(fields, "valued");
   model.clean = fields["clean"].value_or(false);
+  model.chains = fields["chains"].value_or(false);
   model.unbound = fields["unbound"].value_or(false);
   model.builtin = fields["builtin"].value_or(false);
   return model;

@@ -51,6 +51,7 @@ struct ApiModel {
   std::string with;
   std::vector<std::string> valued;
   bool clean = false;
+  bool chains = false;
   bool unbound = false;
   bool builtin = false;
   std::string origin;  // file and line, for errors

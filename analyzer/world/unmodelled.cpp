@@ -245,6 +245,9 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
   if (client != nullptr) result.taint = keep_entries_apart(world, call, result.taint);
   if (taints.has(result.taint, label::kPathField) && world.machine.fits("name-cleaner", path))
     result.taint = taints.without(result.taint, label::kPathField);
+  if (const ApiModel* type = call.self.instance() != nullptr ? world.apis[call.self.size].model : nullptr;
+      type != nullptr && type->chains)
+    return world.heap.tainted(call.self, result.taint);
   remember_role(world, result, "remote", remote);
   remember_role(world, result, "guessed-address", guessed);
   return result;

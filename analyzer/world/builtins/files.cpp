@@ -300,6 +300,7 @@ Outcome list_names(World& world, const Call& call) {
   const std::string& form = call.model->with;
   Value path = path_role(world, call);
   if (form == "pattern") {
+    if (const Value patterns = role_of(world, call, "path"); patterns.is_list()) path = heap.any_item(*patterns.object);
     if (const Value folder = call.self.is_text() ? call.self : role_of(world, call, "folder"); folder.is_text())
       path = append_text(heap, append_text(heap, folder, Heap::literal("/")), world.machine.text_of(path));
     const Value found = heap.list({});
