@@ -75,8 +75,12 @@ void Classifier::add_addresses(const Fact& fact, const Class& effect, const Cond
   std::vector<const std::string*> addresses;
   bool is_answered = false;  // the address came over the network
   bool is_dictated = false;  // and not from a client of the package's own server, who is a caller of sorts
+  const bool is_configured = !is_download && std::ranges::any_of(role->marks, [](const Mark& mark) {
+    return mark.label->is(label::kHostFile);
+  });
   for (const Mark& mark : role->marks) {
-    if (!mark.label->is(label::kResponse)) continue;
+    // What a server says that the host's own settings name is one more setting.
+    if (!mark.label->is(label::kResponse) || (is_configured && mark.detail.starts_with(hole::kUnknown))) continue;
     is_answered = !is_download;
     is_dictated = is_dictated || (is_answered && !mark.detail.empty());
     if (is_download) addresses.push_back(&mark.detail);
