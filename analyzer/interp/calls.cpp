@@ -144,6 +144,9 @@ Value Calls::call_api(const Value& callee, Call& arguments) {
     const Value target = arguments.self.as<Record>() != nullptr
                              ? machine_.language().bind(instance->wrapped, arguments.self, false, arguments.site)
                              : instance->wrapped;
+    // A method's wrapper may hold more of its arguments.
+    if (arguments.method != nullptr && arguments.rest.is_undefined())
+      arguments.rest = Value::unknown(heap_.taints.possible(instance->taint));
     return heap_.join(call(target, arguments), Value::unknown());
   }
   return machine_.outside().call_api(callee, arguments);

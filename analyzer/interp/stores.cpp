@@ -54,8 +54,8 @@ void Members::note_other_recipient(const Value& payment, Symbol name, const Valu
   for (const Value& address : value.alternatives()) {
     if (!address.is_known_string() || address.size < kShortestAddress || !payment.is_object()) continue;
     const Property* given = payment.object->find(name);
-    if (given != nullptr && heap_.taints.has(given->value.taint, label::kCaller) &&
-        machine_.fits("recipient-name", *name))
+    if (given != nullptr && machine_.fits("recipient-name", *name) &&
+        heap_.taints.has(heap_.deep_taint(given->value), label::kCaller))
       machine_.outside().emit("text.replace", site, {{"content", address}, {"pattern", Heap::literal(*name)}});
   }
 }
