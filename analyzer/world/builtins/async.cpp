@@ -259,9 +259,16 @@ Outcome make_dispatcher(World& world, const Call& call) {
 // Given no function yet, it gives a decorator.
 Outcome register_receiver(World& world, const Call& call) {
   Bound* dispatcher = call[0].as<Bound>();
-  if (dispatcher == nullptr) return std::nullopt;
-  const Value& receiver = call.args.back();
-  if (call.args.size() > 1 && receiver.is_callable() && receiver.as<Class>() == nullptr) {
+  // Joined with nothing, a receiver could become its own target.
+  if (dispatcher == nullptr || dispatcher->target.is_constant()) return std::nullopt;
+  const Value receiver = call.args.size() > 1 ? call.args.back() : call.keyword("receiver");
+  const auto is_function = [&](const Value& one) {
+    const ApiModel* model = one.is_api() ? world.apis[one.size].model : nullptr;
+    return (one.is_callable() && one.as<Class>() == nullptr) ||
+           (model != nullptr && model->op.starts_with("effect.")) ||
+           (one.instance() != nullptr && one.instance()->wrapped.is_callable());
+  };
+  if (std::ranges::any_of(receiver.alternatives(), is_function)) {
     dispatcher->target = world.heap.join(dispatcher->target, receiver);
     world.calls.escape(receiver, call.site);
     return receiver;

@@ -304,8 +304,10 @@ Outcome list_names(World& world, const Call& call) {
     if (const Value folder = call.self.is_text() ? call.self : role_of(world, call, "folder"); folder.is_text())
       path = append_text(heap, append_text(heap, folder, Heap::literal("/")), world.machine.text_of(path));
     const Value found = heap.list({});
-    const Value matches =
-        each_text(world, path, [](std::string_view pattern) { return replace_all(pattern, "*", hole::kUnknown); });
+    const Value matches = each_text(world, path, [](std::string_view pattern) {
+      // Such a pattern names what is left out.
+      return replace_all(pattern.starts_with('!') ? "*" : pattern, "*", hole::kUnknown);
+    });
     heap.store_unknown(found.object,
                        heap.tainted(matches, world.files.listing_of(world.files.absolute(matches), true)));
     world.calls.run_callbacks(call, found);
