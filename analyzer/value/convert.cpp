@@ -32,12 +32,9 @@ Value list_text(Heap& heap, const Value& list) {
 }
 
 Value choice_text(Heap& heap, const Value& value, Family family) {
-  const auto is_ruled_out = [&](const Value& choice) { return heap.is_ruled_out(value, choice); };
-  const bool keeps_all = std::ranges::all_of(value.alternatives(), is_ruled_out);
   Heap::Gathering texts(heap);
-  for (const Value& choice : value.alternatives()) {
-    if (keeps_all || !is_ruled_out(choice)) texts.add(to_text(heap, choice, family), Heap::sides_of(value, choice));
-  }
+  heap.for_each_possible(
+      value, [&](const Value& choice) { texts.add(to_text(heap, choice, family), Heap::sides_of(value, choice)); });
   return heap.tainted(texts.result(), value.taint);
 }
 

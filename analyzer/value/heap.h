@@ -141,8 +141,9 @@ class Heap {
   [[nodiscard]] Restore<Sides> assume_nothing() { return {assumed_, Sides()}; }
   // While the result lives, older objects get no sides: they may also hold what another run of this code gave them.
   [[nodiscard]] Restore<uint32_t> begin_run() { return {run_began_, tick()}; }
-  bool is_ruled_out(const Value& value, const Value& alternative) const {
-    return splits_.exclude(assumed_, sides_of(value, alternative));
+  // Visits the alternatives that can go with what is assumed.
+  void for_each_possible(const Value& value, FunctionRef<void(const Value&)> visit) const {
+    for_each_beside(assumed_, value, visit);
   }
   // While it lives, one run of some code stands for several.
   class Repeating {
@@ -301,6 +302,8 @@ class Heap {
     bool utf16 = false;
     std::u32string units;
   };
+
+  void for_each_beside(Sides taken, const Value& value, FunctionRef<void(const Value&)> visit) const;
 
   Taint approximated_;
   Taint lost_operator_;  // the only such mark with a detail

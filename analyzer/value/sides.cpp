@@ -96,16 +96,22 @@ Value Heap::join_sides(const Value& first, const Value& second, uint32_t& split)
   return with_sides(joined, std::array{Part{first, {split, 0}}, Part{second, {split, 1}}});
 }
 
+void Heap::for_each_beside(Sides taken, const Value& value, FunctionRef<void(const Value&)> visit) const {
+  const auto is_ruled_out = [&](const Value& one) { return splits_.exclude(taken, sides_of(value, one)); };
+  // If nothing goes with them, the evaluator is wrong about something, and drops nothing.
+  const bool keeps_all = std::ranges::all_of(value.alternatives(), is_ruled_out);
+  for (const Value& one : value.alternatives()) {
+    if (keeps_all || !is_ruled_out(one)) visit(one);
+  }
+}
+
 Value Heap::join_pairs(const Value& left, const Value& right, FunctionRef<Value(const Value&, const Value&)> combine) {
   Gathering all(*this);
   for (const Value& first : left.alternatives()) {
     const Sides before = sides_of(left, first);
-    const auto cannot_follow = [&](const Value& second) { return splits_.exclude(before, sides_of(right, second)); };
-    // If nothing goes with it, the evaluator is wrong about something, and drops nothing.
-    const bool keeps_all = std::ranges::all_of(right.alternatives(), cannot_follow);
-    for (const Value& second : right.alternatives()) {
-      if (keeps_all || !cannot_follow(second)) all.add(combine(first, second), before.both(sides_of(right, second)));
-    }
+    for_each_beside(before, right, [&](const Value& second) {
+      all.add(combine(first, second), before.both(sides_of(right, second)));
+    });
   }
   return all.result();
 }

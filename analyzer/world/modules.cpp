@@ -9,7 +9,6 @@
 #include "analyzer/support/digest.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
-#include "analyzer/value/json.h"
 #include "analyzer/world/builtins/builtins.h"
 
 namespace pkgward {

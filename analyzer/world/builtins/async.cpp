@@ -243,14 +243,18 @@ Outcome handle_messages(World& world, const Call& call) {
   return call[0].is_callable() ? call[0] : result_of(world, call, 0);
 }
 
+Value registrar_of(World& world, const Value& dispatcher) {
+  auto* registrar = world.heap.make<Bound>();
+  registrar->target = world.machine.api_at("dispatcher().register");
+  registrar->arguments = {dispatcher};
+  return Value::of(registrar);
+}
+
 // A signal or a generic function: calling it may call any function that its method `with` was given.
 Outcome make_dispatcher(World& world, const Call& call) {
   auto* dispatcher = world.heap.make<Bound>();
   dispatcher->target = call[0].is_callable() ? call[0] : Value::unknown();
-  auto* registrar = world.heap.make<Bound>();
-  registrar->target = world.machine.api_at("dispatcher().register");
-  registrar->arguments = {Value::of(dispatcher)};
-  world.heap.store(dispatcher, world.machine.symbol(call.model->with), Value::of(registrar));
+  world.heap.store(dispatcher, world.machine.symbol(call.model->with), registrar_of(world, Value::of(dispatcher)));
   for (const std::string_view name : {"send", "send_robust", "send_async", "asend"})
     world.heap.store(dispatcher, world.machine.symbol(name), Value::of(dispatcher));
   return Value::of(dispatcher);
@@ -275,10 +279,7 @@ Outcome register_receiver(World& world, const Call& call) {
   }
   for (const auto& [name, given] : call.keywords) world.calls.escape(given, call.site);
   for (const Value& given : std::span(call.args).subspan(1)) world.calls.escape(given, call.site);
-  auto* decorator = world.heap.make<Bound>();
-  decorator->target = world.machine.api_at("dispatcher().register");
-  decorator->arguments = {call[0]};
-  return Value::of(decorator);
+  return registrar_of(world, call[0]);
 }
 
 // A thread whose class the package defines runs that class's `run`.

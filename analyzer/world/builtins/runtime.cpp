@@ -339,15 +339,12 @@ Outcome spawn_child(World& world, const Call& call) {
   for (const Value& list : has_lists ? lists.alternatives() : std::span(&lists, 1)) {
     if (has_lists) arguments[0] = heap.tainted(list, lists.taint);
     const auto with_list = heap.assume(has_lists ? lists : Value(), list);
-    const auto is_ruled_out = [&](const Value& command) { return heap.is_ruled_out(commands, command); };
-    const bool keeps_all = std::ranges::all_of(commands.alternatives(), is_ruled_out);
-    for (const Value& command : commands.alternatives()) {
-      if (!keeps_all && is_ruled_out(command)) continue;
+    heap.for_each_possible(commands, [&](const Value& command) {
       const auto with_command = heap.assume(commands, command);
       const Value printed = start_child(
           world, call, heap.tainted(command, heap.shared_labels(commands, label::kResponse)), arguments, input);
       output = heap.taints.merge(output, printed.taint);
-    }
+    });
   }
   if (const Value file = role_of(world, call, "output"); file.instance() != nullptr && file.instance()->text.is_text())
     world.files.write(file.instance()->text, Value::unknown(output), call.site);
