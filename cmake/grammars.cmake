@@ -18,16 +18,15 @@ if(NOT grammars)
 endif()
 
 set(runtime ${grammars}/tree-sitter/vendor/tree-sitter/lib)
-add_library(tree_sitter STATIC ${runtime}/src/lib.c ${PROJECT_SOURCE_DIR}/analyzer/frontend/flat_tree.c
-            ${PROJECT_SOURCE_DIR}/analyzer/frontend/dense_grammar.c)
-target_include_directories(tree_sitter SYSTEM PUBLIC ${runtime}/include PRIVATE ${runtime}/src)
+add_library(tree_sitter STATIC ${runtime}/src/lib.c)
+target_include_directories(tree_sitter SYSTEM PUBLIC ${runtime}/include ${runtime}/src)
 target_compile_definitions(tree_sitter PRIVATE _DEFAULT_SOURCE NDEBUG TREE_SITTER_REUSE_ALLOCATOR)
 foreach(grammar javascript python bash typescript/typescript typescript/tsx)
   set(folder ${grammars}/tree-sitter-${grammar}/src)
   target_sources(tree_sitter PRIVATE ${folder}/parser.c ${folder}/scanner.c)
   set_source_files_properties(${folder}/parser.c ${folder}/scanner.c PROPERTIES INCLUDE_DIRECTORIES ${folder})
 endforeach()
-# Parsing is most of a scan, so it is optimised in every build type.
+# Every scan spends much time in the lexers, so they are optimised in every build type.
 target_compile_options(tree_sitter PRIVATE -O2 -w)
 set_source_files_properties(${runtime}/src/lib.c PROPERTIES COMPILE_OPTIONS -O3)
 set_target_properties(tree_sitter PROPERTIES UNITY_BUILD OFF)

@@ -3,33 +3,13 @@
 #include <tree_sitter/api.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <map>
 #include <memory>
 
-#include "analyzer/frontend/dense_grammar.h"
-#include "analyzer/frontend/flat_tree.h"
 #include "analyzer/frontend/metered_input.h"
 #include "analyzer/frontend/parser_arena.h"
+#include "analyzer/frontend/table_parser.h"
 
 namespace pkgward::frontend {
-namespace {
-
-// The dense form takes about a millisecond to make, so a small package is parsed without it.
-const TSLanguage* quickest_form(const TSLanguage* grammar, size_t bytes) {
-  constexpr size_t kBytesThatRepay = size_t{256} << 10;
-  struct Use {
-    size_t bytes = 0;
-    std::unique_ptr<TSLanguage, decltype(&std::free)> dense{nullptr, std::free};
-  };
-  thread_local std::map<const TSLanguage*, Use> uses;
-  Use& use = uses[grammar];
-  use.bytes += bytes;
-  if (!use.dense && use.bytes >= kBytesThatRepay) use.dense.reset(dense_grammar(grammar));
-  return use.dense ? use.dense.get() : grammar;
-}
-
-}  // namespace
 
 const SyntaxNode* SyntaxNode::child(uint16_t field_id) const {
   if (field_id == 0) return nullptr;
@@ -46,8 +26,10 @@ const SyntaxNode* SyntaxNode::first_named() const {
 
 SyntaxTree::SyntaxTree(const TSLanguage* language, std::string_view source, uint32_t base) {
   const ParserArena arena;
+  nodes_ = parse_by_tables(language, source, base);
+  if (!nodes_.empty()) return;
   const std::unique_ptr<TSParser, void (*)(TSParser*)> parser(ts_parser_new(), ts_parser_delete);
-  ts_parser_set_language(parser.get(), quickest_form(language, source.size()));
+  ts_parser_set_language(parser.get(), language);
   MeteredInput input(source);
   const TSTree* tree = input.parse(parser.get());
   if (tree != nullptr) {
@@ -79,29 +61,29 @@ void SyntaxTree::restore_offsets(std::span<const Shift> shifts) {
 }
 
 void SyntaxTree::copy_nodes(const TSTree* tree, uint32_t base) {
-  struct Copy {
-    std::vector<SyntaxNode>& nodes;
-    uint32_t base;
-    std::vector<size_t> open;  // the last node at each depth
-
-    void close(size_t depth) {
-      for (; open.size() > depth; open.pop_back()) nodes[open.back()].size = nodes.size() - open.back();
+  TSTreeCursor cursor = ts_tree_cursor_new(ts_tree_root_node(tree));
+  const std::unique_ptr<TSTreeCursor, void (*)(TSTreeCursor*)> owner(&cursor, ts_tree_cursor_delete);
+  std::vector<size_t> open;
+  for (bool goes_on = true; goes_on;) {
+    const TSNode node = ts_tree_cursor_current_node(&cursor);
+    const bool is_faulty = ts_node_is_error(node) || ts_node_is_missing(node);
+    if (is_faulty || !ts_node_is_extra(node)) {
+      nodes_.push_back({.symbol = ts_node_symbol(node),
+                        .field = ts_tree_cursor_current_field_id(&cursor),
+                        .begin = base + ts_node_start_byte(node),
+                        .end = base + ts_node_end_byte(node),
+                        .named = ts_node_is_named(node),
+                        .faulty = is_faulty});
+      if (ts_tree_cursor_goto_first_child(&cursor)) {
+        open.push_back(nodes_.size() - 1);
+        continue;
+      }
     }
-  } copy{nodes_, base};
-  nodes_.reserve(ts_node_descendant_count(ts_tree_root_node(tree)));
-  const auto add = [](void* context, const FlatNode* node) noexcept {
-    Copy& to = *static_cast<Copy*>(context);
-    to.close(node->depth);
-    to.open.push_back(to.nodes.size());
-    to.nodes.push_back({.symbol = node->symbol,
-                        .field = node->field,
-                        .begin = to.base + node->begin,
-                        .end = to.base + node->end,
-                        .named = node->named,
-                        .faulty = node->faulty});
-  };
-  flatten_tree(tree, add, &copy);
-  copy.close(0);
+    while (!ts_tree_cursor_goto_next_sibling(&cursor) && (goes_on = ts_tree_cursor_goto_parent(&cursor))) {
+      nodes_[open.back()].size = nodes_.size() - open.back();
+      open.pop_back();
+    }
+  }
 }
 
 uint16_t field_id(const TSLanguage* language, std::string_view name) {

@@ -22,6 +22,8 @@ struct SyntaxNode {
   uint32_t named : 1 = 0;
   uint32_t faulty : 1 = 0;  // an ERROR or MISSING node
 
+  bool operator==(const SyntaxNode&) const = default;
+
   class Iterator {
    public:
     Iterator(const SyntaxNode* node, const SyntaxNode* end, bool named_only)
@@ -62,8 +64,8 @@ struct Shift {
   uint32_t distance = 0;
 };
 
-// A tree-sitter tree, copied in one walk into an array that is quick to read. Comments are left out. The parser's work
-// is bounded in proportion to the source, and what it did not reach is one more fault.
+// A tree-sitter tree, in an array that is quick to read. Comments are left out. The parser's work is bounded in
+// proportion to the source, and what it did not reach is one more fault.
 class SyntaxTree {
  public:
   // `base` is added to every offset, for a piece of a larger text.

@@ -1,4 +1,4 @@
-// The quick copy of a tree, against tree-sitter's own cursor.
+// The table parser and the copy of a faulty tree, against tree-sitter's own parser and cursor.
 
 #include "analyzer/frontend/syntax_tree.h"
 
@@ -9,6 +9,8 @@
 #include <random>
 #include <string>
 #include <tuple>
+
+#include "analyzer/frontend/table_parser.h"
 
 extern "C" {
 const TSLanguage* tree_sitter_bash();
@@ -101,6 +103,22 @@ cat <<END
 text $x
 END
 )sh");
+}
+
+TEST(TableParser, ReadsOrdinaryCode) {
+  EXPECT_FALSE(parse_by_tables(tree_sitter_javascript(), kScript, 0).empty());
+  EXPECT_FALSE(parse_by_tables(tree_sitter_python(), "def f(*a):\n    if a:\n        g(*a, é=1)\n", 0).empty());
+}
+
+TEST(TableParser, LeavesFaultsAndTiesToTheRuntime) {
+  for (const char* text : {"let = = 1", "f('\xFF')", "async () => await (a)"})
+    EXPECT_TRUE(parse_by_tables(tree_sitter_javascript(), text, 0).empty()) << text;
+}
+
+TEST(TableParser, GivesUpWhereReadingsMultiply) {
+  std::string text;
+  for (int i = 0; i < 2000; ++i) text += "({a = ";
+  EXPECT_TRUE(parse_by_tables(tree_sitter_javascript(), text, 0).empty());
 }
 
 }  // namespace
