@@ -28,12 +28,6 @@ inline bool is_telling_api(ApiTree& apis, const Value& value) {
          (api.known && value.object == nullptr && (api.model == nullptr || contains(api.path, ".")));
 }
 
-// What a theft or a dropper moves: the secrets and the downloads that a value is known to hold.
-inline Taint chain_data(Taints& taints, Taint taint) {
-  const Taint proven = taints.proven(taint);
-  return taints.merge(taints.secrets(proven), taints.only(proven, label::kResponse));
-}
-
 template <typename Visit>
 void for_each_argument(const Call& call, Visit visit) {
   std::ranges::for_each(call.args, visit);

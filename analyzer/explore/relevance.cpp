@@ -95,18 +95,23 @@ bool Summaries::matters(Function& function, const Call& call) {
   const bool is_near_sink = reach.sink < Reach::kGuess;
   const bool may_reach_sink = reach.sink < 2 * Reach::kGuess;
   const bool constructs = call.self.is_object() && call.self.object->properties.empty();
+  // A variant is run for what its receiver holds.
+  const Value receiver = control_.family() == Family::kPython ? call[0] : call.self;
+  if (is_in_variant() && may_reach_sink && receiver.is_object() && is_same(receiver, frame.self)) return true;
   // An instance that this run has made brings methods and fields that the callee's words do not show.
   const auto has_sink = [&](const Value& value) {
     return is_made_here(value) && has_method_with_sink(*value.as<Record>());
   };
   // A summary would not show what a short method adds to it, as a builder's do.
   const bool is_short = function.code->end - function.code->begin <= kLongestSetter;
-  if ((may_reach_sink || is_short) && is_made_here(call.self) && !call.self.object->properties.empty()) return true;
+  if ((may_reach_sink || is_short) && is_made_here(call.self) &&
+      (!constructs || call.self.as<Record>()->entries != nullptr))
+    return true;
   if (is_short && !call.args.empty() && control_.family() == Family::kPython && is_made_here(call.args[0]) &&
       function.owner != nullptr)
     return true;
   // It may test what the constructor found out about the machine.
-  if (is_short && holds_probe(control_.family() == Family::kPython ? call[0] : call.self)) return true;
+  if (is_short && holds_probe(receiver)) return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {
@@ -123,7 +128,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   Taints& taints = heap_.taints;
   const Taint given = argument_labels(call);
   // The words of a dispatcher or a store do not show where its data goes.
-  if (is_short && chain_data(taints, given) != 0) return true;
+  if (is_short && taints.chain_data(given) != 0) return true;
   if (reach.sink != Reach::kNever && taints.data(taints.without(taints.without(given, "host"), "packaged")) != 0)
     return true;
   const bool is_guarded = taints.has(control_.guards(), label::kProbe);

@@ -86,7 +86,7 @@ void Runner::note_branch(const ir::Node& taken, const ir::Node& not_taken, const
 }
 
 void Runner::note_rest(const ir::Node& block, size_t from, bool runs) {
-  if (!runs) return note_shut(block, from, &block[from - 1][0]);
+  if (!runs) return note_shut(block, from, block[from - 1].op == ir::Op::kIf ? &block[from - 1][0] : nullptr);
   if (!is_in_helper()) branch_taken_[&block[from]] = true;
 }
 
@@ -96,7 +96,7 @@ Taint Runner::chain_data_of(const Frame& frame) {
   for (const Scope* scope = frame.scope; scope != nullptr && scope != frame.callee->scope; scope = scope->outer) {
     heap_.step(scope->properties.size() / 4);
     for (const Property& variable : scope->properties)
-      held = heap_.taints.merge(held, chain_data(heap_.taints, variable.value.taint));
+      held = heap_.taints.merge(held, heap_.taints.chain_data(variable.value.taint));
   }
   return held;
 }
@@ -245,6 +245,7 @@ void Runner::run_root(Agenda::Root root) {
   const size_t known_facts = world_.recorder.facts.facts.size();
   world_.recorder.take_demands();
   world_.machine.driver.take_result();
+  world_.machine.foreign_fields.take_used();
   control_.take_tested();
   const Heap::Watch watch(heap_);
   std::string_view limit;

@@ -9,8 +9,8 @@
 namespace pkgward {
 namespace {
 
-uint64_t place_of(const Object* object, uint32_t slot) {
-  return mix_hash(mix_hash(std::bit_cast<uint64_t>(object), 0), slot);
+uint64_t place_of(const void* holder, uint32_t slot) {
+  return mix_hash(mix_hash(std::bit_cast<uint64_t>(holder), 0), slot);
 }
 
 }  // namespace
@@ -40,6 +40,10 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
   const bool may_copy = reads.size() <= kMostReadsOfCopy;
   for (const Heap::Change& read : had_effects || may_copy ? reads : std::span<const Heap::Change>())
     readers_[place_of(read.object, read.slot)].push_back(&root);
+  const ForeignFields::Used fields = machine_.foreign_fields.take_used();
+  for (const Symbol name : had_effects ? std::span(fields.read) : std::span<const Symbol>())
+    readers_[place_of(name, 0)].push_back(&root);
+  for (const Symbol name : fields.filled) note_news(place_of(name, 0), true);
   for (const Heap::Change& store : stores) {
     const uint64_t place = place_of(store.object, store.slot);
     const uint64_t whole = place_of(store.object, Heap::kWholeObject);
@@ -61,7 +65,7 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
     const bool is_new_target = targets != 0 && targets_.insert(mix_hash(place, targets)).second;
     if (!is_new_target && taints.kinds(held) == taints.kinds(before)) continue;
     const bool is_grave =
-        is_new_target || taints.kinds(chain_data(taints, held)) != taints.kinds(chain_data(taints, before));
+        is_new_target || taints.kinds(taints.chain_data(held)) != taints.kinds(taints.chain_data(before));
     note_news(place, is_grave);
     note_news(whole, is_grave);
   }

@@ -185,25 +185,9 @@ class Finder {
            (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(std::vector(type.properties), completes)));
   }
 
-  // The inherited ones too.
   const std::vector<Function*>& methods_of(Object& prototype) {
     const auto [entry, is_first] = methods_.try_emplace(&prototype);
-    if (!is_first) return entry->second;
-    const auto is_type = [&](Object& object) {
-      const Record* record = object.as<Record>();
-      return &object == &prototype || object.type == Object::Type::kClass || object.type == Object::Type::kFunction ||
-             object.type == Object::Type::kAccessor || (record != nullptr && record->constructor != nullptr);
-    };
-    for (const Value& member : machine_.calls.functions_in(Value::of(&prototype), is_type)) {
-      Function* method = member.as<Function>();
-      if (method == nullptr || method->owner == nullptr || method->binding == Function::Binding::kStatic) continue;
-      const Symbol name = method->code->name;
-      if (name != nullptr && (*name == "constructor" || *name == "__init__" || *name == ir::kFieldsMember)) continue;
-      const Property* chosen = name != nullptr ? machine_.members.inherited(&prototype, name) : nullptr;
-      if (chosen != nullptr && chosen->value.as<Accessor>() == nullptr && chosen->value.as<Function>() != method)
-        continue;
-      entry->second.push_back(method);
-    }
+    if (is_first) entry->second = machine_.classes.methods_of(prototype);
     return entry->second;
   }
 

@@ -4,6 +4,7 @@
 
 #include "analyzer/interp/machine.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/text.h"
 #include "analyzer/value/operators.h"
 
 namespace pkgward {
@@ -24,6 +25,13 @@ bool rethrows(const ir::Node& handler, const ir::Node& caught) {
   return thrown->op == Op::kNone || (thrown->op == Op::kName && thrown->name == caught.name);
 }
 
+// Whether the statement leaves its block on some paths only, if at all.
+bool may_go_on(const ir::Node& statement) {
+  constexpr std::array kCompound = {Op::kIf,      Op::kTry,   Op::kSwitch, Op::kLoop,
+                                    Op::kForEach, Op::kBlock, Op::kScope,  Op::kLabel};
+  return std::ranges::count(kCompound, statement.op) != 0 && !statement.operands.empty();
+}
+
 Value without_empty_text(Heap& heap, const Value& value) {
   const auto is_empty = [](const Value& one) { return one.is_text() && one.size == 0; };
   if (!value.is_choice() || std::ranges::none_of(value.alternatives(), is_empty)) return value;
@@ -40,22 +48,55 @@ Value Walker::eval_block(const ir::Node& node, size_t from) {
   Value last;
   for (size_t i = from; i < node.operands.size() && control_.goes_on(); ++i) {
     last = eval(node[i]);
-    if (node[i].op == Op::kIf && i + 1 < node.operands.size())
+    if (i + 1 < node.operands.size() && may_go_on(node[i]))
       machine_.effort().note_rest(node, i + 1, control_.goes_on());
   }
   return last;
 }
 
-// Python's `with`. Its managers are left after the body, however that ends.
+// Python's `with`. Its managers are left after the body, however that ends, and may swallow an exception.
 Value Walker::eval_with(const ir::Node& node) {
-  const Restore outer(exits_, std::vector<Value>());
+  const Restore outer(managers_, Managers());
   eval_block(node);
-  if (exits_.empty()) return {};
+  if (managers_.swallows_since) {
+    const std::vector<Heap::Change> overwritten = heap_.take_all_lost(*managers_.swallows_since);
+    if (!control_.goes_on()) control_.set_aside();
+    heap_.join_lost(overwritten);
+  }
+  if (managers_.exits.empty()) return {};
   const Control::Exit pending = control_.resume();
-  for (const Value& exit : std::vector(exits_.rbegin(), exits_.rend()))
+  for (const Value& exit : std::vector(managers_.exits.rbegin(), managers_.exits.rend()))
     machine_.calls.call_back(exit, {.site = site_of(node), .rest = Value::unknown()}, 0);
   if (control_.goes_on()) control_.leave(pending);
   return {};
+}
+
+// By its name, or because its own code has a way to: an `__exit__` that may return something, or a generator.
+bool Walker::may_swallow(const Value& manager) {
+  if (manager.is_api()) return machine_.fits("swallowing-manager", machine_.apis[manager.size].path);
+  if (manager.is_list()) return true;
+  return std::ranges::any_of(managers_.exits, [](const Value& exit) {
+    const Function* method = (exit.as<Bound>() != nullptr ? exit.as<Bound>()->target : exit).as<Function>();
+    return method != nullptr &&
+           contains(method->module->unit->text().substr(method->code->begin, method->code->end - method->code->begin),
+                    "return");
+  });
+}
+
+Value Walker::eval_enter(const ir::Node& node) {
+  const Value manager = eval(node[0]);
+  Value entered = manager.is_list() ? heap_.any_item(*manager.object) : manager;
+  for (const std::string_view name : {"__enter__", "__aenter__", "__exit__", "__aexit__"}) {
+    if (!machine_.members.peek(manager, name).is_callable()) continue;
+    const Call call{.site = site_of(node), .rest = Value::unknown()};
+    if (name.ends_with("enter__")) {
+      entered = machine_.calls.invoke(manager, name, call);
+    } else {
+      managers_.exits.push_back(machine_.members.member(manager, machine_.symbol(name), call.site));
+    }
+  }
+  if (!managers_.swallows_since && may_swallow(manager)) managers_.swallows_since = heap_.begin_keeping();
+  return entered;
 }
 
 Value Walker::in_new_scope(FunctionRef<Value()> body) {

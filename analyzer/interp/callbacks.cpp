@@ -6,6 +6,15 @@
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
+namespace {
+
+bool is_plain_table(const Value& value) {
+  const Record* record = value.as<Record>();
+  return record != nullptr ? record->prototype == nullptr
+                           : value.is_object() && value.object->type == Object::Type::kDict;
+}
+
+}  // namespace
 
 Value Calls::call_back(const Value& callee, Call arguments, Taint guard, bool later) {
   if (later) {
@@ -77,13 +86,15 @@ Taint Calls::run_callbacks(const Call& arguments, const Value& argument, Taint g
   };
   // Handlers in a record of options get the data too, if there is any.
   const bool has_data = heap_.taints.data(argument.taint) != 0 || control_.phase() == Phase::kInstall;
+  const bool is_answer = heap_.taints.has(argument.taint, label::kResponse);
   const auto hand_over = [&](const Value& candidate) {
     if (candidate.kind < Value::Kind::kObject) return;
     run(candidate);
-    const Record* options = candidate.as<Record>();
-    if (has_data && options != nullptr && options->prototype == nullptr &&
-        (arguments.self.is_api() || control_.phase() == Phase::kInstall)) {
-      for (size_t i = 0; i < options->properties.size(); ++i) run(Value(options->properties[i].value));
+    const bool is_record = candidate.as<Record>() != nullptr;
+    if (is_plain_table(candidate) &&
+        (is_answer || (is_record && has_data && (arguments.self.is_api() || control_.phase() == Phase::kInstall)))) {
+      for (size_t i = 0; i < candidate.object->properties.size(); ++i)
+        run(Value(candidate.object->properties[i].value));
     }
     if (!candidate.is_callable() || candidate.as<Class>() != nullptr) escape(candidate, arguments.site);
   };
@@ -114,6 +125,28 @@ Taint Calls::offer_callbacks(const Call& arguments, const Value& argument) {
   const auto guess = control_.guessing();
   offer_later_arguments(arguments);
   return run_callbacks(arguments, argument);
+}
+
+void Calls::offer_methods(const Call& arguments, Taint given) {
+  Taints& taints = heap_.taints;
+  if (is_offering_methods_ || taints.chain_data(given) == 0) return;
+  const Restore offering(is_offering_methods_, true);
+  const auto guess = control_.guessing();
+  const auto offer = [&](const Value& instance) {
+    const Record* record = instance.as<Record>();
+    if (record == nullptr || record->prototype == nullptr) return;
+    const Taint data = taints.minus(taints.chain_data(given), heap_.deep_taint(instance));
+    if (data == 0) return;
+    for (Function* method : machine_.classes.methods_of(*record->prototype)) {
+      if (!machine_.effort().names_sink(*method)) continue;
+      call_back(machine_.language().bind(Value::of(method), instance, false, arguments.site),
+                {.site = arguments.site, .self = instance, .rest = Value::unknown(data)}, 0);
+    }
+  };
+  if (const Record* receiver = arguments.self.as<Record>(); receiver != nullptr && receiver->outside_base.is_api())
+    offer(arguments.self);
+  std::ranges::for_each(arguments.args, offer);
+  for (const auto& [name, argument] : arguments.keywords) offer(argument);
 }
 
 std::vector<Value> Calls::functions_in(const Value& value, FunctionRef<bool(Object&)> enters) {

@@ -50,6 +50,9 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
   }
   arguments.self = receiver;
   arguments.method = name;
+  if (const Record* record = receiver.as<Record>();
+      record != nullptr && record->entries != nullptr && machine_.members.inherited(receiver.object, name) == nullptr)
+    return machine_.classes.call_on_entries(std::move(arguments));
   if (const auto method = machine_.members.called_method(receiver, name))
     return call(Value::api(*method), std::move(arguments));
   const Value callee = machine_.members.member(receiver, name, arguments.site);
@@ -197,6 +200,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),
                                    has_fields ? taints.possible(held) : held);
+  offer_methods(arguments, taints.merge(given, taints.merge(held, more)));
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
     if (kept->type != Object::Type::kScope) heap_.absorb(kept, taints.data(returned));

@@ -40,6 +40,9 @@ class Calls {
   Taint offer_callbacks(const Call& call, const Value& argument);
   // The same for the arguments that are functions themselves, and no more.
   void offer_direct_callbacks(const Call& call, const Value& argument);
+  // Code that is given an instance beside a secret or a download possibly calls its methods with that, as a base class
+  // does with those that override its own.
+  void offer_methods(const Call& call, Taint given);
   // Hands over every function that the value holds or has as a method.
   void escape(const Value& value, Site site);
   void run_deferred();
@@ -63,6 +66,7 @@ class Calls {
   // The earliest phase in which each object escaped, and how many entries it had then.
   FlatMap<const Object*, std::pair<Phase, size_t>> escaped_;
   uint64_t dear_searches_ = 1;
+  bool is_offering_methods_ = false;
 };
 
 }  // namespace pkgward

@@ -152,12 +152,43 @@ Value Classes::construct(const Value& callee, Call& arguments) {
     for (const Value& base : ancestor->bases) {
       if (!self->outside_base.is_undefined() || base.kind < Value::Kind::kApi) continue;
       self->outside_base = base.is_api() ? outside_instance(machine_, base) : Value::unknown();
+      self->entries = machine_.language().entries_for(base);
     }
   }
   const Restore allocated(allocated_, Value::of(self));
   const Value chosen = machine_.language().allocate(type, Value::of(self), arguments);
   const Value result = initialize(type, Value::of(self), arguments);
   return made_by(heap_, Value::of(self), machine_.language().traits.receiver_is_argument ? chosen : result);
+}
+
+// The rest of the language does not know that the instance is a container, so it takes in the labels as well.
+Value Classes::call_on_entries(Call arguments) {
+  const Value self = arguments.self;
+  Object* entries = self.as<Record>()->entries;
+  heap_.absorb(self.object, heap_.taints.data(machine_.calls.argument_taint(arguments)));
+  const Symbol name = arguments.method;
+  const Value result =
+      machine_.calls.invoke(heap_.tainted(Value::of(entries), self.object->taint), name, std::move(arguments));
+  return result.is_object() && result.object == entries ? self : result;
+}
+
+std::vector<Function*> Classes::methods_of(Object& prototype) {
+  const auto is_type = [&](Object& object) {
+    const Record* record = object.as<Record>();
+    return &object == &prototype || object.type == Object::Type::kClass || object.type == Object::Type::kFunction ||
+           object.type == Object::Type::kAccessor || (record != nullptr && record->constructor != nullptr);
+  };
+  std::vector<Function*> methods;
+  for (const Value& member : machine_.calls.functions_in(Value::of(&prototype), is_type)) {
+    Function* method = member.as<Function>();
+    if (method == nullptr || method->owner == nullptr || method->binding == Function::Binding::kStatic) continue;
+    const Symbol name = method->code->name;
+    if (name != nullptr && (*name == "constructor" || *name == "__init__" || *name == ir::kFieldsMember)) continue;
+    const Property* chosen = name != nullptr ? machine_.members.inherited(&prototype, name) : nullptr;
+    if (chosen == nullptr || chosen->value.as<Accessor>() != nullptr || chosen->value.as<Function>() == method)
+      methods.push_back(method);
+  }
+  return methods;
 }
 
 void Classes::escape_hooks(Object* object, Site site) {
@@ -167,6 +198,15 @@ void Classes::escape_hooks(Object* object, Site site) {
     if (member.value.is_callable() && machine_.language().is_hook(*member.key))
       machine_.calls.escape(member.value, site);
   }
+}
+
+// A container's constructor takes its first entries, and adds them by methods that a subclass may have replaced.
+void Classes::fill_entries(const Call& arguments) {
+  const Record* self = arguments.self.as<Record>();
+  if (self == nullptr || self->entries == nullptr) return;
+  const Taint given = machine_.calls.argument_taint(arguments);
+  machine_.calls.offer_methods(arguments, given);
+  if (given != 0) heap_.store_unknown(self->entries, Value::unknown(given));
 }
 
 void Classes::set_fields(Class& type, const Value& self, Site site) {
@@ -204,6 +244,7 @@ Value Classes::initialize(Class& first, const Value& self, const Call& arguments
   set_derived_fields();
   const Value base = type->bases.empty() ? Value() : type->bases[0];
   if (base.is_callable()) return calls.call(base, std::move(own));
+  if (base.is_api()) fill_entries(own);
   // With no constructor of the package's own, as in a data class, the arguments become fields.
   for (const Property& field : std::vector(type->properties)) {
     if (traits.receiver_is_argument && !field.value.is_callable() && heap_.deep_taint(field.value) != 0)
@@ -268,6 +309,7 @@ Value Classes::call_super(const ir::Node& target, Call& arguments) {
       set_fields(*type, arguments.self, arguments.site);
       return {};
     }
+    if (constructs && base.is_api()) fill_entries(arguments);
     if (constructs && (base.is_callable() || base.is_api())) return machine_.calls.call(base, std::move(arguments));
     const Property* method =
         is_member && base.is_callable() ? members.inherited(members.prototype_of(base.object), target.name) : nullptr;
@@ -275,6 +317,10 @@ Value Classes::call_super(const ir::Node& target, Call& arguments) {
       const Value callee = machine_.language().bind(Value(method->value), arguments.self, false, arguments.site);
       return machine_.calls.call(callee, std::move(arguments));
     }
+  }
+  if (const Record* self = arguments.self.as<Record>(); is_member && self != nullptr && self->entries != nullptr) {
+    arguments.method = target.name;
+    return call_on_entries(std::move(arguments));
   }
   return machine_.calls.call_unknown(Value::unknown(), arguments);
 }

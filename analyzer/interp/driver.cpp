@@ -48,8 +48,9 @@ Value Driver::sample_instance(Object* type, Site site) {
 
 // A decorator's wrapper is given the arguments of the function that it wraps.
 Taint Driver::wrapped_parameter_labels(Function& wrapper, Site site) {
+  constexpr size_t kMostVariables = 4;  // a method's holder, key and descriptor, and the method
   Taint labels = 0;
-  if (wrapper.scope->outer == nullptr || wrapper.scope->properties.size() > 2) return labels;
+  if (wrapper.scope->outer == nullptr || wrapper.scope->properties.size() > kMostVariables) return labels;
   for (const Property& variable : std::vector(wrapper.scope->properties)) {
     const Function* wrapped = variable.value.as<Function>();
     if (wrapped == nullptr || wrapped == &wrapper) continue;

@@ -27,7 +27,7 @@ class Effort {
 
   // A known condition chose one branch over another.
   virtual void note_branch(const ir::Node& taken, const ir::Node& not_taken, const ir::Node* condition) = 0;
-  // The statements of a block from this one on follow an `if`, which may have left the block for certain.
+  // The statements of a block from this one on follow a compound one, which may have left the block for certain.
   virtual void note_rest(const ir::Node& block, size_t from, bool runs) = 0;
   // Nothing was seen to throw into this handler.
   virtual void note_unneeded_handler(const ir::Node& handler) = 0;

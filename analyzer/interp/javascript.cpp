@@ -131,6 +131,14 @@ class JavaScriptSemantics final : public Semantics {
     machine_.control.frame().self = Value::of(&type);
   }
 
+  Object* entries_for(const Value& base) override {
+    const std::string_view path = base.is_api() ? std::string_view(machine_.apis[base.size].path) : "";
+    if (path != "Map" && path != "Set" && path != "Array") return nullptr;
+    Object* entries = path == "Map" ? heap_.dict() : heap_.list({}).object;
+    entries->open = true;
+    return entries;
+  }
+
   bool is_hook(std::string_view name) const override {
     return name.starts_with("@@") || name == "then" || name == "toString" || name == "valueOf" || name == "toJSON";
   }

@@ -7,6 +7,7 @@
 #include "analyzer/interp/driver.h"
 #include "analyzer/interp/early_calls.h"
 #include "analyzer/interp/effort.h"
+#include "analyzer/interp/foreign_fields.h"
 #include "analyzer/interp/members.h"
 #include "analyzer/interp/outside.h"
 #include "analyzer/interp/semantics.h"
@@ -37,6 +38,7 @@ class Machine {
   EarlyCalls early;
   Classes classes;
   Driver driver;
+  ForeignFields foreign_fields{heap.taints};
 
   Outside& outside() { return *outside_; }
   Effort& effort() { return *effort_; }

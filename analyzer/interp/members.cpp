@@ -125,6 +125,10 @@ Value Members::member(const Value& object, Symbol name, Site site) {
   }
   if (object.is_api()) return api_member(object, name, site);
   const Value found = own_member(object, name, site);
+  // Where the package has not set the field, its base from outside may have.
+  if (const Record* record = object.as<Record>();
+      found.has(Value::kMaybeAbsent) && found.is_list() && record != nullptr && record->outside_base.is_api())
+    return heap_.join(found, Value::unknown());
   // A dataclass or a library's base class takes the fields of an instance from whoever makes it.
   const bool may_be_given = (found.is_unknown() || found.is_api()) && object.is_object() && object.object->open &&
                             machine_.language().traits.receiver_is_argument &&
@@ -246,7 +250,7 @@ Value Members::unknown_member(const Value& object, Symbol name, Site site) {
     taint = taints.undecided(taint);
   // A client that reads the body of an answer uses it.
   if (taints.has(object.taint, label::kResponse) && machine_.fits("answer-body", *name)) control_.note_tested(object);
-  taint = labels_of_field(object, taint, name, site);
+  taint = taints.merge(labels_of_field(object, taint, name, site), machine_.foreign_fields.read(name));
   // The password in an address is meant for that address.
   if (object.instance() == nullptr || object.instance()->text.is_undefined())
     taint = taints.merge(taint, secret_labels(object, name, site));

@@ -77,6 +77,9 @@ class PythonSemantics final : public Semantics {
   std::optional<Value> supplied_member(const Value& object, Symbol name, Site site) override {
     const Record* instance = object.as<Record>();
     if (*name == "__dict__" && object.object->type != Object::Type::kDict) return object;
+    if (const Value shared = instance != nullptr ? machine_.members.peek(instance->target, *name) : Value();
+        !shared.is_undefined())
+      return shared;
     if (*name == "__class__" && instance != nullptr && instance->prototype != nullptr)
       return Value::of(instance->prototype);
     if (const Class* type = object.as<Class>(); type != nullptr && *name == "__subclasses__") {
@@ -115,8 +118,14 @@ class PythonSemantics final : public Semantics {
   }
 
   bool intercept_store(const Value& object, Symbol name, const Value& value, Site site) override {
-    const Record* instance = object.as<Record>();
+    Record* instance = object.as<Record>();
     if (instance == nullptr) return false;
+    if (*name == "__dict__" && value.is_object() && value.object != instance) {
+      instance->target = value;
+      machine_.members.copy_properties(value, instance, site);
+      return true;
+    }
+    if (instance->target.is_object()) heap_.store(instance->target.object, name, value);
     if (*name == "__class__")
       machine_.members.set_prototype(object, value.as<Class>() != nullptr ? value : Value(), site);
     const Property* declared = machine_.members.inherited(instance->prototype, name);
@@ -227,6 +236,7 @@ class PythonSemantics final : public Semantics {
     for (const std::string_view name : {"__prepare__", "__new__", "__init__"})
       run_class_hook(type.metaclass, name, Value::unknown(), statement);
     if (type.metaclass != nullptr) machine_.classes.escape_hooks(type.metaclass, site);
+    make_enum_members(type, site);
   }
 
   Value allocate(Class& type, const Value& made, const Call& call) override {
@@ -261,6 +271,28 @@ class PythonSemantics final : public Semantics {
         return machine_.members.member(module, name, site);
     }
     return std::nullopt;
+  }
+
+  // Only for what the constructor does. The members stay their values.
+  void make_enum_members(Class& type, Site site) {
+    const auto is_enum = [&](const Value& base) {
+      return base.is_api() && machine_.apis[base.size].path.starts_with("enum.");
+    };
+    type.is_enum = std::ranges::any_of(type.bases, [&](const Value& base) {
+      return is_enum(base) || (base.as<Class>() != nullptr && base.as<Class>()->is_enum);
+    });
+    const Value made = Value::of(&type);
+    if (!type.is_enum || !(machine_.members.peek(made, "__init__").is_callable() ||
+                           machine_.members.peek(made, "__new__").is_callable()))
+      return;
+    for (const Property& member : std::vector(type.properties)) {
+      const Value& value = member.value;
+      if (value.is_undefined() || value.is_callable() || value.as<Accessor>() != nullptr ||
+          member.key->starts_with('_') || member.key->starts_with('.'))
+        continue;
+      machine_.calls.call_apart(made,
+                                {.site = site, .args = value.is_list() ? value.object->items : std::vector{value}}, 0);
+    }
   }
 
   // The hook runs only if the member is really absent, which is not known.

@@ -67,6 +67,9 @@ class Semantics {
   virtual void open_class(Class& /*type*/, Symbol /*name*/) {}
   // The statement's keywords are those of a call.
   virtual void finish_class(Class& /*type*/, const Call& /*statement*/) {}
+  // What holds the entries of an instance whose class has this base. Null unless that is one of the language's
+  // containers, whose entries are not attributes.
+  virtual Object* entries_for(const Value& /*base*/) { return nullptr; }
   // Before the constructor runs. It may give another object in place of `made`.
   virtual Value allocate(Class& /*type*/, const Value& /*made*/, const Call& /*call*/) { return {}; }
   // Whether the runtime may call a method of this name where none of the above is evaluated.

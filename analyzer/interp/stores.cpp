@@ -67,6 +67,9 @@ void Members::store_member(const Value& object, Symbol name, const Value& value,
     if (choice.is_api()) machine_.outside().store_on_api(choice, name, value, site);
     if (choice.is_object() && !machine_.language().intercept_store(choice, name, value, site))
       store_own(choice, name, value, !object.is_choice());
+    if (choice.is_unknown() && heap_.taints.has(choice.taint, label::kCaller))
+      machine_.foreign_fields.store(name,
+                                    heap_.taints.minus(heap_.taints.chain_data(heap_.deep_taint(value)), choice.taint));
     // A handler on an object that came from outside.
     if (choice.is_unknown() && value.is_callable() && name->starts_with("on")) machine_.calls.escape(value, site);
   }

@@ -346,22 +346,6 @@ Value Walker::eval_binary(const ir::Node& node) {
   return with_line_label(result, site_of(node));
 }
 
-Value Walker::eval_enter(const ir::Node& node) {
-  const Value manager = eval(node[0]);
-  if (manager.is_list()) return heap_.any_item(*manager.object);
-  Value entered = manager;
-  for (const std::string_view name : {"__enter__", "__aenter__", "__exit__", "__aexit__"}) {
-    if (!machine_.members.peek(manager, name).is_callable()) continue;
-    const Call call{.site = site_of(node), .rest = Value::unknown()};
-    if (name.ends_with("enter__")) {
-      entered = machine_.calls.invoke(manager, name, call);
-    } else {
-      exits_.push_back(machine_.members.member(manager, machine_.symbol(name), call.site));
-    }
-  }
-  return entered;
-}
-
 Value Walker::wait_for(const Value& promise) {
   Value value = machine_.early.settled(promise);
   control_.hold(machine_.early.take_wait(value));

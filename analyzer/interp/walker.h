@@ -43,6 +43,7 @@ class Walker {
   Value load(const ir::Node& name);
   void store_name(const ir::Node& name, const Value& value);
   static bool is_vague(const Value& value) { return std::ranges::any_of(value.alternatives(), &Value::is_unknown); }
+  bool may_swallow(const Value& manager);
   Value held_by(const ir::Node& place);
   void keep_in(const ir::Node& place, std::span<const Value> values);
   void eval_delete(const ir::Node& target);
@@ -74,7 +75,11 @@ class Walker {
   Heap& heap_;
   Control& control_;
   Symbol arguments_name_;
-  std::vector<Value> exits_;                // the `__exit__` methods of the innermost `with`
+  // Those of the innermost `with`.
+  struct Managers {
+    std::vector<Value> exits;
+    std::optional<Heap::Moment> swallows_since;
+  } managers_;
   const ir::Node* condition_ = nullptr;     // the innermost that is being evaluated
   FlatSet<const ir::Node*> command_tests_;  // those that compare the command line with a word
 };

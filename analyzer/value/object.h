@@ -82,7 +82,8 @@ struct Record : Object {
   Value outside_base;               // what it inherits from outside the package
   Function* constructor = nullptr;  // if it is the `prototype` of a function
   Object* traps = nullptr;          // if it is a proxy
-  Value target;                     // of a proxy
+  Value target;                     // of a proxy; in Python, the dict that was made its `__dict__`
+  Object* entries = nullptr;        // if its class extends a container
 };
 
 // Variables. A Python module is one too.
@@ -111,6 +112,7 @@ struct Class : Scope {
   std::vector<Class*> ancestors;  // in the order of lookup, if that is more than a chain of single bases
   std::vector<Value> subclasses;
   Class* metaclass = nullptr;
+  bool is_enum = false;
 };
 
 // What a call of an API gave, with what the package has stored on it.
@@ -118,6 +120,7 @@ struct Instance : Object {
   static constexpr Type kType = Type::kInstance;
   Object* roles = nullptr;  // what it was made with, which is no part of its data
   Value text;               // the address, path or date that it reads as
+  Symbol key = nullptr;     // the property that it names, if it is one of JavaScript's symbols
   Value wrapped;            // a function that it was made from, and may still lead to
 };
 

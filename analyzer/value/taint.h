@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/model/fact.h"
+#include "analyzer/model/labels.h"
 #include "analyzer/support/flat_map.h"
 #include "analyzer/support/precision.h"
 #include "analyzer/support/symbol.h"
@@ -47,6 +48,8 @@ class Taints {
   Taint telling(Taint taint) { return derive(taint, kTelling); }
   // The credentials, and the whole environment.
   Taint secrets(Taint taint) { return derive(taint, kSecrets); }
+  // What a theft or a dropper moves: the secrets and the downloads that a value is known to hold.
+  Taint chain_data(Taint taint) { return merge(secrets(proven(taint)), only(proven(taint), label::kResponse)); }
   // The marks that make a condition a guard.
   Taint controls(Taint taint) { return derive(taint, kControls); }
   // The marks that say what a value holds.

@@ -252,6 +252,9 @@ void store_api_member(World& world, const Value& api, Symbol name, const Value& 
     return;
   }
   world.heap.store(world.members.state_of(api), name, value);
+  if (api.object != nullptr && is_url(value) && world.apis.is_unmodelled_library(api.size) &&
+      !world.machine.fits("identifier-key", *name))
+    remember_role(world, api, "guessed-address", value);
   // Giving an image its address sends a request.
   if (api.object != nullptr && value.is_text()) {
     const uint32_t id = world.apis.member(api.size, name);

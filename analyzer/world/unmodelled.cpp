@@ -216,16 +216,18 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       }
     }
     const Value requested = call.constructs || client->labels.empty() ? Value() : requested_address(world, call);
-    // A form that submits itself sends what was added to it.
-    const Value payload =
-        Value::unknown(taints.merge(given, path.ends_with(".submit") ? world.heap.deep_taint(call.self) : 0));
+    // A form or a request that sends itself sends what was added to it.
+    const bool sends_itself = path.ends_with(".submit") || (call.args.empty() && call.keywords.empty() &&
+                                                            world.machine.fits("sending-method", path));
+    const Value payload = Value::unknown(taints.merge(given, sends_itself ? world.heap.deep_taint(call.self) : 0));
     if (!requested.is_undefined()) {
       // The address's own variables are judged with it.
       const Value rest =
           Value::unknown(taints.minus(payload.taint, taints.only(requested.taint, label::kHostVariable)));
       response = send_request(world, world.machine.text_of(requested), rest, call.site, label::kResponse);
       shown = taints.minus(credentials_shown(world, call), response);
-    } else if (guessed.is_text() && taints.data(taints.without(taints.minus(given, guessed.taint), "host")) != 0) {
+    } else if (guessed.is_text() &&
+               taints.data(taints.without(taints.minus(payload.taint, guessed.taint), "host")) != 0) {
       const auto guess = world.control.guessing();
       send_request(
           world, guessed,

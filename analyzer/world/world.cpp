@@ -89,6 +89,10 @@ void World::guess_at_call(const Call& call) { guess_at_lost_api(*this, call); }
 
 Value World::call_modelled_or_not(const Value& callee, Call& call) {
   const ApiNode& node = apis[callee.size];
+  // A method that Python has bound keeps its receiver, wherever it is stored.
+  if (callee.object != nullptr && control.family() == Family::kPython && !call.self.is_api() &&
+      !node.path.ends_with("()") && !machine.classes.inherits(call.self, callee))
+    call.self = Value::api(node.parent, callee.object, callee.taint);
   if (node.model == nullptr) return call_unmodelled(*this, callee, call);
   call.model = node.model;
   call.api = callee.size;

@@ -51,6 +51,26 @@ Outcome call_base_constructor(World& world, const Call& call) {
   return call[0];
 }
 
+// (decorators, class) or (decorators, holder, key, descriptor). Each may give a replacement, or change the descriptor.
+Outcome apply_decorators(World& world, const Call& call) {
+  if (!is_closed_list(call[0])) return std::nullopt;
+  const bool is_member = call.args.size() > 2;
+  Value subject = call[1];
+  if (is_member) {
+    subject = world.calls.call(world.machine.api_at("Object.getOwnPropertyDescriptor"),
+                               {.site = call.site, .args = {call[1], call[2]}});
+    subject.flags &= ~Value::kMaybeAbsent;
+  }
+  for (const Value& decorator : std::vector(call[0].object->items.rbegin(), call[0].object->items.rend())) {
+    const Value given = world.calls.call(
+        decorator,
+        {.site = call.site, .args = is_member ? std::vector{call[1], call[2], subject} : std::vector{subject}});
+    if (given.is_object()) subject = given;
+  }
+  if (is_member && call[3].is_null()) define_property(world, call[1], call[2], subject, call.site);
+  return subject;
+}
+
 // A private member is kept in a map by its instance. A method, an accessor or a static field comes as "member".
 Outcome use_private_member(World& world, const Call& call) {
   const Value self = role_of(world, call, "self");
@@ -93,6 +113,7 @@ std::span<const NamedBuiltin> helper_builtins() {
       {"helper.class", create_class, true},
       {"helper.super", call_base_constructor, true},
       {"helper.private", use_private_member, true},
+      {"helper.decorate", apply_decorators, true},
       {"helper.loop", make_loop_helper, true},
   };
   return kBuiltins;

@@ -58,6 +58,16 @@ Outcome wrap_module(World& world, const Call& call) {
   return Value::of(wrapper);
 }
 
+// With "registered", the same name gives the same symbol.
+Outcome make_symbol(World& world, const Call& call) {
+  const bool is_registered = call.model->with == "registered";
+  if (is_registered && !call[0].is_known_string()) return std::nullopt;
+  const Value symbol = result_of(world, call, world.calls.argument_taint(call));
+  symbol.instance()->key = world.machine.symbol(is_registered ? fmt::format("@@for {}", call[0].text().substr(0, 256))
+                                                              : fmt::format("@@{}", world.heap.tick()));
+  return symbol;
+}
+
 Outcome give_api(World& world, const Call& call) { return world.machine.api_at(call.model->with); }
 Outcome give_list_of_one(World& world, const Call& call) {
   return world.heap.list({call.model->text ? Heap::literal(*call.model->text) : Value::unknown()});
@@ -265,6 +275,7 @@ Outcome make_type(World& world, const Call& call) {
   auto* type = world.heap.make<Class>();
   type->bases = world.members.items_of(call[1]).object->items;
   world.members.copy_properties(call[2], type, call.site);
+  world.machine.language().finish_class(*type, {.site = call.site, .keywords = call.keywords});
   return Value::of(type);
 }
 
@@ -335,6 +346,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"nothing", give_nothing},
       {"property.nothing", give_nothing},
       {"api", give_api},
+      {"symbol", make_symbol},
       {"one", give_list_of_one},
       {"argument", give_argument, true},
       {"clone", copy_value, true},

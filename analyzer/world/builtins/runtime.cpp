@@ -259,8 +259,10 @@ Outcome send_signal(World& world, const Call& call) {
 }
 
 Outcome print_text(World& world, const Call& call) {
-  if (const Value file = call.keyword("file"); file.is_api())
-    return world.calls.invoke(file, "write", {.site = call.site, .args = {call[0]}});
+  if (const Value file = call.keyword("file"); file.is_api() || file.as<Record>() != nullptr) {
+    const Taint rest = world.calls.argument_taint({.args = call.args, .rest = call.rest});
+    return world.calls.invoke(file, "write", {.site = call.site, .args = {world.heap.tainted(call[0], rest)}});
+  }
   if (world.process.main != nullptr && (call[0].is_text() || world.heap.taints.data(call[0].taint) != 0))
     world.processes.print(call[0]);
   return Value();
