@@ -44,7 +44,7 @@ bool Tester::holds(const AnyOf& line, Evidence* evidence) const {
       for (const Mark& mark : role.marks) {
         if (!mark.label->is(condition.name) || !passes_filter(condition, mark)) continue;
         best = std::min(best.value_or(mark.certainty), mark.certainty);
-        if (evidence != nullptr) evidence->marks.push_back(&mark);
+        if (evidence != nullptr && !mark.label->is(label::kRelayed)) evidence->marks.push_back(&mark);
       }
     }
   }

@@ -28,6 +28,18 @@ inline bool is_telling_api(ApiTree& apis, const Value& value) {
          (api.known && value.object == nullptr && (api.model == nullptr || contains(api.path, ".")));
 }
 
+// The secrets and downloads in the few variables of the call that made a closure, or in their own entries.
+inline Taint captured_data(Heap& heap, const Function& function) {
+  constexpr size_t kMostVariables = 4;
+  const std::span<const Property> variables = heap.captured_by(function);
+  Taint held = 0;
+  for (const Property& variable : variables.size() <= kMostVariables ? variables : variables.first(0)) {
+    held = heap.taints.merge(held, variable.value.taint);
+    if (variable.value.is_object()) held = heap.taints.merge(held, variable.value.object->unlisted.taint);
+  }
+  return heap.taints.chain_data(held);
+}
+
 template <typename Visit>
 void for_each_argument(const Call& call, Visit visit) {
   std::ranges::for_each(call.args, visit);

@@ -19,6 +19,11 @@ bool is_compilers_helper(const Function& function, const Call& call) {
          std::ranges::any_of(call.args, [](const Value& one) { return one.is_object() && one.object->has_weak_keys; });
 }
 
+bool touches_host(const ApiNode& api) {
+  const std::string_view op = api.model != nullptr ? std::string_view(api.model->op) : "";
+  return op.starts_with("effect.") || op == "write" || op == "copy" || op == "delete";
+}
+
 bool is_mail_address(std::string_view text) {
   const size_t sign = text.find('@');
   return sign != std::string_view::npos && sign > 0 && contains(text.substr(sign), ".") && !contains(text, " ");
@@ -69,6 +74,27 @@ bool Summaries::may_keep_decision(const Call& call) {
   return heap_.taints.telling(deciding) != 0;
 }
 
+// Whether a value is a sink, or holds a secret or a download.
+bool Summaries::is_part_of_chain(const Value& value) {
+  const Value& callee = value.as<Bound>() != nullptr ? value.as<Bound>()->target : value;
+  if (callee.is_api() && callee.object == nullptr) return touches_host(world_.apis[callee.size]);
+  if (Function* function = callee.as<Function>()) return names_sink(*function);
+  return heap_.taints.chain_data(value.taint) != 0;
+}
+
+// Whether this run has put such a value in an older object, where the words of the function that takes it out again do
+// not show it.
+bool Summaries::has_planted() {
+  const std::span<const Heap::Change> stores = heap_.watched_stores();
+  for (; !has_planted_ && stores_seen_ < stores.size(); ++stores_seen_) {
+    if (const Heap::Change& store = stores[stores_seen_];
+        store.slot == Heap::kWholeObject && store.object->born < root_born_)
+      for_each_part(store.value, [&](const Value& part) { has_planted_ = has_planted_ || is_part_of_chain(part); });
+  }
+  stores_seen_ = std::min(stores_seen_, stores.size());
+  return has_planted_;
+}
+
 // A function that is left out here and reaches a sink is still run by itself. If its result comes to matter, the
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {
@@ -113,6 +139,11 @@ bool Summaries::matters(Function& function, const Call& call) {
   // It may test what the constructor found out about the machine.
   if (is_short && holds_probe(receiver)) return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
+  const bool is_helper = function.code->end - function.code->begin <= kLongestHelper;
+  if (is_short && (has_planted() || captured_data(heap_, function) != 0)) return true;
+  if (is_short && is_near_sink && reach.source < Reach::kGuess) return true;
+  // It may look a job up by its name.
+  if (is_short && may_reach_sink && call.args.size() == 1 && call[0].is_known_string()) return true;
   bool is_told = false;
   for_each_argument(call, [&](const Value& argument) {
     for_each_part(argument, [&](const Value& part) {
@@ -121,7 +152,8 @@ bool Summaries::matters(Function& function, const Call& call) {
                              (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
                              ((may_reach_sink || constructs) && contains_any(text, "/."));
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||
-                (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0);
+                (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0) ||
+                (is_helper && part.is_callable() && is_part_of_chain(part));
     });
   });
   if (is_told) return true;

@@ -149,6 +149,7 @@ std::string_view Runner::start(const Agenda::Root& root, std::optional<uint64_t>
   root_ = root.function;
   route_ = root.route;
   world_.recorder.set_root(root.function);
+  world_.captured_output = nullptr;
   if (steps || root.function != nullptr) world_.files.forget_nameless();
   summaries_.begin(steps ? root.function : nullptr, steps);
   control_.begin(root.trigger, root.entry, root.guard, root.route);

@@ -60,7 +60,9 @@ void SharedState::note_run(Function& root, std::span<const Heap::Change> reads, 
         taints.merge(taints.only(taints.sources(value.taint), label::kProbe), taints.telling(value.taint));
     Taint& held = held_[place];
     const Taint before = held;
-    held = taints.merge(before, taints.merge(taints.data(heap_.deep_taint(value)), probes));
+    const Taint data = value.as<Function>() != nullptr ? captured_data(heap_, *value.as<Function>())
+                                                       : taints.data(heap_.deep_taint(value));
+    held = taints.merge(before, taints.merge(data, probes));
     const uint64_t targets = targets_in(value);
     const bool is_new_target = targets != 0 && targets_.insert(mix_hash(place, targets)).second;
     if (!is_new_target && taints.kinds(held) == taints.kinds(before)) continue;

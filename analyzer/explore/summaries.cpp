@@ -10,6 +10,7 @@ namespace pkgward {
 namespace {
 
 constexpr uint32_t kLevelsInHelper = 2;
+constexpr double kMostHandlers = 16;
 // A function is always run while this many calls of it cost less than a summary saves.
 constexpr uint64_t kCheapCalls = 4;
 // Endless mutual recursion also fills the stack, but its functions have been read many times by then.
@@ -39,7 +40,8 @@ uint64_t constants_of(const Call& call) {
 void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
   is_thrifty_ = steps.has_value();
   hurry_from_ = steps ? heap_.steps() + *steps : UINT64_MAX;
-  was_hurried_ = may_have_lost_guard_ = false;
+  was_hurried_ = may_have_lost_guard_ = has_planted_ = false;
+  stores_seen_ = heap_.watched_stores().size();
   if (root != root_) refinement_ = 0;
   root_ = root;
   root_born_ = heap_.clock();
@@ -161,9 +163,15 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
                  has_address ? std::bit_cast<uint64_t>(argument.number) : 0);
     for_each_part(argument, [&](const Value& part) {
       if (part.is_string()) signature.texts = mix_hash(signature.texts, text_hash(part));
+      // It may be the place of the next handler in a list.
+      if (argument.is_number() && argument.number >= 0 && argument.number < kMostHandlers &&
+          profile_of(function).has_effects)
+        signature.texts = mix_hash(signature.texts, std::bit_cast<uint64_t>(argument.number));
       if (is_telling_api(world_.apis, part)) signature.kinds = mix_hash(signature.kinds, part.size);
     });
   });
+  // A run on unknown arguments does not show what it does with known ones.
+  if (profile_of(function).has_effects && !signature.is_vague) ++signature.texts;
   signature.texts = mix_hash(signature.texts, signature.kinds);
   signature.identity = mix_hash(signature.identity, signature.texts);
   return signature;

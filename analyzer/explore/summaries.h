@@ -17,6 +17,10 @@ class Summaries {
   Value call(Function& function, Call& call);
   // From now on, a call that the slice shows to matter neither to a sink nor to a source is left out.
   void use_slice() { uses_slice_ = true; }
+  bool uses_slice() const { return uses_slice_; }
+  bool names_sink(Function& function) {
+    return slice_.names_sink(function) || (uses_slice_ && slice_.reach_of(function).sink == 0);
+  }
   // These functions are never left out again. Returns whether any of them had been.
   bool insist_on(const std::set<Site>& beginnings);
   // `root` is the function that is run as a caller would, or null for an entry point. Code that is not known to run by
@@ -82,6 +86,8 @@ class Summaries {
   bool may_keep_decision(const Call& call);
   bool is_made_here(const Value& instance) const;
   bool has_method_with_sink(const Record& instance);
+  bool is_part_of_chain(const Value& value);
+  bool has_planted();
   bool matters(Function& function, const Call& call);
 
   bool is_dear_guess(const Function& function, const Call& call);
@@ -102,6 +108,8 @@ class Summaries {
   Slice& slice_;
   bool is_thrifty_ = false;
   bool was_hurried_ = false;
+  bool has_planted_ = false;
+  size_t stores_seen_ = 0;
   bool may_have_lost_guard_ = false;
   uint64_t began_at_ = 0;
   uint64_t hurry_from_ = UINT64_MAX;

@@ -167,19 +167,26 @@ class Finder {
       found_.push_back({target, &bound});
   }
 
-  // By a field, by a nested class, by a short method that has a source, or by another base.
+  // By a field, by a nested class, by a short method that has a source or overrides one with a sink, or by another
+  // base.
   bool completes_base(const Class& type) {
     constexpr uint32_t kLongestGetter = 300;
-    const auto has_source = [&](const Property& member) {
+    const auto overrides = [&](Symbol name) {
+      return std::ranges::any_of(type.bases, [&](const Value& base) {
+        return base.as<Class>() != nullptr && machine_.members.inherited(base.object, name) != nullptr;
+      });
+    };
+    const auto has_end = [&](const Property& member) {
       const Accessor* accessor = member.value.as<Accessor>();
       Function* method = (accessor != nullptr ? accessor->getter : member.value).as<Function>();
       return method != nullptr && method->code->end - method->code->begin <= kLongestGetter &&
-             slice_.reach_of(*method).source <= Reach::kNextTo;
+             (slice_.reach_of(*method).source <= Reach::kNextTo ||
+              (slice_.reach_of(*method).sink == 0 && overrides(member.key)));
     };
     const auto bases = std::ranges::count_if(type.bases, &Value::is_callable);
     const auto completes = [&](const Property& member) {
       const Class* inner = member.value.as<Class>();
-      return inner != nullptr ? fixed_in(*inner, 1) != 0 : has_source(member);
+      return inner != nullptr ? fixed_in(*inner, 1) != 0 : has_end(member);
     };
     return bases > 1 ||
            (bases == 1 && (fixed_in(type, 2) != 0 || std::ranges::any_of(std::vector(type.properties), completes)));

@@ -63,6 +63,16 @@ Value Walker::eval_with(const ir::Node& node) {
     if (!control_.goes_on()) control_.set_aside();
     heap_.join_lost(overwritten);
   }
+  for (const auto& [expression, yielded, labels] : std::vector(managers_.generators)) {
+    // The generator has run to its end already, before the body filled what it gave.
+    const Taint gained = heap_.taints.minus(machine_.relayable(yielded), labels);
+    if (gained == 0) continue;
+    const auto guess = control_.guessing();
+    const Restore filled(put_in_yielded_, gained);
+    const Control::Exit pending = control_.resume();
+    control_.fork(0, [&, expression = expression] { return eval(*expression); });
+    if (control_.goes_on()) control_.leave(pending);
+  }
   if (managers_.exits.empty()) return {};
   const Control::Exit pending = control_.resume();
   for (const Value& exit : std::vector(managers_.exits.rbegin(), managers_.exits.rend()))
@@ -95,6 +105,8 @@ Value Walker::eval_enter(const ir::Node& node) {
       managers_.exits.push_back(machine_.members.member(manager, machine_.symbol(name), call.site));
     }
   }
+  if (manager.is_list() && std::ranges::any_of(entered.alternatives(), &Value::is_object))
+    managers_.generators.emplace_back(&node[0], entered, heap_.deep_taint(entered));
   if (!managers_.swallows_since && may_swallow(manager)) managers_.swallows_since = heap_.begin_keeping();
   return entered;
 }

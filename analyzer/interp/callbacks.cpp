@@ -86,13 +86,17 @@ Taint Calls::run_callbacks(const Call& arguments, const Value& argument, Taint g
   };
   // Handlers in a record of options get the data too, if there is any.
   const bool has_data = heap_.taints.data(argument.taint) != 0 || control_.phase() == Phase::kInstall;
-  const bool is_answer = heap_.taints.has(argument.taint, label::kResponse);
+  const auto is_answer = [&] {
+    const Taint answers = heap_.taints.only(argument.taint, label::kResponse);
+    return std::ranges::any_of(heap_.taints.marks(answers),
+                               [&](const Mark& answer) { return answer.site == arguments.site; });
+  };
   const auto hand_over = [&](const Value& candidate) {
     if (candidate.kind < Value::Kind::kObject) return;
     run(candidate);
     const bool is_record = candidate.as<Record>() != nullptr;
     if (is_plain_table(candidate) &&
-        (is_answer || (is_record && has_data && (arguments.self.is_api() || control_.phase() == Phase::kInstall)))) {
+        (is_answer() || (is_record && has_data && (arguments.self.is_api() || control_.phase() == Phase::kInstall)))) {
       for (size_t i = 0; i < candidate.object->properties.size(); ++i)
         run(Value(candidate.object->properties[i].value));
     }
@@ -127,21 +131,29 @@ Taint Calls::offer_callbacks(const Call& arguments, const Value& argument) {
   return run_callbacks(arguments, argument);
 }
 
-void Calls::offer_methods(const Call& arguments, Taint given) {
-  Taints& taints = heap_.taints;
-  if (is_offering_methods_ || taints.chain_data(given) == 0) return;
-  const Restore offering(is_offering_methods_, true);
+void Calls::relay(const Value& listener, Taint data, Site site) {
+  if (is_relaying_) return;
+  const Restore relaying(is_relaying_, true);
   const auto guess = control_.guessing();
+  const Call call{.site = site, .self = listener, .rest = Value::unknown(machine_.relayed(data))};
+  Effort& effort = machine_.effort();
+  const auto may_have_sink = [&](Function& function) { return !effort.knows_aliases() || effort.names_sink(function); };
+  const Record* instance = listener.as<Record>();
+  if (listener.as<Function>() != nullptr && may_have_sink(*listener.as<Function>())) call_back(listener, call, 0);
+  for (Function* method :
+       instance != nullptr ? machine_.classes.methods_of(*instance->prototype) : std::vector<Function*>()) {
+    if (may_have_sink(*method)) call_back(machine_.language().bind(Value::of(method), listener, false, site), call, 0);
+  }
+}
+
+void Calls::offer_methods(const Call& arguments, Taint given) {
+  if (heap_.taints.chain_data(given) == 0) return;
   const auto offer = [&](const Value& instance) {
     const Record* record = instance.as<Record>();
     if (record == nullptr || record->prototype == nullptr) return;
-    const Taint data = taints.minus(taints.chain_data(given), heap_.deep_taint(instance));
-    if (data == 0) return;
-    for (Function* method : machine_.classes.methods_of(*record->prototype)) {
-      if (!machine_.effort().names_sink(*method)) continue;
-      call_back(machine_.language().bind(Value::of(method), instance, false, arguments.site),
-                {.site = arguments.site, .self = instance, .rest = Value::unknown(data)}, 0);
-    }
+    const Taint beside = heap_.taints.merge(machine_.relayable(arguments), machine_.relayable(arguments.self));
+    const Taint data = heap_.taints.minus(beside, heap_.deep_taint(instance));
+    if (data != 0) relay(instance, data, arguments.site);
   };
   if (const Record* receiver = arguments.self.as<Record>(); receiver != nullptr && receiver->outside_base.is_api())
     offer(arguments.self);

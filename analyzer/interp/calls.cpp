@@ -200,7 +200,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   const bool has_fields = arguments.self.as<Record>() != nullptr && arguments.model == nullptr;
   const Taint taint = taints.blend(taints.merge(taints.merge(returned, more), heap_.deep_taint(callee)),
                                    has_fields ? taints.possible(held) : held);
-  offer_methods(arguments, taints.merge(given, taints.merge(held, more)));
+  offer_methods(arguments, taints.merge(given, held));
   // It may keep what it is given, as a form or an archive does, and may add to the containers that it is given.
   if (Object* kept = arguments.self.is_api() || arguments.self.is_object() ? arguments.self.object : nullptr) {
     if (kept->type != Object::Type::kScope) heap_.absorb(kept, taints.data(returned));

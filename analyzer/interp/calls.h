@@ -43,6 +43,8 @@ class Calls {
   // Code that is given an instance beside a secret or a download possibly calls its methods with that, as a base class
   // does with those that override its own.
   void offer_methods(const Call& call, Taint given);
+  // Possibly calls a function, or the methods of an instance, with the data. Those without a sink may be left out.
+  void relay(const Value& listener, Taint data, Site site);
   // Hands over every function that the value holds or has as a method.
   void escape(const Value& value, Site site);
   void run_deferred();
@@ -66,7 +68,7 @@ class Calls {
   // The earliest phase in which each object escaped, and how many entries it had then.
   FlatMap<const Object*, std::pair<Phase, size_t>> escaped_;
   uint64_t dear_searches_ = 1;
-  bool is_offering_methods_ = false;
+  bool is_relaying_ = false;
 };
 
 }  // namespace pkgward

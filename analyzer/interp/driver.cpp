@@ -72,8 +72,14 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
   const bool takes_receiver = machine_.language().traits.receiver_is_argument;
   Call arguments{.site = site, .self = callers_value(), .rest = callers_value()};
   arguments.rest = machine_.heap.tainted(arguments.rest, wrapped_parameter_labels(function, site));
+  const auto any_instance = [&] {
+    Record* instance = machine_.heap.record();
+    instance->open = true;
+    return Value::of(instance);
+  };
   const bool is_bound = receiver != nullptr && receiver->as<Bound>() != nullptr;
-  const Value callee = Value::of(is_bound ? receiver : &function);
+  const Value callee =
+      is_bound ? machine_.language().bind(Value::of(receiver), any_instance(), false, site) : Value::of(&function);
   if (Object* owner = is_bound ? nullptr : function.owner) {
     const Record* prototype = owner->as<Record>();
     Object* type = prototype != nullptr ? prototype->constructor : static_cast<Object*>(owner->as<Class>());

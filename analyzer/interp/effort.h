@@ -13,6 +13,8 @@ class Effort {
   virtual Value call(Function& function, Call& call) = 0;
   // Whether its own text names a way to an effect.
   virtual bool names_sink(Function& function) = 0;
+  // Whether that includes the names that a file has given to what it imports. It does once all files have been loaded.
+  virtual bool knows_aliases() const = 0;
   // Whether it is within two references of both a sink and a source.
   virtual bool is_next_to_chain(Function& function) = 0;
   virtual uint64_t times_called(const Function& function) = 0;

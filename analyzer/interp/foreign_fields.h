@@ -14,7 +14,7 @@ class ForeignFields {
 
   void store(Symbol name, Taint data) {
     Taint& held = fields_[name].data;
-    const Taint before = std::exchange(held, taints_.merge(held, taints_.possible(data)));
+    const Taint before = std::exchange(held, taints_.merge(held, data));
     if (taints_.kinds(held) != taints_.kinds(before)) used_.filled.push_back(name);
   }
   Taint read(Symbol name) {

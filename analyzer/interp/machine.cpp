@@ -92,6 +92,33 @@ Taint Machine::wait_until(const Value& date, Site site) {
   return compare(Value::unknown(control.mark(label::kDate, site)), date, site);
 }
 
+Taint Machine::relayable(const Value& value, int depth) {
+  Taints& taints = heap.taints;
+  Taint held = value.taint;
+  for (const Value& one : value.alternatives()) {
+    const Record* record = one.as<Record>();
+    const bool is_plain = one.instance() != nullptr || (one.is_object() && one.object->type <= Object::Type::kList &&
+                                                        (record == nullptr || record->prototype == nullptr));
+    if (!is_plain || depth == 0) continue;
+    const Object& table = *one.object;
+    heap.step((table.properties.size() + table.items.size()) / 4);
+    held = taints.merge(held, taints.merge(table.taint, table.unlisted.taint));
+    for (const Property& field : table.properties) held = taints.merge(held, relayable(field.value, depth - 1));
+    for (const Value& item : table.items) held = taints.merge(held, relayable(item, depth - 1));
+  }
+  const Taint data = taints.chain_data(held);
+  if (!taints.has(data, label::kResponse)) return data;
+  const auto is_fixed = [&](const Mark& answer) { return fits("fixed", answer.detail); };
+  return std::ranges::all_of(taints.marks(taints.only(data, label::kResponse)), is_fixed) ? data : taints.secrets(data);
+}
+
+Taint Machine::relayable(const Call& call) {
+  Taint data = relayable(call.rest);
+  for (const Value& argument : call.args) data = heap.taints.merge(data, relayable(argument));
+  for (const auto& [name, argument] : call.keywords) data = heap.taints.merge(data, relayable(argument));
+  return data;
+}
+
 Taint Machine::compare(const Value& left, const Value& right, Site site) {
   Taints& taints = heap.taints;
   Taint all = 0;

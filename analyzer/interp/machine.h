@@ -58,6 +58,12 @@ class Machine {
   bool is_fixed_date(const Value& value);
   // The guard of what is scheduled for that date.
   Taint wait_until(const Value& date, Site site);
+  // The secrets, and the downloads from a fixed host, that a value is or holds as plain data. Only these are followed
+  // by a guess through code that is not. An instance of the package's own would bring all that its library knows.
+  Taint relayable(const Value& value, int depth = 2);
+  Taint relayable(const Call& call);
+  // The same data after such a guess, which a further guess no longer shows.
+  Taint relayed(Taint data) { return heap.taints.merge(heap.taints.possible(data), control.mark(label::kRelayed, {})); }
   // The labels of a comparison: its operands' probes, noting what they were compared with.
   Taint compare(const Value& left, const Value& right, Site site);
 

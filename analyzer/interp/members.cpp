@@ -80,7 +80,9 @@ std::optional<uint32_t> Members::called_method(const Value& receiver, Symbol nam
   ApiTree& apis = machine_.apis;
   if (receiver.is_object()) {
     if (receiver.object->type != Type::kDict && inherited(receiver.object, name) != nullptr) return std::nullopt;
-    if (receiver.as<Scope>() != nullptr) return machine_.language().borrowed_method(receiver, name);
+    if (const auto method = machine_.language().borrowed_method(receiver, name);
+        method || receiver.as<Scope>() != nullptr)
+      return method;
     if (const Record* record = receiver.as<Record>()) {
       const Value& base = record->outside_base;
       if (base.is_api() && (base.object == nullptr || apis[apis.member(base.size, name)].known)) return std::nullopt;

@@ -64,6 +64,7 @@ class Members {
   std::optional<int64_t> position_in(const Value& sequence, const Value& key);
   void fill_placeholders(Object& object, const Value& key, const Value& value, Site site);
   void override_defaults(const Value& source, Object& defaults, Site site);
+  void store_foreign(Symbol name, const Value& value, Site site);
   void store_own(const Value& object, Symbol name, const Value& value, bool is_certain);
 
   Machine& machine_;

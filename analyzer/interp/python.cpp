@@ -48,6 +48,14 @@ class PythonSemantics final : public Semantics {
     if (is_own && object.as<Class>() == nullptr) return heap_.tainted(found, found.is_callable() ? 0 : object.taint);
     if (found.as<Accessor>() != nullptr && instance == nullptr) return found;
     if (const auto described = call_hook(found, "__get__", {object, class_of(object)}, site)) return *described;
+    if (const Bound* partial = found.as<Bound>(); partial != nullptr && partial->is_method && instance != nullptr) {
+      auto* method = heap_.make<Bound>();
+      method->target = partial->target;
+      method->arguments = {object};
+      method->arguments.insert(method->arguments.end(), partial->arguments.begin(), partial->arguments.end());
+      method->keywords = partial->keywords;
+      return Value::of(method);
+    }
     const Function* function = found.as<Function>();
     if (function == nullptr) return Semantics::bind(found, object, is_own, site);
     const bool takes_class = function->binding == Function::Binding::kClass;
@@ -104,9 +112,11 @@ class PythonSemantics final : public Semantics {
     return hook.is_callable() ? std::optional(maybe(hook, {object, Heap::literal(*name)}, site)) : std::nullopt;
   }
 
-  // What `globals()` gives is the module's scope itself.
+  // What `globals()` gives is the module's scope itself, and a plain object is its own `__dict__`.
   std::optional<uint32_t> borrowed_method(const Value& receiver, Symbol name) override {
-    if (receiver.as<Scope>() == nullptr || (*name != "get" && *name != "update")) return std::nullopt;
+    const Record* record = receiver.as<Record>();
+    const bool is_namespace = receiver.as<Scope>() != nullptr || (record != nullptr && record->prototype == nullptr);
+    if (!is_namespace || (*name != "get" && *name != "update")) return std::nullopt;
     return machine_.members.builtin_method(Value::of(&any_dict_), name);
   }
 
@@ -192,6 +202,13 @@ class PythonSemantics final : public Semantics {
   }
 
   std::optional<Value> iterate(const Value& value, Site site) override {
+    if (const Value fields = machine_.members.peek(value, ir::kFieldOrder);
+        fields.is_list() && !machine_.members.peek(value, "__iter__").is_callable()) {
+      std::vector<Value> items;
+      for (const Value& field : std::vector(fields.object->items))
+        items.push_back(machine_.members.member(value, machine_.symbol(field.is_text() ? field.text() : ""), site));
+      return heap_.list(std::move(items));
+    }
     if (const auto iterator = call_hook(value, "__iter__", {}, site)) return drain(*iterator, "__next__", "", site);
     if (const auto iterator = call_hook(value, "__aiter__", {}, site)) return drain(*iterator, "__anext__", "", site);
     const auto item = value.as<Record>()->outside_base.is_undefined()
@@ -247,6 +264,10 @@ class PythonSemantics final : public Semantics {
       own.args.insert(own.args.begin(), first);
       return machine_.calls.call_apart(hook, std::move(own), 0);
     };
+    if (std::ranges::any_of(type.bases, [&](const Value& base) {
+          return base.is_api() && machine_.apis[base.size].path.ends_with(".TypedDict");
+        }))
+      return machine_.calls.call(machine_.api_at("dict"), call);
     // Not the class, which the hook would only call again.
     run_hook(type.metaclass, "__call__", Value::unknown());
     if (const Value finalizer = machine_.members.peek(made, "__del__"); finalizer.is_callable()) {

@@ -35,11 +35,29 @@ std::optional<Value> Semantics::call_hook(const Value& object, std::string_view 
 
 Value Semantics::drain(const Value& iterator, std::string_view next, std::string_view field, Site site) {
   if (iterator.is_list()) return iterator;
-  const Value items = machine_.heap.list({}, true);
+  Heap& heap = machine_.heap;
+  const Value items = heap.list({}, true);
+  const auto take_step = [&] {
+    return call_hook(iterator, next, {}, site).value_or(Value::unknown(heap.deep_taint(iterator)));
+  };
+  const auto item_of = [&](const Value& step) {
+    return field.empty() ? step : machine_.members.member(step, machine_.symbol(field), site);
+  };
+  // Steps that say for certain whether they are the last are taken in turn.
+  while (!field.empty() && items.object->items.size() < heap.precision.joined_items) {
+    const Value step = take_step();
+    const Value done = machine_.members.peek(step, "done");
+    if (done.kind != Value::Kind::kBool) {
+      heap.store_unknown(items.object, item_of(step));
+      break;
+    }
+    items.object->open = done.number == 0;
+    if (!items.object->open) return items;
+    items.object->starts_known = true;
+    heap.push(items.object, item_of(step));
+  }
   machine_.control.fork(0, [&] {
-    const Value step = call_hook(iterator, next, {}, site).value_or(Value::unknown(machine_.heap.deep_taint(iterator)));
-    machine_.heap.store_unknown(items.object,
-                                field.empty() ? step : machine_.members.member(step, machine_.symbol(field), site));
+    heap.store_unknown(items.object, item_of(take_step()));
     return Value();
   });
   return items;

@@ -60,6 +60,16 @@ void Members::note_other_recipient(const Value& payment, Symbol name, const Valu
   }
 }
 
+// Large libraries hand one object of settings around, so only what this file has picked up itself is followed,
+// and no fallback for a setting.
+void Members::store_foreign(Symbol name, const Value& value, Site site) {
+  const Taint data = heap_.taints.without(machine_.relayable(value), "credential.settings");
+  const auto is_from_here = [&](const Mark& mark) { return mark.site.source == site.source; };
+  if (data != 0 && !heap_.taints.has(value.taint, label::kCaller) &&
+      std::ranges::all_of(heap_.taints.marks(data), is_from_here))
+    machine_.foreign_fields.store(name, machine_.relayed(data));
+}
+
 void Members::store_member(const Value& object, Symbol name, const Value& value, Site site) {
   for (const Value& choice : object.alternatives()) {
     note_blind_copy(choice, name, value, site);
@@ -67,9 +77,7 @@ void Members::store_member(const Value& object, Symbol name, const Value& value,
     if (choice.is_api()) machine_.outside().store_on_api(choice, name, value, site);
     if (choice.is_object() && !machine_.language().intercept_store(choice, name, value, site))
       store_own(choice, name, value, !object.is_choice());
-    if (choice.is_unknown() && heap_.taints.has(choice.taint, label::kCaller))
-      machine_.foreign_fields.store(name,
-                                    heap_.taints.minus(heap_.taints.chain_data(heap_.deep_taint(value)), choice.taint));
+    if (choice.is_unknown() && heap_.taints.has(choice.taint, label::kCaller)) store_foreign(name, value, site);
     // A handler on an object that came from outside.
     if (choice.is_unknown() && value.is_callable() && name->starts_with("on")) machine_.calls.escape(value, site);
   }

@@ -369,8 +369,12 @@ Value Walker::eval_yield(const ir::Node& node) {
   }
   const bool spreads = node[0].op == Op::kSpread;
   const Value value = eval(spreads ? node[0][0] : node[0]);
-  const Value item = spreads ? heap_.any_item(*machine_.members.items_of(value).object) : value;
-  if (yields->type == Object::Type::kList) {
+  if (put_in_yielded_ != 0 && value.is_object()) heap_.store_unknown(value.object, Value::unknown(put_in_yielded_));
+  const Value items = spreads ? machine_.members.items_of(value) : Value();
+  const Value item = spreads ? heap_.any_item(*items.object) : value;
+  if (spreads && yields->type == Object::Type::kList && !items.object->open) {
+    for (const Value& one : std::vector(items.object->items)) heap_.push(yields, heap_.tainted(one, items.taint));
+  } else if (yields->type == Object::Type::kList) {
     heap_.push(yields, item);
     yields->open = yields->open || spreads;
   } else {

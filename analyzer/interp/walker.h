@@ -79,7 +79,9 @@ class Walker {
   struct Managers {
     std::vector<Value> exits;
     std::optional<Heap::Moment> swallows_since;
+    std::vector<std::tuple<const ir::Node*, Value, Taint>> generators;  // each with what it gave, and its labels then
   } managers_;
+  Taint put_in_yielded_ = 0;
   const ir::Node* condition_ = nullptr;     // the innermost that is being evaluated
   FlatSet<const ir::Node*> command_tests_;  // those that compare the command line with a word
 };

@@ -26,6 +26,7 @@ constexpr std::string_view kRandom = "host.random";
 constexpr std::string_view kCaller = "caller";
 constexpr std::string_view kCommandLine = "caller.command-line";
 constexpr std::string_view kApproximated = "approximated";
+constexpr std::string_view kRelayed = "relayed";
 constexpr std::string_view kLostText = "approximated.text";
 constexpr std::string_view kLostData = "approximated.data";
 constexpr std::string_view kPresumed = "presumed";
@@ -61,7 +62,7 @@ constexpr std::string_view kConstructorWalk = "escape.constructor-walk";
 constexpr std::string_view as_stored(std::string_view label) {
   for (const std::string_view refined :
        {"argument.secret.typed", "credential.file.model-service.hub", "credential.variable.analytics",
-        "personal.screen.keys", "probe.debugger.options"}) {
+        "personal.screen.keys", "probe.debugger.options", "probe.user.id"}) {
     if (label == refined) return label.substr(0, label.rfind('.'));
   }
   return label;

@@ -41,6 +41,7 @@ std::string words_for_labels(const std::vector<std::string>& labels) {
       {"probe.date", "the date"},
       {"probe.delay", "a wait"},
       {"probe.host", "the host name"},
+      {"probe.user.id", "the user id"},
       {"probe.user", "the user name"},
       {"probe.vm", "a check for a virtual machine"},
       {"probe.container", "a check for a container"},

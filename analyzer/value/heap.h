@@ -249,6 +249,8 @@ class Heap {
     size_t first_read_;
     size_t first_store_;
   };
+  // Those of all watches.
+  std::span<const Change> watched_stores() const { return watched_.stores; }
   // The innermost watch also takes in the objects that were made since it began.
   void extend_watch() { watch_ = watch_ != 0 ? ++clock_ : 0; }
   void note_read(Object* object, Property& property) {

@@ -158,6 +158,7 @@ struct Bound : Object {
   Value receiver;
   std::vector<Value> arguments;
   std::vector<std::pair<Symbol, Value>> keywords;
+  bool is_method = false;  // an instance goes before the arguments
 };
 
 // A promise's `resolve` or `reject`. Its one property is the result, and an unknown value that it holds is the promise.

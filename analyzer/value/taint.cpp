@@ -209,7 +209,8 @@ Taint Taints::derive_first(Taint taint, Derived which) {
       add(ids, changed(id, &Key::as_decided));
     } else if (which == kPossible && (is_data || label.is(label::kRequest) || label.is(label::kLostText))) {
       ids.push_back(changed(id, &Key::as_possible));
-    } else if ((which == kPossible && !label.is(label::kProbe)) || (which == kControls && label.controls) ||
+    } else if ((which == kPossible && !label.is(label::kProbe) && !label.is(label::kRelayed)) ||
+               (which == kControls && label.controls) ||
                (which == kUndecided && !(keys_[id].decided && label.is(label::kProbe))) ||
                (which == kDecisions && keys_[id].decided && label.is(label::kProbe)) ||
                (which == kTelling && keys_[id].decided && label.is(label::kProbe) && !label.everyday) ||

@@ -117,6 +117,13 @@ bool Files::names_input(std::string_view path) {
   return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
 }
 
+bool Files::is_unwritten_setting(const Value& path) {
+  Taints& taints = heap_.taints;
+  const Taint variables = taints.only(taints.proven(path.taint), label::kHostVariable);
+  return path.text() == hole::kUnknown && variables != 0 && taints.data(path.taint) == variables &&
+         taints.minus(variables, nameless_labels_) == variables;
+}
+
 // With no content, it is a read.
 void Files::share(std::string_view path, const Value& content) {
   if (world_.control.phase() != Phase::kCall || contains(path, hole::kUnknown) || own_file(path) != nullptr) return;
@@ -305,6 +312,7 @@ void Files::write(const Value& given, const Value& content, Site site) {
     }
     const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
     share(choice.text(), text);
+    if (choice.text() == hole::kUnknown) nameless_labels_ = heap_.taints.merge(nameless_labels_, paths.taint);
     // A function that saves a download and uses it is not given what another one saved there.
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
     if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);

@@ -16,6 +16,8 @@ class Files {
   const File* own_file(std::string_view path) const;
   Value path_of(const File& file);
   const Value* written(std::string_view path) const;
+  // Whether a variable alone gives the path, and had no part in that of any file that was written.
+  bool is_unwritten_setting(const Value& path);
   bool has_written() const { return !written_.empty(); }
   bool has_written(std::string_view path) const { return written_.contains(path); }
 
@@ -54,6 +56,7 @@ class Files {
   TextMap<Value> links_;
   Object* shared_ = nullptr;  // by path, so that a function which reads a file runs again when another has written it
   TextSet written_in_run_;
+  Taint nameless_labels_ = 0;  // of the written paths of which nothing is known
   std::vector<std::string> nameless_;
 };
 

@@ -137,7 +137,8 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
         const std::vector<const File*> found = world_.modules.resolve_files(choice.text());
         if (!found.empty()) file = found[0];
       }
-      if (const Value* content = world_.files.written(choice.text())) {
+      const bool is_setting = world_.files.is_unwritten_setting(heap_.tainted(choice, paths.taint));
+      if (const Value* content = is_setting ? nullptr : world_.files.written(choice.text())) {
         world_.layers.evaluate(Value(*content), language, {.site = launch.site, .path = choice});
       } else if (file == nullptr) {
         world_.emit("module.load", launch.site,

@@ -80,9 +80,14 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
             .by_command = trigger.by_command,
             .root = root_};
   std::vector<Taint> taints;
+  Taint relayed = 0;
   size_t bytes = kFactBytes;
   for (const RoleValue& role : roles) {
     taints.push_back(with_prefixes(heap_.deep_taint(role.value)));
+    // How data came is told of the fact, and not of each role.
+    relayed = heap_.taints.merge(relayed, heap_.taints.only(taints.back(), label::kRelayed));
+    taints.back() = role.name == kRouteRole ? heap_.taints.merge(taints.back(), relayed)
+                                            : heap_.taints.without(taints.back(), label::kRelayed);
     if (role.name == kRouteRole)
       fact.is_presumed = control_.is_presumed() || heap_.taints.has(taints.back(), label::kPresumed);
     identity = mix_hash(identity, taints.back());

@@ -24,6 +24,7 @@ World::World(Machine& machine, const Package& package, const Resolver& resolver,
       is_lazy(is_lazy),
       recorder(heap, control),
       loose_ends(heap, control),
+      channels(machine),
       modules(*this),
       layers(*this),
       files(*this),
@@ -80,6 +81,7 @@ const NamedBuiltin* World::builtin_of(const ApiModel& model) {
 }
 
 Value World::call_api(const Value& callee, Call& call) {
+  channels.note_call(call);
   const Value result = call_modelled_or_not(callee, call);
   if (!result.is_api() || result.object != nullptr) loose_ends.note_made(result.taint);
   return result;

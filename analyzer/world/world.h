@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/interp/machine.h"
+#include "analyzer/world/channels.h"
 #include "analyzer/world/environment.h"
 #include "analyzer/world/files.h"
 #include "analyzer/world/layers.h"
@@ -40,6 +41,7 @@ class World final : public Outside {
 
   Recorder recorder;
   LooseEnds loose_ends;
+  Channels channels;
   Modules modules;
   Layers layers;
   Files files;
@@ -51,6 +53,7 @@ class World final : public Outside {
   // State of the built-in operations.
   std::unordered_map<const Object*, Object*> listeners;
   TextMap<std::shared_ptr<re2::RE2>> regexes;
+  Object* captured_output = nullptr;
   std::set<uint32_t> proxied_apis;  // whose calls a proxy traps
 
   // Its strings get the labels that they would have in source code.

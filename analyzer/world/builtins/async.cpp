@@ -221,13 +221,32 @@ Outcome run_later(World& world, const Call& call) {
   return result_of(world, call, world.heap.deep_taint(result));
 }
 
+Value dotted_member(World& world, Value object, const Value& name, Site site) {
+  if (!name.is_known_string()) return Value::unknown(world.heap.deep_taint(object));
+  for (const std::string_view part : split(name.text(), '.'))
+    object = world.members.member(object, world.machine.symbol(part), site);
+  return object;
+}
+
 // `operator.methodcaller(name)(object)`, and with "get" `attrgetter`.
 Outcome call_named_method(World& world, const Call& call) {
-  const Value name = role_of(world, call, "name");
-  if (!name.is_known_string()) return std::nullopt;
-  if (call.model->with == "get") return world.members.member(call[0], world.machine.symbol(name.text()), call.site);
-  return world.calls.invoke(call[0], world.machine.symbol(name.text()),
-                            {.site = call.site, .args = role_values(world, call, "arguments")});
+  const Value name = remembered_role(world, call.self, "name");
+  const Value rest = remembered_role(world, call.self, "arguments");
+  if (!name.is_known_string() || !rest.is_list()) return std::nullopt;
+  if (call.model->with != "get")
+    return world.calls.invoke(call[0], world.machine.symbol(name.text()),
+                              {.site = call.site, .args = rest.object->items});
+  std::vector<Value> members = {dotted_member(world, call[0], name, call.site)};
+  for (const Value& other : rest.object->items) members.push_back(dotted_member(world, call[0], other, call.site));
+  return members.size() == 1 ? members[0] : world.heap.list(std::move(members));
+}
+
+Outcome name_method(World& world, const Call& call) {
+  if (call.args.empty()) return std::nullopt;
+  const Value named = result_of(world, call, world.calls.argument_taint(call));
+  remember_role(world, named, "name", call[0]);
+  remember_role(world, named, "arguments", world.heap.list({call.args.begin() + 1, call.args.end()}));
+  return named;
 }
 
 // The handler of a chat bot or a queue is given what strangers send, whenever they send it.
@@ -310,6 +329,7 @@ std::span<const NamedBuiltin> async_builtins() {
       {"dispatcher", make_dispatcher, true},
       {"register", register_receiver, true},
       {"start", start_thread},
+      {"method-name", name_method, true},
       {"named-method", call_named_method},
       {"messages", handle_messages, true},
   };

@@ -71,6 +71,21 @@ Outcome quote_words(World& world, const Call& call) {
 
 constexpr std::string_view kNeedsWord = "<needs a word>";
 
+constexpr std::string_view kDefaults = "<defaults>";
+
+// Only addresses, commands and paths in the home folder are worth keeping beside what the user may type.
+void note_default(World& world, const Value& parser, std::string_view name, const Value& value) {
+  if (parser.instance() == nullptr || !(holds_address(value) || (value.is_text() && value.text().starts_with("~/."))))
+    return;
+  Value defaults = world.members.peek(parser, kDefaults);
+  if (!defaults.is_object()) {
+    defaults = Value::of(world.heap.record());
+    world.heap.store(parser.object, world.machine.symbol(kDefaults), defaults);
+  }
+  name.remove_prefix(std::min(name.find_first_not_of('-'), name.size()));
+  world.heap.store(defaults.object, world.machine.symbol(replace_all(name, "-", "_")), value);
+}
+
 // A parser with a choice of words that must be given exits unless the user names one.
 Outcome add_parameter(World& world, const Call& call) {
   const bool is_word = call[0].is_known_string() && !call[0].text().starts_with('-') &&
@@ -79,6 +94,8 @@ Outcome add_parameter(World& world, const Call& call) {
       call.model->with == "subcommands" && truth_of(call.keyword("required"), Family::kPython) == true;
   if ((is_word || is_required) && call.self.instance() != nullptr)
     world.heap.store(call.self.object, world.machine.symbol(kNeedsWord), Value::boolean(true));
+  if (const Value name = call.keyword("dest"); !call.args.empty())
+    note_default(world, call.self, known_text(name.is_undefined() ? call.args.back() : name), call.keyword("default"));
   world.control.note_unknown();
   return result_of(world, call, 0);
 }
@@ -88,7 +105,14 @@ Outcome parsed_options(World& world, const Call& call) {
   if (world.control.phase() == Phase::kCall && !world.members.peek(call.self, kNeedsWord).is_undefined())
     world.control.note_command_named();
   if (call.model->with == "dispatch" && !world.process.is_command) world.machine.effort().note_dispatch(call.site);
-  return Value::unknown(world.command_line());
+  const Value typed = Value::unknown(world.command_line());
+  const Value defaults = world.members.peek(call.self, kDefaults);
+  // Nobody types options for an install.
+  if (!defaults.is_object() || world.control.phase() > Phase::kStartup) return typed;
+  Record* options = world.heap.record();
+  world.heap.store_unknown(options, typed);
+  world.members.copy_properties(defaults, options, call.site);
+  return Value::of(options);
 }
 
 // The handlers among the arguments run when the user names their subcommand. With "main" the user need name none.
@@ -98,7 +122,10 @@ Outcome register_handlers(World& world, const Call& call) {
   };
   const bool is_named = call.model->with != "main" && std::ranges::none_of(call.args, names_default);
   std::vector<Value> given = call.args;
-  for (const auto& [name, argument] : call.keywords) given.push_back(argument);
+  for (const auto& [name, argument] : call.keywords) {
+    given.push_back(argument);
+    note_default(world, call.self, *name, argument);
+  }
   for (const Value& argument : given) {
     for (const Value& handler : world.calls.functions_in(argument)) {
       if (Function* function = handler.as<Function>()) world.machine.effort().note_subcommand(*function, is_named);

@@ -108,6 +108,7 @@ Outcome add_items(World& world, const Call& call) {
     const int64_t at = std::clamp<int64_t>(place.value_or(0) + (place.value_or(0) < 0 ? size : 0), 0, size);
     std::rotate(list->items.begin() + at, list->items.begin() + static_cast<ptrdiff_t>(before), list->items.end());
   }
+  if (form == "anywhere") unsettle(*list);
   if (call.method != nullptr && *call.method == "add") return call.self;
   return list->open ? Value::unknown() : Value::of(static_cast<double>(list->items.size()));
 }
@@ -207,7 +208,8 @@ Outcome concatenate(World& world, const Call& call) {
   return list;
 }
 
-// map, filter, some, every, find and each. Python passes the function first, and only the item to it.
+// map, filter, some, every, find and each; "spread" maps lists of arguments. Python passes the function first, and only
+// the item to it.
 Outcome visit_items(World& world, const Call& call) {
   Heap& heap = world.heap;
   const std::string& form = call.model->with;
@@ -237,8 +239,13 @@ Outcome visit_items(World& world, const Call& call) {
       one.args.push_back(heap.any_item(*world.members.items_of(call[i]).object));
     if (!python && !is_map)
       one.args.insert(one.args.end(), {items.object->open ? Value::unknown() : Value::of(position++), subject});
+    if (form == "spread") {
+      const Value given = world.members.items_of(item);
+      one.args = given.object->items;
+      if (given.object->open) one.rest = Value::unknown(world.heap.deep_taint(given));
+    }
     const Value result = function.is_nullish() ? item : world.calls.call(function, std::move(one));
-    if (form == "map") return heap.push(results.object, result);
+    if (form == "map" || form == "spread") return heap.push(results.object, result);
     if (form == "flat")
       return result.is_list() ? extend_list(world, results.object, result) : heap.push(results.object, result);
     const auto truth = truth_of(result, world.control.family());
@@ -248,7 +255,7 @@ Outcome visit_items(World& world, const Call& call) {
     if (form != "filter" && form != "each" && truth == (form != "every")) found = item;
   });
   if (form == "each") return Value();
-  if (form == "map" || form == "flat" || form == "filter") {
+  if (form == "map" || form == "spread" || form == "flat" || form == "filter") {
     results.object->open = results.object->open || !is_known;
     if (!is_known && form == "filter") unsettle(*results.object);
     results.object->taint = heap.taints.merge(results.object->taint, decided_by);
@@ -266,10 +273,11 @@ Outcome reduce_items(World& world, const Call& call) {
   const bool python = world.control.family() == Family::kPython;
   const size_t start = python ? 2 : 1;
   Outcome sum = call.args.size() > start ? Outcome(call[start]) : std::nullopt;
-  const Value items = world.members.items_of(python ? call[1] : call.self);
+  const bool is_reversed = call.model->with == "reversed";
+  const Value items = is_reversed ? *copy_list(world, call) : world.members.items_of(python ? call[1] : call.self);
   double position = 0;
   world.machine.walker.for_each(items, [&](const Value& item) {
-    const Value index = items.object->open ? Value::unknown() : Value::of(position++);
+    const Value index = items.object->open || is_reversed ? Value::unknown() : Value::of(position++);
     const Value next = sum ? world.calls.call(call[0], {.site = call.site, .args = {*sum, item, index, items}}) : item;
     sum = sum && items.object->open ? world.heap.join(*sum, next, true) : next;
   });
@@ -310,6 +318,38 @@ Outcome pair_items(World& world, const Call& call) {
   for (size_t i = 0; i < count && count != SIZE_MAX; ++i) heap.push(rows.object, row_at(i));
   if (rows.object->open || count == SIZE_MAX) heap.store_unknown(rows.object, row_at(std::nullopt));
   return rows;
+}
+
+// Every row that takes one item of each argument. With "chain", their items in turn.
+Outcome combine_lists(World& world, const Call& call) {
+  Heap& heap = world.heap;
+  if (!call.keywords.empty() || !call.rest.is_undefined()) return std::nullopt;
+  Value rows = heap.list({});
+  if (call.model->with == "chain") {
+    for (const Value& part : call.args) extend_list(world, rows.object, part);
+    return rows;
+  }
+  heap.push(rows.object, heap.list({}));
+  for (const Value& column : call.args) {
+    const Value items = world.members.items_of(column);
+    if (items.object->open || rows.object->items.size() * items.object->items.size() > heap.precision.open_list_items)
+      return std::nullopt;
+    for (const Value starts = std::exchange(rows, heap.list({})); const Value& start : starts.object->items) {
+      for (const Value& item : items.object->items) {
+        heap.push(rows.object, heap.list(start.object->items));
+        heap.push(rows.object->items.back().object, heap.tainted(item, items.taint));
+      }
+    }
+  }
+  return rows;
+}
+
+// Python's `iter`, which calls a function for each item if it is given an end as well.
+Outcome iterate_or_call(World& world, const Call& call) {
+  if (call.args.empty()) return copy_list(world, call);
+  const Value items = world.heap.list({});
+  world.heap.store_unknown(items.object, world.calls.call_apart(call.self, {.site = call.site}, 0));
+  return items;
 }
 
 constexpr std::string_view kPosition = ".<position>";
@@ -360,11 +400,11 @@ Outcome pick_item(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> list_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"list.copy", copy_list},        {"list.new", new_array, true}, {"list.range", count_range},
-      {"list.add", add_items, true},   {"list.take", take_item},      {"list.queue", make_queue},
-      {"list.reorder", reorder_items}, {"concat", concatenate, true}, {"list.visit", visit_items},
-      {"list.reduce", reduce_items},   {"list.zip", pair_items},      {"list.pick", pick_item},
-      {"list.iterate", make_iterator},
+      {"list.copy", copy_list},        {"list.new", new_array, true},   {"list.range", count_range},
+      {"list.add", add_items, true},   {"list.take", take_item},        {"list.queue", make_queue},
+      {"list.reorder", reorder_items}, {"concat", concatenate, true},   {"list.visit", visit_items},
+      {"list.reduce", reduce_items},   {"list.zip", pair_items},        {"list.pick", pick_item},
+      {"list.iterate", make_iterator}, {"list.combine", combine_lists}, {"list.calls", iterate_or_call},
   };
   return kBuiltins;
 }

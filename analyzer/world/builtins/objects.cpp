@@ -112,7 +112,8 @@ void store_pairs(World& world, const Value& target, const Value& source, Site si
   });
 }
 
-// With "dict", "weak" or "record", into a new one. With "chain" too, and there the first source wins.
+// With "dict", "weak" or "record", into a new one. With "chain" too, and there the first source wins. With "child" it
+// starts as a copy of the receiver.
 Outcome merge_into(World& world, const Call& call) {
   const std::string& form = call.model->with;
   const Value targets =
@@ -129,7 +130,8 @@ Outcome merge_into(World& world, const Call& call) {
   for (const Value& target : targets.alternatives()) {
     if (target.is_api() && (target.object != nullptr || !is_keyed(world.apis[target.size]))) return std::nullopt;
     if (!target.is_object()) continue;
-    if (!form.empty() && !call.model->unbound && call.self.is_object() && call.args.empty() && !call.constructs) {
+    if (!form.empty() && !call.model->unbound && call.self.is_object() && (call.args.empty() || form == "child") &&
+        !call.constructs) {
       store_pairs(world, target, call.self, call.site);
     }
     std::vector<Value> sources = call.args;
@@ -213,10 +215,10 @@ Outcome has_member(World& world, const Call& call) {
   return apply_binary(world.heap, ir::Operator::kIn, entry_key(world, call), call.self, world.control.family());
 }
 
-// call, apply, bind, construct; and `partial`, which binds no receiver.
+// call, apply, bind, construct; and `partial`, which binds no receiver, as "method" does too.
 Outcome call_indirectly(World& world, const Call& call) {
   const std::string& form = call.model->with;
-  const bool has_receiver = form != "partial" && form != "construct" && form != "direct";
+  const bool has_receiver = form != "partial" && form != "method" && form != "construct" && form != "direct";
   Call inner{.site = call.site,
              .keywords = call.keywords,
              .self = has_receiver ? call[0] : Value(),
@@ -240,10 +242,11 @@ Outcome call_indirectly(World& world, const Call& call) {
     world.calls.call(call.self, std::move(inner));
     return self;
   }
-  if (form != "bind" && form != "partial") return world.calls.call(call.self, std::move(inner));
+  if (form != "bind" && form != "partial" && form != "method") return world.calls.call(call.self, std::move(inner));
   if (call.self.is_unknown()) return Value::unknown(world.calls.argument_taint(call));
   auto* bound = world.heap.make<Bound>();
   bound->target = call.self;
+  bound->is_method = form == "method";
   bound->receiver = inner.self;
   bound->arguments = std::move(inner.args);
   bound->keywords = std::move(inner.keywords);
@@ -323,7 +326,24 @@ Outcome read_json(World& world, const Call& call) {
                             text.taint);
 }
 
+// The labels of what `toJSON` gives for the objects that a value holds.
+Taint labels_of_conversions(World& world, const Value& value, int depth, Site site) {
+  if (depth == 0 || !value.is_object() || value.object->type > Type::kList) return 0;
+  Taints& taints = world.heap.taints;
+  std::vector<Value> parts = value.object->items;
+  for (const Property& field : value.object->properties) parts.push_back(field.value);
+  world.heap.step(parts.size() / 4);
+  Taint labels = 0;
+  for (const Value& part : parts) {
+    const bool converts = part.as<Record>() != nullptr && world.members.peek(part, "toJSON").is_callable();
+    labels = taints.merge(labels, converts ? world.heap.deep_taint(world.calls.invoke(part, "toJSON", {.site = site}))
+                                           : labels_of_conversions(world, part, depth - 1, site));
+  }
+  return labels;
+}
+
 Outcome write_json(World& world, const Call& call) {
+  constexpr int kConvertedLevels = 3;
   // Every getter in it is read.
   if (call[0].as<Record>() != nullptr && runs_by_itself(world.control.phase())) {
     for (const Property& property : std::vector(call[0].object->properties)) {
@@ -333,6 +353,8 @@ Outcome write_json(World& world, const Call& call) {
   const bool converts = call[0].as<Record>() != nullptr && world.members.peek(call[0], "toJSON").is_callable();
   const Value subject = converts ? world.calls.invoke(call[0], "toJSON", {.site = call.site}) : call[0];
   Value text = json_text(world.heap, subject, world.control.family());
+  if (world.control.family() == Family::kJavaScript)
+    text = world.heap.tainted(text, labels_of_conversions(world, subject, kConvertedLevels, call.site));
   text.taint = world.quote(world.heap.taints.merge(text.taint, labels_of_replacer(world, call, text.taint)));
   return text;
 }

@@ -66,6 +66,22 @@ std::vector<Value> group_values(const Groups& groups, Taint taint) {
   return values;
 }
 
+// Python's, with the groups as its items and its other methods unknown.
+Value match_object(World& world, std::vector<Value> groups) {
+  const Value match = world.heap.list(std::move(groups));
+  auto* group = world.heap.make<Bound>();
+  group->target = world.machine.api_at("match().group");
+  group->receiver = match;
+  world.heap.store(match.object, world.machine.symbol("group"), Value::of(group));
+  return match;
+}
+
+Outcome pick_group(World& world, const Call& call) {
+  if (call.args.size() > 1) return std::nullopt;
+  const Value which = call.args.empty() ? Value::of(0.0) : call[0];
+  return world.members.index(call.self, which.is_number() ? which : Value::unknown(), call.site);
+}
+
 Outcome make_regex(World& world, const Call& call) {
   if (is_regex(call[0])) return call[0];
   auto* regex = world.heap.make<Regex>();
@@ -124,7 +140,7 @@ Outcome match_regex(World& world, const Call& call) {
 
 Outcome substitute(World& world, const Call& call) {
   if (!call[1].is_known_string()) note_replacement(world, call.self, call[0], call.site);
-  if (call.args.size() != 2 || !call.keywords.empty() || call[0].is_callable()) return std::nullopt;
+  if (call.args.size() != 2 || !call.keywords.empty()) return std::nullopt;
   return regex_replace(world, call.self, call[1], call[0], call.site);
 }
 
@@ -178,7 +194,11 @@ Outcome regex_replace(World& world, const Value& regex, const Value& subject, co
     Call call{.site = site, .args = group_values(groups, subject.taint)};
     Value with = with_references(world, replacement, call.args);
     if (replacement.is_callable()) {
-      call.args.push_back(Value::of(static_cast<double>(begin)));
+      if (world.control.family() == Family::kPython) {
+        call.args = {match_object(world, std::move(call.args))};
+      } else {
+        call.args.push_back(Value::of(static_cast<double>(begin)));
+      }
       with = world.calls.call(replacement, std::move(call));
       // A letter that only changes its case was in plain sight.
       if (with.is_known_string() && lowercase(with.text()) == lowercase(groups[0].as_string()))
@@ -207,7 +227,7 @@ Outcome regex_split(World& world, const Value& regex, const Value& subject) {
 
 std::span<const NamedBuiltin> regex_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"regex", make_regex}, {"regex.match", match_regex}, {"regex.replace", substitute}};
+      {"regex", make_regex}, {"regex.match", match_regex}, {"regex.replace", substitute}, {"regex.group", pick_group}};
   return kBuiltins;
 }
 

@@ -136,6 +136,11 @@ Outcome load_archive(World& world, const Call& call) {
 
 Outcome start_worker(World& world, const Call& call) {
   const Value code = role_of(world, call, "code");
+  if (const Value data = role_of(world, call, "data"); !data.is_undefined()) {
+    Object* module = world.members.state_of(Value::api(world.apis[call.api].parent));
+    const Symbol name = world.machine.symbol("workerData");
+    world.heap.store(module, name, world.heap.gathered(*module, name, data));
+  }
   if (role_of(world, call, "inline").is_undefined()) {
     world.processes.run_script(code, Language::kJavaScript, {}, {.site = call.site});
   } else {
@@ -263,9 +268,17 @@ Outcome print_text(World& world, const Call& call) {
     const Taint rest = world.calls.argument_taint({.args = call.args, .rest = call.rest});
     return world.calls.invoke(file, "write", {.site = call.site, .args = {world.heap.tainted(call[0], rest)}});
   }
+  if (world.captured_output != nullptr)
+    world.heap.absorb(world.captured_output, world.heap.taints.data(world.calls.argument_taint(call)));
   if (world.process.main != nullptr && (call[0].is_text() || world.heap.taints.data(call[0].taint) != 0))
     world.processes.print(call[0]);
   return Value();
+}
+
+// Where the capture ends is not followed.
+Outcome capture_output(World& world, const Call& call) {
+  world.captured_output = call[0].instance();
+  return call[0];
 }
 
 // Gives the descriptors of this process to a stream, as before a shell is started on a socket.
@@ -419,20 +432,35 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
-      {"import", import_named},           {"effect.load", load_file},
-      {"import.archive", load_archive},   {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},    {"resolve", resolve_name},
-      {"property.main", main_module},     {"property.arguments", program_arguments},
-      {"variables", global_variables},    {"getenv", get_variable},
-      {"setenv", set_variable},           {"exit", end_process},
-      {"print", print_text, true},        {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
-      {"drive.command", drive_command},   {"produce", produce_value},
-      {"describe", describe_value, true}, {"uname", describe_system},
-      {"assert", assert_truth},           {"confirm", ask_consent},
-      {"check-answer", check_answer},     {"wraps", copy_name, true},
-      {"compare", compare_values},        {"signal", send_signal},
+      {"effect.eval", evaluate_code},
+      {"effect.function", make_function_from_text},
+      {"import", import_named},
+      {"effect.load", load_file},
+      {"import.archive", load_archive},
+      {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},
+      {"resolve", resolve_name},
+      {"property.main", main_module},
+      {"property.arguments", program_arguments},
+      {"variables", global_variables},
+      {"getenv", get_variable},
+      {"setenv", set_variable},
+      {"exit", end_process},
+      {"capture-output", capture_output},
+      {"print", print_text, true},
+      {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},
+      {"drive", drive_given, true},
+      {"drive.command", drive_command},
+      {"produce", produce_value},
+      {"describe", describe_value, true},
+      {"uname", describe_system},
+      {"assert", assert_truth},
+      {"confirm", ask_consent},
+      {"check-answer", check_answer},
+      {"wraps", copy_name, true},
+      {"compare", compare_values},
+      {"signal", send_signal},
   };
   return kBuiltins;
 }
