@@ -87,7 +87,12 @@ bool Tester::text_is(const Condition& condition, bool all) const {
   const auto fitting = [&](const std::string& text) {
     return fits(condition, own_folder.empty() ? text : replace_all(text, own_folder, "/node_modules/self/"));
   };
-  if (all) return std::ranges::all_of(texts_of(*role), fitting);
+  // Empty code does nothing, so a default of none leaves the rest as it is.
+  const auto is_idle = [&](const std::string& text) {
+    return text.empty() && condition.role == "code" && role->texts.size() > 1;
+  };
+  if (all)
+    return std::ranges::all_of(texts_of(*role), [&](const auto& text) { return is_idle(text) || fitting(text); });
   return std::ranges::any_of(texts_of(*role),
                              [&](const std::string& text) { return fitting(text) && !is_excused(*role, text); });
 }

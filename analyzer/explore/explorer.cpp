@@ -197,6 +197,7 @@ Facts Explorer::explore(const Manifest& manifest) {
   }
   visit_exports(modules, true);
   runner_.run_the_rest(Phase::kCall);
+  world_.loose_ends.report_stranded(world_.recorder.facts);
   mark_subcommands(entry_modules);
   load_unreached();
   runner_.run_the_rest(Phase::kUnreached);

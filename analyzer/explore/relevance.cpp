@@ -19,11 +19,6 @@ bool is_compilers_helper(const Function& function, const Call& call) {
          std::ranges::any_of(call.args, [](const Value& one) { return one.is_object() && one.object->has_weak_keys; });
 }
 
-bool touches_host(const ApiNode& api) {
-  const std::string_view op = api.model != nullptr ? std::string_view(api.model->op) : "";
-  return op.starts_with("effect.") || op == "write" || op == "copy" || op == "delete";
-}
-
 bool is_mail_address(std::string_view text) {
   const size_t sign = text.find('@');
   return sign != std::string_view::npos && sign > 0 && contains(text.substr(sign), ".") && !contains(text, " ");
@@ -82,8 +77,8 @@ bool Summaries::is_part_of_chain(const Value& value) {
   return heap_.taints.chain_data(value.taint) != 0;
 }
 
-// Whether this run has put such a value in an older object, where the words of the function that takes it out again do
-// not show it.
+// Whether this run has given such a value to a helper or put it in an older object, or is that of a small function
+// which has both ends of a chain. The words of the helper that joins them do not show it.
 bool Summaries::has_planted() {
   const std::span<const Heap::Change> stores = heap_.watched_stores();
   for (; !has_planted_ && stores_seen_ < stores.size(); ++stores_seen_) {
@@ -99,9 +94,15 @@ bool Summaries::has_planted() {
 // caller is run again with it.
 bool Summaries::matters(Function& function, const Call& call) {
   const Frame& frame = control_.frame();
+  const bool is_helper = function.code->end - function.code->begin <= kLongestHelper;
   // Tests and examples call all over a library, which has been read already.
   if (control_.phase() == Phase::kUnreached && function.module->phase < Phase::kUnreached)
     return slice_.names_sink(function);
+  if (is_helper && (frame.callee == root_ || (frame.caller != nullptr && frame.caller->callee == root_))) {
+    for_each_argument(call, [&](const Value& argument) {
+      for_each_part(argument, [&](const Value& part) { has_planted_ = has_planted_ || is_part_of_chain(part); });
+    });
+  }
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   // The words of an inner function are the root's too, so the root may be near a source for its sake.
   if (function.born >= root_born_ &&
@@ -139,8 +140,7 @@ bool Summaries::matters(Function& function, const Call& call) {
   // It may test what the constructor found out about the machine.
   if (is_short && holds_probe(receiver)) return true;
   if ((may_reach_sink || constructs) && (has_sink(call.self) || std::ranges::any_of(call.args, has_sink))) return true;
-  const bool is_helper = function.code->end - function.code->begin <= kLongestHelper;
-  if (is_short && (has_planted() || captured_data(heap_, function) != 0)) return true;
+  if ((is_helper && has_planted()) || (is_short && captured_data(heap_, function) != 0)) return true;
   if (is_short && is_near_sink && reach.source < Reach::kGuess) return true;
   // It may look a job up by its name.
   if (is_short && may_reach_sink && call.args.size() == 1 && call[0].is_known_string()) return true;
@@ -152,8 +152,7 @@ bool Summaries::matters(Function& function, const Call& call) {
                              (text.starts_with(hole::kHome) && text.size() > hole::kSize) ||
                              ((may_reach_sink || constructs) && contains_any(text, "/."));
       is_told = is_told || is_target || is_telling_api(world_.apis, part) || (may_reach_sink && part.is_callable()) ||
-                (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0) ||
-                (is_helper && part.is_callable() && is_part_of_chain(part));
+                (part.as<Function>() != nullptr && slice_.reach_of(*part.as<Function>()).source == 0);
     });
   });
   if (is_told) return true;

@@ -228,8 +228,9 @@ void Runner::run_skipped_branches(Phase phase) {
     const Skipped branch = skipped_.front();
     const Hop entry{{branch.module->source, branch.start().offset},
                     "a branch that neither an install nor an import takes"};
-    const std::string_view limit = start({.trigger = {phase}, .guard = branch.consent, .entry = entry},
-                                         heap_.precision.root_steps, [&] { run_skipped(branch); });
+    const std::string_view limit =
+        start({.trigger = {phase, Certainty::kPossible}, .guard = branch.consent, .entry = entry},
+              heap_.precision.root_steps, [&] { run_skipped(branch); });
     if (!limit.empty()) report(limit, phase, entry);
   }
 }

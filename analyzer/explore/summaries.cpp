@@ -40,7 +40,9 @@ uint64_t constants_of(const Call& call) {
 void Summaries::begin(Function* root, std::optional<uint64_t> steps) {
   is_thrifty_ = steps.has_value();
   hurry_from_ = steps ? heap_.steps() + *steps : UINT64_MAX;
-  was_hurried_ = may_have_lost_guard_ = has_planted_ = false;
+  was_hurried_ = may_have_lost_guard_ = false;
+  has_planted_ = uses_slice_ && root != nullptr && root->code->end - root->code->begin <= kLongestHelper &&
+                 slice_.reach_of(*root).is_next_to_chain();
   stores_seen_ = heap_.watched_stores().size();
   if (root != root_) refinement_ = 0;
   root_ = root;
@@ -164,14 +166,14 @@ Summaries::Signature Summaries::signature_of(const Function& function, const Cal
     for_each_part(argument, [&](const Value& part) {
       if (part.is_string()) signature.texts = mix_hash(signature.texts, text_hash(part));
       // It may be the place of the next handler in a list.
-      if (argument.is_number() && argument.number >= 0 && argument.number < kMostHandlers &&
+      if (is_thrifty_ && argument.is_number() && argument.number >= 0 && argument.number < kMostHandlers &&
           profile_of(function).has_effects)
         signature.texts = mix_hash(signature.texts, std::bit_cast<uint64_t>(argument.number));
       if (is_telling_api(world_.apis, part)) signature.kinds = mix_hash(signature.kinds, part.size);
     });
   });
   // A run on unknown arguments does not show what it does with known ones.
-  if (profile_of(function).has_effects && !signature.is_vague) ++signature.texts;
+  if (is_thrifty_ && profile_of(function).has_effects && !signature.is_vague) ++signature.texts;
   signature.texts = mix_hash(signature.texts, signature.kinds);
   signature.identity = mix_hash(signature.identity, signature.texts);
   return signature;
@@ -205,7 +207,8 @@ Value Summaries::stand_in(Function& function, const Call& call, Profile& profile
   // A caller's run can be repeated with this function in it. An entry point's cannot, so there the loss is reported.
   if (root_ != nullptr) {
     if (call.args.empty()) world_.recorder.note_getter(beginning_of(function));
-    const bool may_be_getter = function.owner != nullptr && function.code->end - function.code->begin <= kLongestSetter;
+    const bool may_be_getter = (function.owner != nullptr || std::ranges::any_of(call.args, &Value::is_object)) &&
+                               function.code->end - function.code->begin <= kLongestSetter;
     const bool may_hold_data = taints.data(given) != 0 || may_be_getter ||
                                (uses_slice_ && slice_.reach_of(function).source < 2 * Reach::kGuess);
     const Taint result = taints.merge(

@@ -23,7 +23,8 @@ bool names_secret(Machine& machine, std::string_view text) {
                              [](const Label* label) { return label->is("credential"); });
 }
 
-// The functions that a value gives its holder: itself, its methods, or the entries of a small table or list.
+// The functions that a value gives its holder: itself, its methods, or the entries of a small table or list and of
+// the records in that list.
 std::vector<Function*> functions_of(const Value& part) {
   constexpr size_t kMostMethodsOfPart = 8;
   if (Function* function = part.as<Function>()) return {function};
@@ -33,7 +34,11 @@ std::vector<Function*> functions_of(const Value& part) {
   std::vector<Function*> functions;
   if (table.properties.size() + table.items.size() > kMostMethodsOfPart) return functions;
   for (const Property& entry : table.properties) functions.push_back(entry.value.as<Function>());
-  for (const Value& item : table.items) functions.push_back(item.as<Function>());
+  for (const Value& item : table.items) {
+    functions.push_back(item.as<Function>());
+    if (item.as<Record>() == nullptr || item.object->properties.size() > kMostMethodsOfPart) continue;
+    for (const Property& field : item.object->properties) functions.push_back(field.value.as<Function>());
+  }
   std::erase(functions, nullptr);
   return functions;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/interp/machine.h"
+#include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
@@ -113,10 +114,17 @@ void Calls::offer_later_arguments(const Call& arguments) {
   for (const auto& [name, value] : arguments.keywords) given.push_back(value);
   const auto function = std::ranges::find_if(
       given, [](const Value& one) { return one.as<Function>() != nullptr || (one.is_api() && one.object == nullptr); });
-  if (function == given.end() || (function->is_api() && !machine_.apis[function->size].leads_to_effect)) return;
+  if (function == given.end() || (function->is_api() && !machine_.apis[function->size].leads_to_effect &&
+                                  !touches_host(machine_.apis[function->size])))
+    return;
   std::vector<Value> later(function + 1, given.end());
   if (!later.empty() && later[0].is_list()) later = std::vector(later[0].object->items);
-  if (std::ranges::any_of(later, holds_address))
+  const auto is_target = [](const Value& given) {
+    return std::ranges::any_of(given.alternatives(), [](const Value& one) {
+      return holds_address(one) || (one.is_text() && one.text().starts_with(hole::kHome));
+    });
+  };
+  if (std::ranges::any_of(later, is_target))
     call_back(*function, {.site = arguments.site, .args = std::move(later)}, 0);
 }
 
@@ -157,6 +165,7 @@ void Calls::offer_methods(const Call& arguments, Taint given) {
   };
   if (const Record* receiver = arguments.self.as<Record>(); receiver != nullptr && receiver->outside_base.is_api())
     offer(arguments.self);
+  if (const Instance* wrapper = arguments.self.instance()) offer(wrapper->wrapped);
   std::ranges::for_each(arguments.args, offer);
   for (const auto& [name, argument] : arguments.keywords) offer(argument);
 }

@@ -12,6 +12,8 @@ bool is_container(const Value& value) {
                            : value.is_object() && value.object->type <= Object::Type::kList;
 }
 
+bool is_own_instance(const Value& value) { return value.as<Record>() != nullptr && !is_container(value); }
+
 // A method of text that could not be computed may have made a command of the address.
 bool loses_address(const Call& arguments) {
   const auto gives_address = [&](const Value& given) {
@@ -132,7 +134,11 @@ Value Calls::call_one_of(const Value& callee, const Call& arguments) {
   const bool says_something = heap_.taints.sources(argument_taint(arguments)) != 0 ||
                               std::ranges::any_of(arguments.args, [](const Value& one) { return one.is_text(); });
   if (says_something) {
-    for (const Value& candidate : sinks_in_table(callee.object)) call_back(candidate, arguments, callee.taint);
+    // An API lies somewhere in many tables, so it only possibly gets the data.
+    Call guessed = arguments;
+    for (Value& argument : guessed.args) argument.taint = heap_.taints.possible(argument.taint);
+    for (const Value& candidate : sinks_in_table(callee.object))
+      call_back(candidate, candidate.is_api() ? guessed : arguments, callee.taint);
   }
   escape(callee, arguments.site);
   return call_unknown(Value::unknown(callee.taint), arguments);
@@ -221,7 +227,8 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   }
   const Value result =
       callee.is_api() ? machine_.instance(machine_.apis.result(callee.size), taint) : Value::unknown(taint);
-  if (result.is_api() && arguments[0].is_callable()) result.instance()->wrapped = arguments[0];
+  if (result.is_api() && (arguments[0].is_callable() || is_own_instance(arguments[0])))
+    result.instance()->wrapped = arguments[0];
   if (result.is_api() && arguments.decorates && arguments[0].instance() != nullptr)
     result.instance()->wrapped = arguments[0].instance()->wrapped;
   const bool wraps =

@@ -93,7 +93,8 @@ void Driver::drive_function(Function& function, Site site, Object* receiver) {
   // A minifier takes the parameters' names away, but not the name of an export.
   if (const Symbol name = public_name(machine_, function); name != nullptr && !runs_by_itself(control.phase())) {
     const auto labels = machine_.models.vocabulary().source(Channel::kParameter, *name + "()").labels;
-    if (!labels.empty())
+    // Only Python's frameworks know a handler of requests by its name.
+    if (!labels.empty() && (takes_receiver || !labels[0]->is(label::kRequest)))
       arguments.args.push_back(
           machine_.heap.tainted(callers_value(), control.mark(labels, site, "argument of " + *name)));
   }

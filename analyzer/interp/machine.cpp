@@ -85,7 +85,10 @@ bool Machine::is_spelled_date(const Value& value) {
 bool Machine::is_fixed_date(const Value& value) {
   constexpr double kMillisecondsOfDay = 864e5;
   if (!value.is_number()) return is_spelled_date(value);
-  return value.number > 1e12 || (value.number > 1e9 && std::fmod(value.number, kMillisecondsOfDay) != 0);
+  // Seconds that lead far into the century are a span of years.
+  constexpr double kLatestSecond = 2.5e9;
+  return value.number > 1e12 ||
+         (value.number > 1e9 && value.number < kLatestSecond && std::fmod(value.number, kMillisecondsOfDay) != 0);
 }
 
 Taint Machine::wait_until(const Value& date, Site site) {

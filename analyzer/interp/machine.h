@@ -73,6 +73,11 @@ class Machine {
   std::array<std::unique_ptr<Semantics>, kTermNames<Family>.size()> languages_;
 };
 
+inline bool touches_host(const ApiNode& api) {
+  const std::string_view op = api.model != nullptr ? std::string_view(api.model->op) : "";
+  return op.starts_with("effect.") || op == "write" || op == "copy" || op == "delete";
+}
+
 // An API whose keys are not its members, such as the environment.
 inline bool is_keyed(const ApiNode& node) { return node.model != nullptr && node.model->op.starts_with("keyed."); }
 

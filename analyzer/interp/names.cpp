@@ -215,13 +215,15 @@ void Walker::assign_items(const ir::Node& pattern, const Value& value) {
     if (pattern[i].op == Op::kSpread) {
       const auto skipped_count = static_cast<ptrdiff_t>(std::min(i, items.items.size()));
       const Value rest = heap_.list({items.items.begin() + skipped_count, items.items.end()}, items.open);
+      const size_t later = items.open ? 0 : std::min(pattern.operands.size() - i - 1, rest.object->items.size());
+      rest.object->items.resize(rest.object->items.size() - later);
       rest.object->unlisted = items.unlisted;
       assign(pattern[i][0], heap_.tainted(rest, list.taint));
       follows_rest = true;
     } else {
-      assign(pattern[i],
-             machine_.members.index(list, follows_rest ? Value::unknown() : Value::of(static_cast<double>(i)),
-                                    site_of(pattern)));
+      // Only Python has targets after the rest, and there an index may count from the end.
+      const double place = static_cast<double>(i) - (follows_rest ? static_cast<double>(pattern.operands.size()) : 0);
+      assign(pattern[i], machine_.members.index(list, Value::of(place), site_of(pattern)));
     }
   }
 }

@@ -112,10 +112,12 @@ class PythonSemantics final : public Semantics {
     return hook.is_callable() ? std::optional(maybe(hook, {object, Heap::literal(*name)}, site)) : std::nullopt;
   }
 
-  // What `globals()` gives is the module's scope itself, and a plain object is its own `__dict__`.
+  // What `globals()` gives is the module's scope itself, and an object is its own `__dict__`.
   std::optional<uint32_t> borrowed_method(const Value& receiver, Symbol name) override {
     const Record* record = receiver.as<Record>();
-    const bool is_namespace = receiver.as<Scope>() != nullptr || (record != nullptr && record->prototype == nullptr);
+    const bool is_namespace = receiver.as<Scope>() != nullptr ||
+                              (record != nullptr && (record->prototype == nullptr ||
+                                                     (*name == "update" && record->outside_base.is_undefined())));
     if (!is_namespace || (*name != "get" && *name != "update")) return std::nullopt;
     return machine_.members.builtin_method(Value::of(&any_dict_), name);
   }
@@ -248,11 +250,21 @@ class PythonSemantics final : public Semantics {
     }
     for (const Value& base : std::vector(type.bases)) {
       if (Class* parent = base.as<Class>()) parent->subclasses.push_back(made);
-      run_class_hook(base.as<Class>(), "__init_subclass__", made, statement);
+      run_class_hook(base.as<Class>(), "__init_subclass__", {made}, statement);
     }
-    for (const std::string_view name : {"__prepare__", "__new__", "__init__"})
-      run_class_hook(type.metaclass, name, Value::unknown(), statement);
-    if (type.metaclass != nullptr) machine_.classes.escape_hooks(type.metaclass, site);
+    if (type.metaclass != nullptr) {
+      // A copy, since the hooks take members out of it.
+      Object* members = heap_.dict();
+      for (const Property& member : type.properties) {
+        if (!member.key->starts_with('.')) heap_.store(members, member.key, member.value);
+      }
+      members->open = true;
+      const Value unknown = Value::unknown();
+      run_class_hook(type.metaclass, "__prepare__", {unknown}, statement);
+      for (const std::string_view name : {"__new__", "__init__"})
+        run_class_hook(type.metaclass, name, {unknown, unknown, unknown, Value::of(members)}, statement);
+      machine_.classes.escape_hooks(type.metaclass, site);
+    }
     make_enum_members(type, site);
   }
 
@@ -322,11 +334,15 @@ class PythonSemantics final : public Semantics {
     return heap_.join(result, Value::unknown());
   }
 
-  void run_class_hook(Class* owner, std::string_view name, const Value& first, const Call& statement) {
+  void run_class_hook(Class* owner, std::string_view name, std::vector<Value> arguments, const Call& statement) {
     const Value hook = owner != nullptr ? machine_.members.peek(Value::of(owner), name) : Value();
     if (hook.is_callable())
-      machine_.calls.call_back(
-          hook, {.site = statement.site, .args = {first}, .keywords = statement.keywords, .rest = Value::unknown()}, 0);
+      machine_.calls.call_back(hook,
+                               {.site = statement.site,
+                                .args = std::move(arguments),
+                                .keywords = statement.keywords,
+                                .rest = Value::unknown()},
+                               0);
   }
 
   Heap& heap_;

@@ -310,9 +310,12 @@ Value Walker::eval_binary(const ir::Node& node) {
   if (left.as<Record>() != nullptr || right.as<Record>() != nullptr || node.oper == ir::Operator::kInstanceOf) {
     if (const auto result = machine_.language().apply_operator(node.oper, left, right, site_of(node))) return *result;
   }
-  if (node.has(ir::kInPlace) && left.is_object() && left.object->type == Object::Type::kDict) {
-    machine_.members.copy_properties(right, left.object, site_of(node));
-    return left;
+  if (left.is_object() && left.object->type == Object::Type::kDict &&
+      (node.has(ir::kInPlace) || node.oper == ir::Operator::kBitOr)) {
+    const Value merged = node.has(ir::kInPlace) ? left : Value::of(heap_.dict());
+    if (merged.object != left.object) machine_.members.copy_properties(left, merged.object, site_of(node));
+    machine_.members.copy_properties(right, merged.object, site_of(node));
+    return merged;
   }
   Taints& taints = heap_.taints;
   const auto is_measured_from = [&](const Value& now, const Value& date) {

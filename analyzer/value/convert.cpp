@@ -241,7 +241,10 @@ Value text_from_units(Heap& heap, std::u32string_view units, Taint taint) {
 Symbol key_of(Heap& heap, const Value& key, Family family) {
   constexpr size_t kLongestKey = 4096;
   if (key.instance() != nullptr) return key.instance()->key;
-  if (!key.is_constant() || key.is_undefined() || (key.is_string() && key.size > kLongestKey)) return nullptr;
+  const bool is_place =
+      key.is_text() && key.text().starts_with(hole::kHome) && !hole::is_in(key.text().substr(hole::kSize));
+  if (!(key.is_constant() || is_place) || key.is_undefined() || (key.is_string() && key.size > kLongestKey))
+    return nullptr;
   heap.step(key.size / 64);
   if (key.is_string()) return heap.symbols.intern(key.text());
   if (!key.is_number()) return heap.symbols.intern(to_text(heap, key, family).text());

@@ -121,7 +121,7 @@ struct Instance : Object {
   Object* roles = nullptr;  // what it was made with, which is no part of its data
   Value text;               // the address, path or date that it reads as
   Symbol key = nullptr;     // the property that it names, if it is one of JavaScript's symbols
-  Value wrapped;            // a function that it was made from, and may still lead to
+  Value wrapped;            // a function or an instance that it was made from, and may still lead to
 };
 
 struct Regex : Object {

@@ -26,11 +26,15 @@ class LooseEnds {
   void note_code(const Value& code, Site site);
   // At the end of a run. Returns whether a grave value was seen to reach no sink.
   bool report(Facts& facts);
+  // After all runs: what one of them made and none took to a sink, beside any sink that is given nothing known.
+  void report_stranded(Facts& facts);
 
  private:
   bool is_explained(const Value& value);
   bool is_vague(const Value& value, int depth);
   void note_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site);
+
+  void add_sink(std::map<Site, Fact>& sinks, std::string_view kind, const Value& subject, Site site, Phase phase);
 
   Heap& heap_;
   Control& control_;
@@ -40,6 +44,12 @@ class LooseEnds {
   std::map<Site, Fact> known_requests_;
   std::map<Site, Fact> commands_;
   std::map<Site, Fact> evaluations_;
+  bool has_requested_ = false;
+  // These are of all runs.
+  Taint ever_made_ = 0;
+  Taint ever_traced_ = 0;
+  std::map<Site, Fact> open_requests_;
+  std::map<Site, Fact> open_commands_;
 };
 
 }  // namespace pkgward

@@ -115,12 +115,17 @@ void World::note_lost_member(Symbol name, Taint owner) {
   if (models.apis(control.family()).anchors().contains(*name)) recorder.demand_getters(owner);
 }
 
-// It may be a sink if it is given a secret or a place in the home folder. Beside both ends of a chain, it may be
-// either.
+// It may be a sink if it is given a secret, an address or a place in the home folder. Beside both ends of a chain, it
+// may be either.
 void World::note_lost_callee(Taint callee, const Call& call, Taint given) {
   Function* caller = control.frame().callee;
   const auto is_place = [](const Value& one) { return one.is_text() && one.text().starts_with(hole::kHome); };
-  if (heap.taints.secrets(heap.taints.proven(given)) != 0 || std::ranges::any_of(call.args, is_place) ||
+  const auto has_address = [](const Value& one) {
+    return one.as<Record>() != nullptr && std::ranges::any_of(one.object->properties, holds_address, &Property::value);
+  };
+  if (heap.taints.secrets(heap.taints.proven(given)) != 0 ||
+      (call.method == nullptr && std::ranges::any_of(call.args, has_address)) ||
+      std::ranges::any_of(call.args, is_place) ||
       (call.method == nullptr && caller != nullptr && machine.effort().is_next_to_chain(*caller)))
     recorder.demand(callee);
 }

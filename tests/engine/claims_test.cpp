@@ -95,7 +95,7 @@ TEST(Claims, AVariableThatPicksTheAddressIsNotSentThere) {
   }
 }
 
-TEST(Claims, AProbeGuardsByAFlagAndNotByWhatDeepCallsCache) {
+TEST(Claims, AProbeGuardsByAFlagThatDeepCallsSet) {
   const auto verdict_after = [](std::string_view call) {
     return scan("npm", std::string(R"(-- index.js --
       let seen = false;
@@ -108,8 +108,8 @@ TEST(Claims, AProbeGuardsByAFlagAndNotByWhatDeepCallsCache) {
         .verdict;
   };
   EXPECT_EQ(verdict_after("mark()"), Verdict::kReview);
-  EXPECT_EQ(verdict_after("write()"), Verdict::kReview);
-  EXPECT_EQ(verdict_after("warn()"), Verdict::kAllow);
+  EXPECT_EQ(verdict_after("warn()"), Verdict::kReview);
+  EXPECT_EQ(verdict_after("console.log()"), Verdict::kAllow);
 }
 
 TEST(Claims, OnlyATestForADebuggersOptionsIsOneForADebugger) {

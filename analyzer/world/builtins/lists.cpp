@@ -51,7 +51,8 @@ Outcome copy_list(World& world, const Call& call) {
   }
   const Value list = world.heap.list({});
   if (!call.self.is_nullish()) extend_list(world, list.object, call.self);
-  if (call.model->with == "sorted" && !(call.keywords.empty() && sort_texts(world.heap, list.object->items)))
+  if (call.model->with == "unordered" ||
+      (call.model->with == "sorted" && !(call.keywords.empty() && sort_texts(world.heap, list.object->items))))
     unsettle(*list.object);
   if (call.model->with != "reversed") return list;
   std::ranges::reverse(list.object->items);
@@ -247,7 +248,8 @@ Outcome visit_items(World& world, const Call& call) {
     const Value result = function.is_nullish() ? item : world.calls.call(function, std::move(one));
     if (form == "map" || form == "spread") return heap.push(results.object, result);
     if (form == "flat")
-      return result.is_list() ? extend_list(world, results.object, result) : heap.push(results.object, result);
+      return std::ranges::all_of(result.alternatives(), &Value::is_list) ? extend_list(world, results.object, result)
+                                                                         : heap.push(results.object, result);
     const auto truth = truth_of(result, world.control.family());
     if (!truth) decided_by = heap.taints.merge(decided_by, heap.taints.controls(result.taint));
     is_known = is_known && truth.has_value();

@@ -301,8 +301,13 @@ Outcome make_named_tuple(World& world, const Call& call) {
       return true;
     });
   }
-  if (!is_closed_list(fields) || !call.keyword("defaults").is_undefined()) return std::nullopt;
+  const Value defaults = call.keyword("defaults").is_undefined() ? world.heap.list({}) : call.keyword("defaults");
+  if (!is_closed_list(fields) || !is_closed_list(defaults)) return std::nullopt;
   auto* type = world.heap.make<Class>();
+  auto field = fields.object->items.rbegin();
+  for (auto value = defaults.object->items.rbegin();
+       value != defaults.object->items.rend() && field != fields.object->items.rend(); ++value, ++field)
+    world.heap.store(type, world.machine.symbol(known_text(*field)), *value);
   world.heap.store(type, world.machine.symbol(ir::kFieldOrder), fields);
   return Value::of(type);
 }
@@ -314,13 +319,27 @@ Taint labels_of_replacer(World& world, const Call& call, Taint values) {
       world.calls.call_back(call[1], {.site = call.site, .args = {Value::unknown(), Value::unknown(values)}}, 0));
 }
 
+// The same for each record in a known text.
+Taint labels_of_revived(World& world, const Call& call, const Value& value, int depth) {
+  if (depth == 0 || !value.is_object()) return 0;
+  std::vector<Value> parts = value.object->items;
+  for (const Property& field : value.object->properties) parts.push_back(field.value);
+  Taint labels = 0;
+  for (const Value& part : parts)
+    labels = world.heap.taints.merge(labels, labels_of_revived(world, call, part, depth - 1));
+  const Value given = world.calls.call_back(call[1], {.site = call.site, .args = {Value::unknown(), value}}, 0);
+  return world.heap.taints.merge(labels, world.heap.deep_taint(given));
+}
+
 Outcome read_json(World& world, const Call& call) {
+  constexpr int kRevivedLevels = 8;
   const Value text = call[0].is_api() ? world.calls.invoke(call[0], "read", {.site = call.site}) : call[0];
   if (!text.is_known_string() || call[1].is_callable()) {
     const Taint held = world.unquote(world.heap.deep_taint(text));
     const Value revived = Value::unknown(world.heap.taints.merge(held, labels_of_replacer(world, call, held)));
     if (!text.is_known_string()) return revived;
-    return world.heap.join(world.json_value(text.text(), world.control.family(), call.site).value_or(Value()), revived);
+    const Value parsed = world.json_value(text.text(), world.control.family(), call.site).value_or(Value());
+    return world.heap.join(world.heap.tainted(parsed, labels_of_revived(world, call, parsed, kRevivedLevels)), revived);
   }
   return world.heap.tainted(world.json_value(text.text(), world.control.family(), call.site).value_or(Value::unknown()),
                             text.taint);

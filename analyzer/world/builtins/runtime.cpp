@@ -158,6 +158,14 @@ Outcome main_module(World& world, const Call&) {
   return Value::of(stranger);
 }
 
+// The language, and an encoding that says nothing of the user.
+Outcome describe_locale(World& world, const Call& call) {
+  world.control.note_unknown();
+  // Not through the control, which would take a `try` around the call for a test of it.
+  const Taint probe = world.heap.taints.mark(world.control.label("probe.locale"), call.site, {}, world.heap.steps());
+  return world.heap.list({Value::unknown(probe), Value::unknown()});
+}
+
 // Of its five fields, only the second tells who the host is.
 Outcome describe_system(World& world, const Call& call) {
   Control& control = world.control;
@@ -432,35 +440,21 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},
-      {"effect.function", make_function_from_text},
-      {"import", import_named},
-      {"effect.load", load_file},
-      {"import.archive", load_archive},
-      {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},
-      {"resolve", resolve_name},
-      {"property.main", main_module},
-      {"property.arguments", program_arguments},
-      {"variables", global_variables},
-      {"getenv", get_variable},
-      {"setenv", set_variable},
-      {"exit", end_process},
-      {"capture-output", capture_output},
-      {"print", print_text, true},
-      {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},
-      {"drive", drive_given, true},
-      {"drive.command", drive_command},
-      {"produce", produce_value},
-      {"describe", describe_value, true},
-      {"uname", describe_system},
-      {"assert", assert_truth},
-      {"confirm", ask_consent},
-      {"check-answer", check_answer},
-      {"wraps", copy_name, true},
-      {"compare", compare_values},
-      {"signal", send_signal},
+      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
+      {"import", import_named},           {"effect.load", load_file},
+      {"import.archive", load_archive},   {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},    {"resolve", resolve_name},
+      {"property.main", main_module},     {"property.arguments", program_arguments},
+      {"variables", global_variables},    {"getenv", get_variable},
+      {"setenv", set_variable},           {"exit", end_process},
+      {"locale", describe_locale},        {"capture-output", capture_output},
+      {"print", print_text, true},        {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
+      {"drive.command", drive_command},   {"produce", produce_value},
+      {"describe", describe_value, true}, {"uname", describe_system},
+      {"assert", assert_truth},           {"confirm", ask_consent},
+      {"check-answer", check_answer},     {"wraps", copy_name, true},
+      {"compare", compare_values},        {"signal", send_signal},
   };
   return kBuiltins;
 }

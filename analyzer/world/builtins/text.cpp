@@ -261,6 +261,20 @@ Outcome split_text(World& world, const Call& call) {
   return parts;
 }
 
+// With "last", at the last separator.
+Outcome partition_text(World& world, const Call& call) {
+  if (!call.self.is_text() || !call.self.is_known_string() || !call[0].is_known_string()) return std::nullopt;
+  const std::string_view text = call.self.text();
+  const bool is_last = call.model->with == "last";
+  world.heap.step(text.size() * (1 + call[0].size / 16) / 16);
+  const size_t found = is_last ? text.rfind(call[0].text()) : text.find(call[0].text());
+  const size_t begin = found != std::string_view::npos ? found : is_last ? 0 : text.size();
+  const size_t size = found != std::string_view::npos ? call[0].size : 0;
+  const Taint taint = call.self.taint;
+  return world.heap.list({Heap::literal(text.substr(0, begin), taint), Heap::literal(text.substr(begin, size), taint),
+                          Heap::literal(text.substr(begin + size), taint)});
+}
+
 Outcome replace_text(World& world, const Call& call) {
   Heap& heap = world.heap;
   const Value& subject = call.self;
@@ -390,6 +404,7 @@ std::span<const NamedBuiltin> text_builtins() {
       {"text.case", change_case},
       {"text.strip", strip_ends},
       {"text.split", split_text},
+      {"text.partition", partition_text},
       {"text.replace", replace_text},
       {"join", join_items},
       {"text.pad", pad_text},
