@@ -83,13 +83,14 @@ Value Walker::eval_with(const ir::Node& node) {
 
 // By its name, or because its own code has a way to: an `__exit__` that may return something, or a generator.
 bool Walker::may_swallow(const Value& manager) {
+  constexpr size_t kSearchedBytes = 1024;
   if (manager.is_api()) return machine_.fits("swallowing-manager", machine_.apis[manager.size].path);
   if (manager.is_list()) return true;
   return std::ranges::any_of(managers_.exits, [](const Value& exit) {
     const Function* method = (exit.as<Bound>() != nullptr ? exit.as<Bound>()->target : exit).as<Function>();
-    return method != nullptr &&
-           contains(method->module->unit->text().substr(method->code->begin, method->code->end - method->code->begin),
-                    "return");
+    if (method == nullptr) return false;
+    const size_t size = method->code->end - method->code->begin;
+    return size > kSearchedBytes || contains(method->module->unit->text().substr(method->code->begin, size), "return");
   });
 }
 

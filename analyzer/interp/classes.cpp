@@ -166,9 +166,10 @@ Value Classes::call_on_entries(Call arguments) {
   const Value self = arguments.self;
   Object* entries = self.as<Record>()->entries;
   heap_.absorb(self.object, heap_.taints.data(machine_.calls.argument_taint(arguments)));
+  // What is stored at an index goes to the instance.
+  const Taint held = entries->type == Object::Type::kList ? heap_.deep_taint(self) : self.object->taint;
   const Symbol name = arguments.method;
-  const Value result =
-      machine_.calls.invoke(heap_.tainted(Value::of(entries), self.object->taint), name, std::move(arguments));
+  const Value result = machine_.calls.invoke(heap_.tainted(Value::of(entries), held), name, std::move(arguments));
   return result.is_object() && result.object == entries ? self : result;
 }
 

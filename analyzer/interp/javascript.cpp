@@ -147,6 +147,8 @@ class JavaScriptSemantics final : public Semantics {
   std::optional<Value> api_member(const Value& object, Symbol name, Site site) {
     const ApiNode& node = machine_.apis[object.size];
     if (is_keyed(node)) return machine_.members.index(object, Heap::literal(*name), site);
+    if (object.instance() != nullptr && object.instance()->key != nullptr)
+      return Value::unknown(heap_.deep_taint(object));
     if (*name == "default") return object;
     if (const auto method = borrowed_method(object, name)) return Value::api(*method);
     if (name != constructor_) return std::nullopt;

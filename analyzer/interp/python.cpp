@@ -118,6 +118,7 @@ class PythonSemantics final : public Semantics {
     const bool is_namespace = receiver.as<Scope>() != nullptr ||
                               (record != nullptr && (record->prototype == nullptr ||
                                                      (*name == "update" && record->outside_base.is_undefined())));
+    if (record != nullptr && machine_.members.peek(receiver, "__getattr__").is_callable()) return std::nullopt;
     if (!is_namespace || (*name != "get" && *name != "update")) return std::nullopt;
     return machine_.members.builtin_method(Value::of(&any_dict_), name);
   }
@@ -134,7 +135,9 @@ class PythonSemantics final : public Semantics {
     if (instance == nullptr) return false;
     if (*name == "__dict__" && value.is_object() && value.object != instance) {
       instance->target = value;
-      machine_.members.copy_properties(value, instance, site);
+      heap_.step(value.object->properties.size());
+      for (const Property& field : std::vector(value.object->properties)) heap_.store(instance, field.key, field.value);
+      if (value.object->open) heap_.store_unknown(instance, value.object->unlisted);
       return true;
     }
     if (instance->target.is_object()) heap_.store(instance->target.object, name, value);
@@ -204,19 +207,12 @@ class PythonSemantics final : public Semantics {
   }
 
   std::optional<Value> iterate(const Value& value, Site site) override {
-    if (const Value fields = machine_.members.peek(value, ir::kFieldOrder);
-        fields.is_list() && !machine_.members.peek(value, "__iter__").is_callable()) {
-      std::vector<Value> items;
-      for (const Value& field : std::vector(fields.object->items))
-        items.push_back(machine_.members.member(value, machine_.symbol(field.is_text() ? field.text() : ""), site));
-      return heap_.list(std::move(items));
-    }
     if (const auto iterator = call_hook(value, "__iter__", {}, site)) return drain(*iterator, "__next__", "", site);
     if (const auto iterator = call_hook(value, "__aiter__", {}, site)) return drain(*iterator, "__anext__", "", site);
     const auto item = value.as<Record>()->outside_base.is_undefined()
                           ? call_hook(value, "__getitem__", {Value::unknown()}, site)
                           : std::nullopt;
-    if (!item) return std::nullopt;
+    if (!item) return fields_of_tuple(value, site);
     const Value items = heap_.list({});
     heap_.store_unknown(items.object, *item);
     return items;
@@ -304,6 +300,17 @@ class PythonSemantics final : public Semantics {
         return machine_.members.member(module, name, site);
     }
     return std::nullopt;
+  }
+
+  std::optional<Value> fields_of_tuple(const Value& instance, Site site) {
+    const Value& base = instance.as<Record>()->outside_base;
+    const Value fields = machine_.members.peek(instance, ir::kFieldOrder);
+    const bool is_tuple = base.is_api() ? contains(machine_.apis[base.size].path, "NamedTuple") : base.is_undefined();
+    if (!is_tuple || !fields.is_list()) return std::nullopt;
+    std::vector<Value> items;
+    for (const Value& field : std::vector(fields.object->items))
+      items.push_back(machine_.members.member(instance, machine_.symbol(field.is_text() ? field.text() : ""), site));
+    return heap_.list(std::move(items));
   }
 
   // Only for what the constructor does. The members stay their values.

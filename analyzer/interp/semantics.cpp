@@ -36,30 +36,32 @@ std::optional<Value> Semantics::call_hook(const Value& object, std::string_view 
 Value Semantics::drain(const Value& iterator, std::string_view next, std::string_view field, Site site) {
   if (iterator.is_list()) return iterator;
   Heap& heap = machine_.heap;
-  const Value items = heap.list({}, true);
+  std::vector<Value> known;
+  std::optional<Value> rest;
   const auto take_step = [&] {
     return call_hook(iterator, next, {}, site).value_or(Value::unknown(heap.deep_taint(iterator)));
   };
   const auto item_of = [&](const Value& step) {
     return field.empty() ? step : machine_.members.member(step, machine_.symbol(field), site);
   };
-  // Steps that say for certain whether they are the last are taken in turn.
-  while (!field.empty() && items.object->items.size() < heap.precision.joined_items) {
-    const Value step = take_step();
-    const Value done = machine_.members.peek(step, "done");
-    if (done.kind != Value::Kind::kBool) {
-      heap.store_unknown(items.object, item_of(step));
-      break;
-    }
-    items.object->open = done.number == 0;
-    if (!items.object->open) return items;
-    items.object->starts_known = true;
-    heap.push(items.object, item_of(step));
-  }
+  // On one side of a branch, since the consumer may take only some and leave the rest to another.
   machine_.control.fork(0, [&] {
-    heap.store_unknown(items.object, item_of(take_step()));
-    return Value();
+    for (;;) {
+      const Value step = take_step();
+      const Value done = field.empty() ? Value() : machine_.members.peek(step, "done");
+      if (done.kind != Value::Kind::kBool || known.size() == heap.precision.joined_items) {
+        rest = item_of(step);
+        return Value();
+      }
+      if (done.number != 0) return Value();
+      known.push_back(item_of(step));
+    }
   });
+  // The branch has left the iterator's count unknown, so one more step stands for all the later ones.
+  if (rest && !known.empty()) rest = heap.join(*rest, machine_.control.fork(0, [&] { return item_of(take_step()); }));
+  const Value items = heap.list(std::move(known), rest.has_value());
+  items.object->starts_known = rest.has_value() && !items.object->items.empty();
+  if (rest) heap.store_unknown(items.object, *rest);
   return items;
 }
 

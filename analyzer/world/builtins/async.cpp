@@ -223,6 +223,7 @@ Outcome run_later(World& world, const Call& call) {
 
 Value dotted_member(World& world, Value object, const Value& name, Site site) {
   if (!name.is_known_string()) return Value::unknown(world.heap.deep_taint(object));
+  world.heap.step(name.size);
   for (const std::string_view part : split(name.text(), '.'))
     object = world.members.member(object, world.machine.symbol(part), site);
   return object;

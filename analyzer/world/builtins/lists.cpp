@@ -41,6 +41,7 @@ bool sort_texts(Heap& heap, std::vector<Value>& items) {
 }
 
 Outcome copy_list(World& world, const Call& call) {
+  if (!call.keyword("iterable").is_undefined()) return std::nullopt;
   if (call.self.is_choice() && std::ranges::all_of(call.self.alternatives(), &Value::is_list)) {
     Value copies;
     for (Call one = call; const Value& choice : call.self.alternatives()) {
@@ -119,6 +120,7 @@ Outcome make_queue(World& world, const Call& /*call*/) { return world.heap.list(
 Outcome take_item(World& world, const Call& call) {
   if (!call.self.is_list()) return std::nullopt;
   std::vector<Value>& items = call.self.object->items;
+  if (call.model->with == "anywhere") unsettle(*call.self.object);
   const bool is_first = call.model->with == "front" || to_index(call[0]) == 0;
   if (!is_exact_list(world.heap, call.self) || (!is_first && !call.args.empty())) {
     call.self.object->open = true;
@@ -276,7 +278,8 @@ Outcome reduce_items(World& world, const Call& call) {
   const size_t start = python ? 2 : 1;
   Outcome sum = call.args.size() > start ? Outcome(call[start]) : std::nullopt;
   const bool is_reversed = call.model->with == "reversed";
-  const Value items = is_reversed ? *copy_list(world, call) : world.members.items_of(python ? call[1] : call.self);
+  const Value items =
+      is_reversed ? copy_list(world, call).value_or(call.self) : world.members.items_of(python ? call[1] : call.self);
   double position = 0;
   world.machine.walker.for_each(items, [&](const Value& item) {
     const Value index = items.object->open || is_reversed ? Value::unknown() : Value::of(position++);

@@ -68,6 +68,18 @@ Outcome make_symbol(World& world, const Call& call) {
   return symbol;
 }
 
+// Each by the name that its property has here.
+Outcome list_symbols(World& world, const Call& call) {
+  const bool is_known = call[0].is_object() && !call[0].object->open;
+  const Value symbols = world.heap.list({}, !is_known);
+  if (!call[0].is_object()) return symbols;
+  world.heap.step(call[0].object->properties.size() / 4);
+  for (const Property& property : call[0].object->properties) {
+    if (property.key->starts_with("@@")) world.heap.push(symbols.object, key_value(property.key));
+  }
+  return symbols;
+}
+
 Outcome give_api(World& world, const Call& call) { return world.machine.api_at(call.model->with); }
 Outcome give_list_of_one(World& world, const Call& call) {
   return world.heap.list({call.model->text ? Heap::literal(*call.model->text) : Value::unknown()});
@@ -388,6 +400,7 @@ std::span<const NamedBuiltin> object_builtins() {
       {"property.nothing", give_nothing},
       {"api", give_api},
       {"symbol", make_symbol},
+      {"symbols", list_symbols},
       {"one", give_list_of_one},
       {"argument", give_argument, true},
       {"clone", copy_value, true},
