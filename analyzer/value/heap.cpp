@@ -63,6 +63,14 @@ Taint Heap::joined_labels(const Value& left, const Value& right) {
 
 // Decoders build their output a character at a time, so long text gets room to grow, as a vector does.
 Value Heap::concat(const Value& left, const Value& right) {
+  if (!left.is_string() || !right.is_string()) {
+    const auto as_text = [&](const Value& one) {
+      return one.is_string() ? one : literal(hole::kUnknown, deep_taint(one));
+    };
+    const Value sum = join_pairs(
+        left, right, [&](const Value& first, const Value& second) { return concat(as_text(first), as_text(second)); });
+    return tainted(sum, taints.merge(left.taint, right.taint));
+  }
   Value sum = left;
   sum.taint = joined_labels(left, right);
   sum.flags = (left.flags & right.flags & Value::kAscii) | ((left.flags | right.flags) & Value::kPartial);

@@ -66,6 +66,7 @@ class Heap {
   static Value literal_bytes(std::string_view bytes, Taint taint = 0);
   Value text(std::string_view text, Taint taint = 0) { return literal(keep(text), taint); }
   Value bytes(std::string_view bytes, Taint taint = 0) { return literal_bytes(keep(bytes), taint); }
+  // Each alternative with each. What is no text becomes an unknown piece.
   Value concat(const Value& left, const Value& right);
   // What the language indexes a string by: UTF-16 units or code points. Valid until a few more calls.
   const std::u32string& units(const Value& text, bool utf16);

@@ -46,6 +46,13 @@ class SmallHeap : public testing::Test {
   const Symbol key = heap.symbols.intern("key");
 };
 
+TEST_F(SmallHeap, ConcatenatesEachAlternative) {
+  const Value either = heap.join(Heap::literal("a"), Heap::literal("b"));
+  EXPECT_THAT(texts_of(heap.concat(either, Heap::literal("-long-ending"))),
+              UnorderedElementsAre("a-long-ending", "b-long-ending"));
+  EXPECT_THAT(texts_of(heap.concat(Heap::literal("a"), Value::api(900))), ElementsAre("a{?}"));
+}
+
 TEST_F(SmallHeap, GatheredAlternativesOutliveTheirGathering) {
   const auto gathered = [&](std::initializer_list<std::string_view> texts) {
     Heap::Gathering all(heap);
