@@ -213,7 +213,7 @@ class DateTwists {
 Twists all_twists(const Guard& guard, std::time_t now) {
   const std::string& label = guard.label;
   if (label == "probe.host") return name_twists(guard, TwistKind::kHost);
-  if (label == "probe.user") return name_twists(guard, TwistKind::kUser);
+  if (label.starts_with("probe.user")) return name_twists(guard, TwistKind::kUser);
   if (label == "probe.locale") return locale_twists(guard);
   if (label == "probe.date") return DateTwists(now).from(guard);
   if (label == "probe.delay") return {{TwistKind::kTimers}};

@@ -124,6 +124,14 @@ void store_pairs(World& world, const Value& target, const Value& source, Site si
   });
 }
 
+// A chain of dicts also sees what its layers get later.
+void follow_layers(Heap& heap, Object& chain, std::span<const Value> layers) {
+  for (const Value& layer : layers) {
+    for (const Property& entry : layer.is_object() ? std::span(chain.properties) : std::span<Property>())
+      heap.follow({layer.object, entry.key}, {&chain, entry.key});
+  }
+}
+
 // With "dict", "weak" or "record", into a new one. With "chain" too, and there the first source wins. With "child" it
 // starts as a copy of the receiver.
 Outcome merge_into(World& world, const Call& call) {
@@ -149,6 +157,8 @@ Outcome merge_into(World& world, const Call& call) {
     std::vector<Value> sources = call.args;
     if (form == "chain") std::ranges::reverse(sources);
     for (const Value& source : sources) store_pairs(world, target, source, call.site);
+    if (form == "child") sources.push_back(call.self);
+    if (form == "chain" || form == "child") follow_layers(world.heap, *target.object, sources);
     for (const auto& [name, value] : call.keywords) world.heap.store(target.object, name, value);
     if (!call.rest.is_undefined()) world.heap.store_unknown(target.object, call.rest);
   }

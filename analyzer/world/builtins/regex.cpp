@@ -140,7 +140,8 @@ Outcome match_regex(World& world, const Call& call) {
 
 Outcome substitute(World& world, const Call& call) {
   if (!call[1].is_known_string()) note_replacement(world, call.self, call[0], call.site);
-  if (call.args.size() != 2 || !call.keywords.empty()) return std::nullopt;
+  if (call.args.size() != 2 || !call.keywords.empty() || (call[0].is_callable() && !call[1].is_known_string()))
+    return std::nullopt;
   return regex_replace(world, call.self, call[1], call[0], call.site);
 }
 
