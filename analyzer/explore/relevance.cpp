@@ -77,16 +77,19 @@ bool Summaries::is_part_of_chain(const Value& value) {
   return heap_.taints.chain_data(value.taint) != 0;
 }
 
+void Summaries::note_planted(const Value& value) {
+  for_each_part(value, [&](const Value& part) { has_planted_ = has_planted_ || is_part_of_chain(part); });
+}
+
 // Whether this run has given such a value to a helper or put it in an older object, or is that of a small function
 // which has both ends of a chain. The words of the helper that joins them do not show it.
 bool Summaries::has_planted() {
-  const std::span<const Heap::Change> stores = heap_.watched_stores();
-  for (; !has_planted_ && stores_seen_ < stores.size(); ++stores_seen_) {
-    if (const Heap::Change& store = stores[stores_seen_];
-        store.slot == Heap::kWholeObject && store.object->born < root_born_)
-      for_each_part(store.value, [&](const Value& part) { has_planted_ = has_planted_ || is_part_of_chain(part); });
+  for (; !has_planted_ && stores_seen_ < heap_.watched_stores().size(); ++stores_seen_) {
+    // Copied, since the slice may store too.
+    const Heap::Change store = heap_.watched_stores()[stores_seen_];
+    if (store.slot == Heap::kWholeObject && store.object->born < root_born_) note_planted(store.value);
   }
-  stores_seen_ = std::min(stores_seen_, stores.size());
+  stores_seen_ = std::min(stores_seen_, heap_.watched_stores().size());
   return has_planted_;
 }
 
@@ -98,11 +101,8 @@ bool Summaries::matters(Function& function, const Call& call) {
   // Tests and examples call all over a library, which has been read already.
   if (control_.phase() == Phase::kUnreached && function.module->phase < Phase::kUnreached)
     return slice_.names_sink(function);
-  if (is_helper && (frame.callee == root_ || (frame.caller != nullptr && frame.caller->callee == root_))) {
-    for_each_argument(call, [&](const Value& argument) {
-      for_each_part(argument, [&](const Value& part) { has_planted_ = has_planted_ || is_part_of_chain(part); });
-    });
-  }
+  if (is_helper && (frame.callee == root_ || (frame.caller != nullptr && frame.caller->callee == root_)))
+    for_each_argument(call, [&](const Value& argument) { note_planted(argument); });
   if (frame.callee == nullptr || frame.computing_since == control_.unknowns()) return true;
   // The words of an inner function are the root's too, so the root may be near a source for its sake.
   if (function.born >= root_born_ &&

@@ -87,6 +87,7 @@ class Summaries {
   bool is_made_here(const Value& instance) const;
   bool has_method_with_sink(const Record& instance);
   bool is_part_of_chain(const Value& value);
+  void note_planted(const Value& value);
   bool has_planted();
   bool matters(Function& function, const Call& call);
 

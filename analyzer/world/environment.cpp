@@ -86,6 +86,7 @@ void Environment::write(const Value& name, const Value& value, Site site) {
   world_.emit("env.write", site, {{"name", name}, {"content", value}});
   if (!name.is_known_string()) return;
   const Symbol key = world_.machine.symbol(name.text());
+  written_.insert(*key);
   if (world_.process.variables != nullptr) heap_.store(world_.process.variables, key, value);
   if (world_.control.phase() >= Phase::kImport && world_.control.family() != Family::kShell)
     heap_.store(assigned_, key, value);

@@ -18,6 +18,7 @@ class Environment {
   // Notes a test of `name` for any of the prefixes. Returns whether the test is known to fail.
   bool lacks_prefix(const Value& name, std::span<const Value> prefixes);
   void write(const Value& name, const Value& value, Site site);
+  bool was_written(std::string_view name) const { return written_.contains(name); }
   Value shell_variable(std::string_view name, Site site);
   const NameSource& name_source(Channel channel, std::string_view name);
 
@@ -25,6 +26,7 @@ class Environment {
   World& world_;
   Heap& heap_;
   Object* assigned_;  // what the package has set in its user's process, for the functions that are called later
+  TextSet written_;
   std::array<TextMap<NameSource>, kTermNames<Channel>.size()> name_sources_;
 };
 

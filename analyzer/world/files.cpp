@@ -120,8 +120,10 @@ bool Files::names_input(std::string_view path) {
 bool Files::is_unwritten_setting(const Value& path) {
   Taints& taints = heap_.taints;
   const Taint variables = taints.only(taints.proven(path.taint), label::kHostVariable);
+  const auto is_own = [&](const Mark& variable) { return world_.environment.was_written(variable.detail); };
   return path.text() == hole::kUnknown && variables != 0 && taints.data(path.taint) == variables &&
-         taints.minus(variables, nameless_labels_) == variables;
+         taints.minus(variables, nameless_labels_) == variables &&
+         std::ranges::none_of(taints.marks(variables), is_own);
 }
 
 // With no content, it is a read.

@@ -16,7 +16,7 @@ class Files {
   const File* own_file(std::string_view path) const;
   Value path_of(const File& file);
   const Value* written(std::string_view path) const;
-  // Whether a variable alone gives the path, and had no part in that of any file that was written.
+  // Whether a variable of the user's alone gives the path, and had no part in that of any file that was written.
   bool is_unwritten_setting(const Value& path);
   bool has_written() const { return !written_.empty(); }
   bool has_written(std::string_view path) const { return written_.contains(path); }
