@@ -7,15 +7,6 @@
 #include "analyzer/model/labels.h"
 
 namespace pkgward {
-namespace {
-
-bool is_plain_table(const Value& value) {
-  const Record* record = value.as<Record>();
-  return record != nullptr ? record->prototype == nullptr
-                           : value.is_object() && value.object->type == Object::Type::kDict;
-}
-
-}  // namespace
 
 Value Calls::call_back(const Value& callee, Call arguments, Taint guard, bool later) {
   if (later) {
@@ -96,7 +87,7 @@ Taint Calls::run_callbacks(const Call& arguments, const Value& argument, Taint g
     if (candidate.kind < Value::Kind::kObject) return;
     run(candidate);
     const bool is_record = candidate.as<Record>() != nullptr;
-    if (is_plain_table(candidate) &&
+    if (is_container(candidate) && !candidate.is_list() &&
         (is_answer() || (is_record && has_data && (arguments.self.is_api() || control_.phase() == Phase::kInstall)))) {
       for (size_t i = 0; i < candidate.object->properties.size(); ++i)
         run(Value(candidate.object->properties[i].value));
@@ -157,8 +148,7 @@ void Calls::relay(const Value& listener, Taint data, Site site) {
 void Calls::offer_methods(const Call& arguments, Taint given) {
   if (heap_.taints.chain_data(given) == 0) return;
   const auto offer = [&](const Value& instance) {
-    const Record* record = instance.as<Record>();
-    if (record == nullptr || record->prototype == nullptr) return;
+    if (!is_own_instance(instance)) return;
     const Taint beside = heap_.taints.merge(machine_.relayable(arguments), machine_.relayable(arguments.self));
     const Taint data = heap_.taints.minus(beside, heap_.deep_taint(instance));
     if (data != 0) relay(instance, data, arguments.site);

@@ -6,14 +6,6 @@
 namespace pkgward {
 namespace {
 
-bool is_container(const Value& value) {
-  const Record* record = value.as<Record>();
-  return record != nullptr ? record->prototype == nullptr
-                           : value.is_object() && value.object->type <= Object::Type::kList;
-}
-
-bool is_own_instance(const Value& value) { return value.as<Record>() != nullptr && !is_container(value); }
-
 // A method of text that could not be computed may have made a command of the address.
 bool loses_address(const Call& arguments) {
   const auto gives_address = [&](const Value& given) {

@@ -99,10 +99,7 @@ Taint Machine::relayable(const Value& value, int depth) {
   Taints& taints = heap.taints;
   Taint held = value.taint;
   for (const Value& one : value.alternatives()) {
-    const Record* record = one.as<Record>();
-    const bool is_plain = one.instance() != nullptr || (one.is_object() && one.object->type <= Object::Type::kList &&
-                                                        (record == nullptr || record->prototype == nullptr));
-    if (!is_plain || depth == 0) continue;
+    if (depth == 0 || (one.instance() == nullptr && !is_container(one))) continue;
     const Object& table = *one.object;
     heap.step((table.properties.size() + table.items.size()) / 4);
     held = taints.merge(held, taints.merge(table.taint, table.unlisted.taint));

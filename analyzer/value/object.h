@@ -177,4 +177,12 @@ Instance* Value::instance() const { return is_api() ? static_cast<Instance*>(obj
 bool Value::is_list() const { return is_object() && object->type == Object::Type::kList; }
 bool Value::is_callable() const { return is_object() && object->type >= Object::Type::kFunction; }
 
+inline bool is_own_instance(const Value& value) {
+  return value.as<Record>() != nullptr && value.as<Record>()->prototype != nullptr;
+}
+// A list, a dict, or a record that is no instance.
+inline bool is_container(const Value& value) {
+  return value.is_object() && value.object->type <= Object::Type::kList && !is_own_instance(value);
+}
+
 }  // namespace pkgward

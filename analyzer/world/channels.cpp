@@ -11,8 +11,7 @@ Channels::Role Channels::role_of(Symbol method) {
 
 bool Channels::is_new_listener(const Value& listener) {
   if (const Function* function = listener.as<Function>()) return listening_.insert(function->code).second;
-  const Record* instance = listener.as<Record>();
-  return instance != nullptr && instance->prototype != nullptr && listening_.insert(instance->prototype).second;
+  return is_own_instance(listener) && listening_.insert(listener.as<Record>()->prototype).second;
 }
 
 void Channels::deliver(const std::vector<Value>& listeners, Taint data, Site site) {

@@ -73,7 +73,7 @@ constexpr std::string_view kNeedsWord = "<needs a word>";
 
 constexpr std::string_view kDefaults = "<defaults>";
 
-// Only addresses, commands and paths in the home folder are worth keeping beside what the user may type.
+// Only addresses and hidden paths in the home folder are worth keeping beside what the user may type.
 void note_default(World& world, const Value& parser, std::string_view name, const Value& value) {
   if (parser.instance() == nullptr || !(holds_address(value) || (value.is_text() && value.text().starts_with("~/."))))
     return;

@@ -26,9 +26,7 @@ Outcome give_argument(World& world, const Call& call) {
 // other holds.
 Value copy_of(World& world, const Value& given, int levels, bool is_deep, Site site) {
   const Record* record = given.as<Record>();
-  const bool is_table =
-      given.is_object() && (given.object->type == Type::kDict ||
-                            (record != nullptr && record->prototype == nullptr && record->traps == nullptr));
+  const bool is_table = is_container(given) && !given.is_list() && (record == nullptr || record->traps == nullptr);
   if (is_table && levels > 0 && !given.object->makes_lists &&
       given.object->properties.size() <= world.heap.precision.joined_items) {
     Object* copy = record != nullptr ? world.heap.record() : world.heap.dict();
@@ -341,11 +339,17 @@ Taint labels_of_replacer(World& world, const Call& call, Taint values) {
       world.calls.call_back(call[1], {.site = call.site, .args = {Value::unknown(), Value::unknown(values)}}, 0));
 }
 
-// The same for each record in a known text.
+// A copy, since the package's code may change the object meanwhile.
+std::vector<Value> values_in(const Object& object) {
+  std::vector<Value> values = object.items;
+  for (const Property& field : object.properties) values.push_back(field.value);
+  return values;
+}
+
+// What `labels_of_replacer` gives, for each record in a known text.
 Taint labels_of_revived(World& world, const Call& call, const Value& value, int depth) {
   if (depth == 0 || !value.is_object()) return 0;
-  std::vector<Value> parts = value.object->items;
-  for (const Property& field : value.object->properties) parts.push_back(field.value);
+  const std::vector<Value> parts = values_in(*value.object);
   Taint labels = 0;
   for (const Value& part : parts)
     labels = world.heap.taints.merge(labels, labels_of_revived(world, call, part, depth - 1));
@@ -371,8 +375,7 @@ Outcome read_json(World& world, const Call& call) {
 Taint labels_of_conversions(World& world, const Value& value, int depth, Site site) {
   if (depth == 0 || !value.is_object() || value.object->type > Type::kList) return 0;
   Taints& taints = world.heap.taints;
-  std::vector<Value> parts = value.object->items;
-  for (const Property& field : value.object->properties) parts.push_back(field.value);
+  const std::vector<Value> parts = values_in(*value.object);
   world.heap.step(parts.size() / 4);
   Taint labels = 0;
   for (const Value& part : parts) {
