@@ -60,8 +60,9 @@ Outcome wrap_module(World& world, const Call& call) {
 Outcome make_symbol(World& world, const Call& call) {
   const bool is_registered = call.model->with == "registered";
   if (is_registered && !call[0].is_known_string()) return std::nullopt;
+  if (is_registered) world.heap.reserve(call[0].size);
   const Value symbol = result_of(world, call, world.calls.argument_taint(call));
-  symbol.instance()->key = world.machine.symbol(is_registered ? fmt::format("@@for {}", call[0].text().substr(0, 256))
+  symbol.instance()->key = world.machine.symbol(is_registered ? fmt::format("@@for {}", call[0].text())
                                                               : fmt::format("@@{}", world.heap.tick()));
   return symbol;
 }
