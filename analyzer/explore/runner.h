@@ -46,6 +46,7 @@ class Runner final : public Effort {
   Value call(Function& function, Call& call) override { return summaries_.call(function, call); }
   bool names_sink(Function& function) override { return summaries_.names_sink(function); }
   bool knows_aliases() const override { return summaries_.uses_slice(); }
+  bool is_thrifty() const override { return summaries_.is_thrifty(); }
   bool is_next_to_chain(Function& function) override { return slice_.reach_of(function).is_next_to_chain(); }
   uint64_t times_called(const Function& function) override {
     const Summaries::Calls& calls = summaries_.calls_of(function);

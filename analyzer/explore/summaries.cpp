@@ -98,7 +98,9 @@ bool Summaries::recurs_without_end(const Call& call, const Profile& profile) {
   // A bundle's loader calls itself for every module, each time with another constant.
   if (const uint64_t constants = constants_of(call); constants != 0 && constants != profile.constants)
     return profile.active >= 4 * precision.recursion;
-  return profile.active >= precision.recursion || heap_.steps() - profile.entered_at > precision.recursion_steps;
+  const bool is_idle = is_thrifty() && world_.machine.outside().distinct_facts() == profile.facts_at_entry;
+  return profile.active >= precision.recursion ||
+         heap_.steps() - profile.entered_at > (is_idle ? precision.idle_steps : precision.recursion_steps);
 }
 
 bool Summaries::offers_new_function(const Call& call) {
@@ -247,7 +249,7 @@ Value Summaries::call(Function& function, Call& call) {
     world_.calls.escape(Value::of(&function), call.site);
     return stand_in(function, call, profile);
   }
-  if (uses_slice_ && is_thrifty_ && !control_.is_read_closely() && !matters(function, call)) {
+  if (uses_slice_ && is_thrifty() && !matters(function, call)) {
     may_have_lost_guard_ = may_have_lost_guard_ || may_keep_decision(call);
     return stand_in(function, call, profile);
   }
@@ -271,8 +273,7 @@ Value Summaries::call(Function& function, Call& call) {
     return run(function, call, profile, 0);
   }
   if (recurs_without_end(call, profile)) return stand_in(function, call, profile);
-  const uint64_t threshold =
-      is_thrifty_ && !control_.is_read_closely() ? heap_.precision.called_summary_steps : heap_.precision.summary_steps;
+  const uint64_t threshold = is_thrifty() ? heap_.precision.called_summary_steps : heap_.precision.summary_steps;
   if (profile.cost < threshold || profile.dearest < threshold / kCheapCalls ||
       (&function == root_ && profile.active == 0))
     return run(function, call, profile, 0);
@@ -316,7 +317,10 @@ Value Summaries::run(Function& function, const Call& call, Profile& profile, uin
   const Restore branch(profile.entered_in, heap_.branch_id());
   const Restore constants(profile.constants, profile.active > 0 ? constants_of(call) : 0);
   const uint64_t began_at = heap_.steps();
-  if (profile.active == 0) profile.entered_at = began_at;
+  if (profile.active == 0) {
+    profile.entered_at = began_at;
+    profile.facts_at_entry = world_.machine.outside().distinct_facts();
+  }
   const Restore active(profile.active, profile.active + 1);
   const uint64_t unknowns = control_.unknowns();
   const uint64_t effects = world_.recorder.effects();

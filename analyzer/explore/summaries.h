@@ -29,6 +29,7 @@ class Summaries {
   // What leads to an effect runs again for each variant, whose state no signature shows.
   [[nodiscard]] Restore<uint64_t> in_variant(uint64_t number) { return {variant_, number}; }
   bool is_in_variant() const { return variant_ != 0; }
+  bool is_thrifty() const { return is_thrifty_ && !control_.is_read_closely(); }
   bool was_hurried() const { return was_hurried_; }
   // Whether it has left out a call that may note the result of a telling probe in a flag.
   bool may_have_lost_guard() const { return may_have_lost_guard_; }
@@ -55,10 +56,11 @@ class Summaries {
     uint32_t entered_in = 0;  // the branch of its innermost activation
     uint64_t constants = 0;   // its arguments there, if it is recursive
     uint64_t entered_at = 0;  // the step of its outermost one
-    uint64_t cost = 0;        // its own steps in calls that met something unknown
-    uint64_t dearest = 0;     // the steps of its dearest call, with those of its callees
-    bool decodes = false;     // it has given concealed text
-    Taint own_labels = 0;     // those of its results that it was not given
+    size_t facts_at_entry = 0;
+    uint64_t cost = 0;     // its own steps in calls that met something unknown
+    uint64_t dearest = 0;  // the steps of its dearest call, with those of its callees
+    bool decodes = false;  // it has given concealed text
+    Taint own_labels = 0;  // those of its results that it was not given
     bool has_effects = false;
     bool was_offered = false;  // as an argument
     bool is_widened = false;

@@ -17,6 +17,8 @@ class Effort {
   virtual bool knows_aliases() const = 0;
   // Whether it is within two references of both a sink and a source.
   virtual bool is_next_to_chain(Function& function) = 0;
+  // Whether this run has a small budget, which a loop must not use up.
+  virtual bool is_thrifty() const = 0;
   virtual uint64_t times_called(const Function& function) = 0;
 
   virtual void note_defined(Function& function) = 0;

@@ -23,6 +23,37 @@ bool repeats_unknown_item(const Object& list, size_t index) {
   return !item.is_constant() && std::ranges::any_of(before.last(std::min(index, kLookBack)), is_twin);
 }
 
+constexpr uint64_t kIdleStepsOfList = 5;  // times those of any other loop
+
+// What the rounds of one loop have cost that met something unknown.
+class Guesses {
+ public:
+  explicit Guesses(Machine& machine) : machine_(machine) {}
+
+  void begin_round() {
+    began_at_ = machine_.heap.steps();
+    unknowns_ = machine_.control.unknowns();
+    facts_ = machine_.outside().distinct_facts();
+  }
+  void end_round(bool counts_anyway = false) {
+    if (machine_.control.unknowns() == unknowns_ && !counts_anyway) return;
+    const uint64_t spent = machine_.heap.steps() - began_at_;
+    ++rounds;
+    steps += spent;
+    idle_steps = machine_.outside().distinct_facts() == facts_ ? idle_steps + spent : 0;
+  }
+
+  uint64_t rounds = 0;
+  uint64_t steps = 0;
+  uint64_t idle_steps = 0;  // since the last of them that brought a new fact
+
+ private:
+  Machine& machine_;
+  uint64_t began_at_ = 0;
+  uint64_t unknowns_ = 0;
+  size_t facts_ = 0;
+};
+
 }  // namespace
 
 Restore<std::optional<uint64_t>> Walker::enter_loop() {
@@ -32,7 +63,8 @@ Restore<std::optional<uint64_t>> Walker::enter_loop() {
 
 // Nested loops would multiply their budgets, so those whose course is not known anyway share one.
 bool Walker::is_in_dear_loop() const {
-  return heap_.steps() - control_.frame().looping_since.value_or(heap_.steps()) > heap_.precision.list_steps;
+  const uint64_t spent = heap_.steps() - control_.frame().looping_since.value_or(heap_.steps());
+  return spent > heap_.precision.list_steps;
 }
 
 void Walker::settle(Taint guard, FunctionRef<Value()> round, bool was_counting) {
@@ -70,8 +102,7 @@ void Walker::eval_loop(const ir::Node& node) {
   const uint64_t last_step = last_step_of_loop(heap_);
   const auto nest = enter_loop();
   const uint64_t exits_before = control_.partial_exits();
-  uint64_t guessed_rounds = 0;
-  uint64_t guessed_steps = 0;
+  Guesses guesses(machine_);
   bool has_run = false;
   const auto round = [&] {
     const Control::Target next = control_.open_target(Flow::kContinue, node.name);
@@ -82,8 +113,8 @@ void Walker::eval_loop(const ir::Node& node) {
     return true;
   };
   for (bool unchecked = node.has(ir::kBodyFirst); control_.goes_on(); unchecked = false) {
-    const uint64_t began_at = heap_.steps();
-    const uint64_t uncertainty = control_.unknowns();
+    const bool is_unfinished = heap_.steps() > last_step;
+    guesses.begin_round();
     const Value condition = unchecked || node[0].op == ir::Op::kNone ? Value::boolean(true) : eval_condition(node[0]);
     const auto truth = truth_of(condition, control_.family());
     if (truth == false) {
@@ -92,13 +123,13 @@ void Walker::eval_loop(const ir::Node& node) {
       break;
     }
     has_run = true;
-    const bool is_unfinished = began_at > last_step;
-    if (!truth || is_unfinished || guessed_rounds > precision.loop_rounds || guessed_steps > precision.loop_steps ||
+    if (!truth || is_unfinished || guesses.rounds > precision.loop_rounds || guesses.steps > precision.loop_steps ||
+        (guesses.idle_steps > precision.idle_steps && machine_.effort().is_thrifty()) ||
         (control_.partial_exits() - exits_before > (is_in_dear_loop() ? 0 : precision.loop_exits) &&
          node[0].operands.empty())) {
       const Taint guard = control_.guard_of(condition);
       settle(
-          is_unfinished && guessed_rounds == 0 ? control_.mark(label::kUnfinished, site_of(node)) : guard,
+          is_unfinished && guesses.rounds == 0 ? control_.mark(label::kUnfinished, site_of(node)) : guard,
           [&] {
             narrow(node[0], true);
             if (round()) eval(node[0]);
@@ -112,11 +143,7 @@ void Walker::eval_loop(const ir::Node& node) {
     if (!round()) break;
     // A generator that only hands control back computes nothing, however often it does so.
     const Object* yields = control_.frame().yields;
-    const bool idles = yields != nullptr && !yields->items.empty() && yields->items.back().is_nullish();
-    if (control_.unknowns() != uncertainty || idles) {
-      ++guessed_rounds;
-      guessed_steps += heap_.steps() - began_at;
-    }
+    guesses.end_round(yields != nullptr && !yields->items.empty() && yields->items.back().is_nullish());
   }
   // What follows a loop without a condition runs only where one of its breaks is taken.
   const Taint left_by = control_.arrive(end);
@@ -127,7 +154,7 @@ void Walker::for_each(const Value& list, FunctionRef<void(const Value&)> visit) 
   Object& items = *list.object;
   const Taint shape = heap_.taints.merge(list.taint, items.taint);
   const size_t count = items.items.size();
-  uint64_t guessed_steps = 0;
+  Guesses guesses(machine_);
   size_t next = 0;
   const auto nest = enter_loop();
   // A probe that decides whether there are items decides whether the body runs.
@@ -135,25 +162,28 @@ void Walker::for_each(const Value& list, FunctionRef<void(const Value&)> visit) 
       control_.frame().branch,
       heap_.taints.merge(control_.frame().branch,
                          items.open ? heap_.taints.telling(heap_.taints.merge(shape, items.unlisted.taint)) : 0));
-  if (items.open && !items.starts_known && is_in_dear_loop()) guessed_steps = UINT64_MAX;
+  if (items.open && !items.starts_known && is_in_dear_loop()) guesses.steps = UINT64_MAX;
   const uint64_t last_step = last_step_of_loop(heap_);
-  for (; next < std::min(count, items.items.size()) && control_.goes_on() &&
-         guessed_steps < heap_.precision.list_steps && heap_.steps() < last_step;
+  const uint64_t most_idle_steps = machine_.effort().is_thrifty() || (items.open && !items.starts_known)
+                                       ? kIdleStepsOfList * heap_.precision.idle_steps
+                                       : UINT64_MAX;
+  for (;
+       next < std::min(count, items.items.size()) && control_.goes_on() && guesses.steps < heap_.precision.list_steps &&
+       guesses.idle_steps <= most_idle_steps && heap_.steps() < last_step;
        ++next) {
     // A list that was filled in branches and loops holds the same unknown value many times over.
     if (items.open && !items.starts_known && repeats_unknown_item(items, next)) continue;
-    const uint64_t began_at = heap_.steps();
-    const uint64_t uncertainty = control_.unknowns();
+    guesses.begin_round();
     const auto round = [&] {
       visit(heap_.tainted(items.items[next], shape));
       return Value();
     };
     items.open && !items.starts_known && next >= items.sure_items ? control_.fork(0, round) : round();
-    if (control_.unknowns() != uncertainty) guessed_steps += heap_.steps() - began_at;
+    guesses.end_round();
     // An open list need not hold this item, or not in this place, so a widened round stands for the others.
     if (!control_.goes_on() && items.open && !items.starts_known) {
       control_.set_aside();
-      guessed_steps = UINT64_MAX;
+      guesses.steps = UINT64_MAX;
     }
   }
   if (!control_.goes_on() || (next == items.items.size() && !items.open)) return;
@@ -165,7 +195,7 @@ void Walker::for_each(const Value& list, FunctionRef<void(const Value&)> visit) 
   const bool loses_names = next < items.items.size() && items.items[next].is_text() &&
                            items.items.size() >= heap_.precision.choices &&
                            !std::ranges::all_of(rest.alternatives(), &Value::is_known_string);
-  const bool is_unfinished = next < items.items.size() && heap_.steps() >= last_step && guessed_steps == 0;
+  const bool is_unfinished = next < items.items.size() && heap_.steps() >= last_step && guesses.steps == 0;
   settle(is_unfinished ? control_.mark(label::kUnfinished, control_.frame().site) : 0, [&] {
     visit(heap_.tainted(loses_names ? heap_.join(rest, Value::unknown(heap_.approximated())) : rest, shape));
     return Value();

@@ -20,6 +20,7 @@ class Outside {
   virtual void emit(std::string_view kind, Site site, std::initializer_list<RoleValue> roles) = 0;
   // How many facts so far have reached outside the process.
   virtual uint64_t effects() const = 0;
+  virtual size_t distinct_facts() const = 0;
   virtual Taint name_labels(Channel channel, std::string_view name, Site site) = 0;
 
   // With or without a model.

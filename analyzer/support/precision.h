@@ -23,6 +23,7 @@ struct Precision {
   uint64_t loop_steps = 30'000;
   uint64_t loop_exits = 24;
   uint64_t list_steps = 400'000;
+  uint64_t idle_steps = 3000;    // of rounds that bring no new fact, in code that has a budget; a list gets more
   uint64_t widened_rounds = 12;  // then all that the loop stores gets all the labels that it stores
 
   // Calls
@@ -72,6 +73,7 @@ inline constexpr auto kCaps = std::to_array<Cap>({
     {&Precision::loop_steps, "loop_steps"},
     {&Precision::loop_exits, "loop_exits"},
     {&Precision::list_steps, "list_steps"},
+    {&Precision::idle_steps, "idle_steps"},
     {&Precision::widened_rounds, "widened_rounds"},
     {&Precision::stack_depth, "stack_depth"},
     {&Precision::recursion, "recursion"},

@@ -74,6 +74,7 @@ class World final : public Outside {
   const NamedBuiltin* builtin_of(const ApiModel& model);
 
  private:
+  size_t distinct_facts() const override { return recorder.facts.facts.size(); }
   uint64_t effects() const override { return recorder.effects(); }
   Value call_api(const Value& callee, Call& call) override;
   void guess_at_call(const Call& call) override;
