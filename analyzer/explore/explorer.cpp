@@ -99,7 +99,11 @@ void Explorer::load_usable() {
     const File* file = pending.back();
     pending.pop_back();
     if (file->path.ends_with(".json") || !imported.insert(file).second) continue;
-    for (const std::string_view specifier : indexes_.of(*file, Family::kJavaScript).specifiers)
+    const Module* loaded = world_.modules.loaded(*file);
+    const FileIndex& index =
+        indexes_.of(*file, Family::kJavaScript,
+                    loaded != nullptr && loaded->family == Family::kJavaScript ? loaded->unit.get() : nullptr);
+    for (const std::string_view specifier : index.specifiers)
       std::ranges::copy(resolver_.node_module(folder_of(file->path), specifier), std::back_inserter(pending));
   }
   for (const File& file : package_.files) {

@@ -14,8 +14,7 @@ void record_gaps(World& world, Indexes& indexes) {
     const auto may_hide = [&](const ir::Gap& gap) {
       constexpr uint32_t kAround = 64;
       return module.layer_depth != 0 || gap.kind != ir::Gap::Kind::kSyntaxError || gap.end - gap.begin > kAround ||
-             any_in(indexes.of(*module.file, module.family).sinks, gap.begin - std::min(gap.begin, kAround),
-                    gap.end + kAround);
+             any_in(indexes.of(module).sinks, gap.begin - std::min(gap.begin, kAround), gap.end + kAround);
     };
     const auto hiding = std::ranges::find_if(fresh, may_hide);
     const bool is_inert = hiding == fresh.end();

@@ -16,7 +16,7 @@ using Tier = Agenda::Tier;
 Site site_of(const Function& function) { return {function.module->source, function.code->begin}; }
 
 std::string name_of(const Function& function) {
-  return function.code->name != nullptr ? *function.code->name : "this function";
+  return function.code->name != nullptr ? std::string(*function.code->name) : "this function";
 }
 
 }  // namespace

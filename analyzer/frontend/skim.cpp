@@ -5,12 +5,14 @@
 
 namespace pkgward {
 
-std::vector<std::pair<uint32_t, uint32_t>> comment_ranges(Language language, std::string_view source, bool with_texts) {
+ir::Ranges inert_ranges(Language language, std::string_view source) {
   switch (language) {
-    case Language::kJavaScript:
-      return frontend::js::comments_of(source, with_texts);
+    case Language::kJavaScript: {
+      const std::optional<frontend::js::Outline> outline = frontend::js::skim(source);
+      return outline ? outline->inert_ranges() : ir::Ranges();
+    }
     case Language::kPython:
-      return frontend::python::comments_and_docstrings(source, with_texts);
+      return frontend::python::inert_ranges(source);
     default:
       return {};
   }

@@ -37,7 +37,7 @@ uint32_t ApiTree::member(uint32_t id, Symbol name) {
   if (const auto found = parent.children.find(name); found != parent.children.end()) return found->second;
   if (!parent.known && parent.depth >= kLongestUnmodelledRoute) return id;
   const std::string path = name == nullptr       ? parent.path + "()"
-                           : parent.path.empty() ? *name
+                           : parent.path.empty() ? std::string(*name)
                                                  : parent.path + "." + *name;
   const uint32_t child = at(parent.family, path);
   if (ApiNode& node = nodes_[child]; node.path == path) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "analyzer/ir/ir.h"
@@ -17,6 +19,9 @@ struct Gap {
   uint32_t end = 0;
 };
 
+// Where pieces of a text begin and end.
+using Ranges = std::vector<std::pair<uint32_t, uint32_t>>;
+
 // One lowered file or piece of text. It owns its nodes.
 class Unit {
  public:
@@ -30,6 +35,8 @@ class Unit {
   virtual const Node& body(const Function& function) = 0;
   // Grows as bodies are lowered.
   virtual const std::vector<Gap>& gaps() const = 0;
+  // Its comments and the insides of its strings, if they were found on the way. It gives them once.
+  virtual std::optional<Ranges> take_inert_ranges() { return std::nullopt; }
   // The encoding that a Python file declares, if that changed its text; else empty.
   virtual std::string_view transcoded_from() const { return {}; }
 };

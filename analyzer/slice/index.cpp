@@ -32,6 +32,13 @@ bool may_precede_value(std::string_view word) {
   return std::ranges::count(kKeywords, word) != 0;
 }
 
+// A unit may be made of a part of its file, or of its decoded form.
+std::optional<ir::Ranges> inert_known_to(ir::Unit* unit, const File& file) {
+  const bool is_whole = unit != nullptr && unit->text().data() == file.content.data() && language_of(file) &&
+                        unit->text().size() == file.content.size();
+  return is_whole ? unit->take_inert_ranges() : std::nullopt;
+}
+
 }  // namespace
 
 bool any_in(const std::vector<uint32_t>& sorted_offsets, uint32_t begin, uint32_t end) {
@@ -41,8 +48,8 @@ bool any_in(const std::vector<uint32_t>& sorted_offsets, uint32_t begin, uint32_
 
 class Indexer::Pass {
  public:
-  Pass(const Indexer& indexer, std::string_view text, Language language)
-      : indexer_(indexer), text_(text), language_(language) {}
+  Pass(const Indexer& indexer, std::string_view text, Language language, std::optional<ir::Ranges> inert)
+      : indexer_(indexer), text_(text), language_(language), index_{.inert = std::move(inert)} {}
 
   FileIndex run() {
     for_each_word(text_, [&](size_t begin, size_t end) {
@@ -76,7 +83,7 @@ class Indexer::Pass {
   // A string becomes code only through a sink outside it. Comments and strings are found only in a file that needs it.
   bool is_inert(size_t offset) {
     auto& inert = index_.inert;
-    if (!inert) inert = comment_ranges(language_, text_, true);
+    if (!inert) inert = inert_ranges(language_, text_);
     const auto next = std::ranges::upper_bound(*inert, offset, {}, &std::pair<uint32_t, uint32_t>::first);
     return next != inert->begin() && offset < std::prev(next)->second;
   }
@@ -262,20 +269,25 @@ Indexer::Indexer(const ApiModels& models, Family family) : models_(models), fami
   if (family == Family::kJavaScript) words_.add("constructor", kConstructor);
 }
 
-FileIndex Indexer::index(std::string_view text, Language language) const { return Pass(*this, text, language).run(); }
+FileIndex Indexer::index(std::string_view text, Language language, std::optional<ir::Ranges> inert) const {
+  return Pass(*this, text, language, std::move(inert)).run();
+}
 
-const FileIndex& Indexes::of(const File& file, Family family) {
+const FileIndex& Indexes::of(const File& file, Family family, ir::Unit* unit) {
   const auto [entry, is_new] = indexes_.try_emplace(&file);
   if (!is_new) return entry->second;
   std::optional<Indexer>& indexer = indexers_[static_cast<size_t>(family)];
   if (!indexer) indexer.emplace(models_.apis(family), family);
-  return entry->second = indexer->index(file.content, language_of(file).value_or(Language::kShell));
+  return entry->second =
+             indexer->index(file.content, language_of(file).value_or(Language::kShell), inert_known_to(unit, file));
 }
 
-const FileIndex& Indexes::with_inert(const File& file, Family family) {
-  of(file, family);
+const FileIndex& Indexes::with_inert(const Module& module) {
+  const File& file = *module.file;
+  of(module);
   FileIndex& index = indexes_[&file];
-  if (!index.inert) index.inert = comment_ranges(language_of(file).value_or(Language::kShell), file.content, true);
+  if (!index.inert) index.inert = inert_known_to(module.unit.get(), file);
+  if (!index.inert) index.inert = inert_ranges(language_of(file).value_or(Language::kShell), file.content);
   return index;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/archive/package.h"
+#include "analyzer/interp/module.h"
 #include "analyzer/model/models.h"
 #include "analyzer/support/words.h"
 
@@ -19,7 +20,7 @@ struct FileIndex {
   std::vector<uint32_t> sources;     // where it names a labelled value, an address or a place on the host
   std::vector<std::string_view> specifiers;  // what JavaScript seems to import
   // Comments and strings, once something has made them worth finding.
-  std::optional<std::vector<std::pair<uint32_t, uint32_t>>> inert;
+  std::optional<ir::Ranges> inert;
   bool imports_all = false;  // a module with sinks, with `*`: then any name may be one
 };
 
@@ -28,7 +29,7 @@ bool any_in(const std::vector<uint32_t>& sorted_offsets, uint32_t begin, uint32_
 class Indexer {
  public:
   Indexer(const ApiModels& models, Family family);
-  FileIndex index(std::string_view text, Language language) const;
+  FileIndex index(std::string_view text, Language language, std::optional<ir::Ranges> inert = std::nullopt) const;
 
  private:
   class Pass;
@@ -42,9 +43,11 @@ class Indexes {
  public:
   explicit Indexes(const Models& models) : models_(models) {}
 
-  const FileIndex& of(const File& file, Family family);
+  // A unit that was made of the file saves skimming it again.
+  const FileIndex& of(const File& file, Family family, ir::Unit* unit = nullptr);
+  const FileIndex& of(const Module& module) { return of(*module.file, module.family, module.unit.get()); }
   // The same, with its comments and strings.
-  const FileIndex& with_inert(const File& file, Family family);
+  const FileIndex& with_inert(const Module& module);
   bool is_anchor(std::string_view word, Family family) const;
 
  private:

@@ -1,7 +1,6 @@
 #include "analyzer/slice/reach_graph.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 namespace pkgward {
@@ -23,20 +22,24 @@ bool ReachGraph::lower_one(Id id, Reach reach, uint16_t cost) {
 }
 
 void ReachGraph::spread(Id id) {
-  if (nodes_[id].referrers.empty()) return;
-  for (std::deque<Id> pending = {id}; !pending.empty(); pending.pop_front()) {
-    const Node& node = nodes_[pending.front()];
-    for (const Reference& reference : node.referrers) {
-      if (lower_one(reference.from, node.reach, reference.cost)) pending.push_back(reference.from);
+  pending_.assign(1, id);
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    const Node& node = nodes_[pending_[i]];
+    for (uint32_t at = node.first_reference; at != 0; at = references_[at].next) {
+      if (lower_one(references_[at].from, node.reach, references_[at].cost)) pending_.push_back(references_[at].from);
     }
   }
 }
 
 void ReachGraph::refer(Id from, Id to, uint16_t cost) {
-  std::vector<Reference>& referrers = nodes_[to].referrers;
-  if (from == to || (!referrers.empty() && referrers.back().from == from && referrers.back().cost <= cost)) return;
-  referrers.push_back({from, cost});
-  if (lower_one(from, nodes_[to].reach, cost)) spread(from);
+  Node& node = nodes_[to];
+  if (from == to || (node.last_referrer == from && node.last_cost <= cost)) return;
+  node.last_referrer = from;
+  node.last_cost = cost;
+  (node.first_reference == 0 ? node.first_reference : references_[node.last_reference].next) = references_.size();
+  node.last_reference = references_.size();
+  references_.push_back({from, cost});
+  if (lower_one(from, node.reach, cost)) spread(from);
 }
 
 void ReachGraph::lower(Id id, Reach reach) {
@@ -45,8 +48,8 @@ void ReachGraph::lower(Id id, Reach reach) {
 
 std::vector<ReachGraph::Id> ReachGraph::referrers_of(Id id) const {
   std::vector<Id> ids;
-  ids.reserve(nodes_[id].referrers.size());
-  for (const Reference& reference : nodes_[id].referrers) ids.push_back(reference.from);
+  for (uint32_t at = nodes_[id].first_reference; at != 0; at = references_[at].next)
+    ids.push_back(references_[at].from);
   return ids;
 }
 

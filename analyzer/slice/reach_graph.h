@@ -40,18 +40,24 @@ class ReachGraph {
   struct Reference {
     Id from;
     uint16_t cost;
+    uint32_t next = 0;  // to the same node; zero ends the list
   };
   struct Node {
     Reach reach;
     bool changed = false;
-    std::vector<Reference> referrers;
+    uint16_t last_cost = 0;
+    Id last_referrer = UINT32_MAX;
+    uint32_t first_reference = 0;
+    uint32_t last_reference = 0;
   };
 
   bool lower_one(Id id, Reach reach, uint16_t cost);
   void spread(Id id);
 
   std::vector<Node> nodes_;
+  std::vector<Reference> references_ = {{}};
   std::vector<Id> changed_;
+  std::vector<Id> pending_;  // of `spread`
 };
 
 }  // namespace pkgward

@@ -31,7 +31,7 @@ class Slice::Reader {
     const ir::Function& code = *function_.code;
     if (slice_.names_sink(function_)) slice_.graph_.lower(id_, {.sink = 0});
     if (module.layer_depth != 0 || module.concealment != 0) return slice_.graph_.lower(id_, {.source = 0});
-    const FileIndex& index = slice_.indexes_.with_inert(*module.file, module.family);
+    const FileIndex& index = slice_.indexes_.with_inert(module);
     if (any_in(index.file_sinks, code.begin, code.end)) slice_.graph_.lower(id_, kNearSink);
     if (any_in(index.sources, code.begin, code.end)) slice_.graph_.lower(id_, {.source = 0});
     size_t done = code.begin;
@@ -58,8 +58,8 @@ class Slice::Reader {
   char at(size_t offset) const { return offset < text_.size() ? text_[offset] : '\n'; }
 
   void read_words(size_t from, size_t to) {
-    for_each_word(text_.substr(from, to - from), [&](size_t begin, size_t end) {
-      if (from + begin >= read_until_) read_word(from + begin, from + end);
+    for_each_word(text_, from, to, [&](size_t begin, size_t end) {
+      if (begin >= read_until_) read_word(begin, end);
       return true;
     });
   }
@@ -110,7 +110,8 @@ class Slice::Reader {
       if (owner_ != nullptr && !member_after(end).empty()) return follow(Value::of(owner_), end, kNamed);
     }
     if (name == nullptr) return;
-    for (Scope* scope = function_.scope; scope != nullptr; scope = scope->outer) {
+    const bool is_unbound = slice_.use_of(name).unbound_in == id_;
+    for (Scope* scope = function_.scope; scope != nullptr && !is_unbound; scope = scope->outer) {
       const Property* variable = scope->find(name);
       if (variable == nullptr) continue;
       if (is_parameter(name)) return;
@@ -119,6 +120,7 @@ class Slice::Reader {
       if (is_assigned(end)) shadowed_.insert(name);
       return follow(Value(variable->value), end, shadowed_.contains(name) ? Reach::kGuess : kNamed);
     }
+    slice_.use_of(name).unbound_in = id_;
     if (imports_) refer_by_name(name);
   }
 
@@ -204,7 +206,7 @@ class Slice::Reader {
 bool Slice::names_sink(const Function& function) {
   const Module& module = *function.module;
   if (module.layer_depth != 0 || module.concealment != 0) return true;
-  const FileIndex& index = indexes_.of(*module.file, module.family);
+  const FileIndex& index = indexes_.of(module);
   return index.imports_all || any_in(index.sinks, function.code->begin, function.code->end);
 }
 
@@ -213,10 +215,15 @@ Slice::Id Slice::add_node(Function* function) {
   return graph_.add();
 }
 
+Slice::NameUse& Slice::use_of(Symbol name) {
+  if (name->number >= names_.size()) names_.resize(2 * name->number + 1);
+  return names_[name->number];
+}
+
 Slice::Id Slice::node_of_name(Symbol name) {
-  const auto [entry, is_new] = nodes_.try_emplace(name);
-  if (is_new) entry.value() = add_node();
-  return entry->second;
+  std::optional<Id>& node = use_of(name).node;
+  if (!node) node = add_node();
+  return *node;
 }
 
 Slice::Id Slice::node_of_variable(const Object* holder, Symbol name) {

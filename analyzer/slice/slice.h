@@ -31,10 +31,15 @@ class Slice {
     Function* function = nullptr;
     bool computes_name = false;
   };
+  struct NameUse {
+    std::optional<Id> node;
+    Id unbound_in = UINT32_MAX;  // the last function in whose scopes no variable had it
+  };
   class Reader;
 
   Id add_node(Function* function = nullptr);
   Id node_of(Function& function);
+  NameUse& use_of(Symbol name);
   Id node_of_name(Symbol name);
   // One node leads from a variable's readers to its writers, and the next one back.
   Id node_of_variable(const Object* holder, Symbol name);
@@ -44,8 +49,9 @@ class Slice {
   Machine& machine_;
   Indexes& indexes_;
   ReachGraph graph_;
-  std::vector<Member> members_;     // by node
-  FlatMap<const void*, Id> nodes_;  // of objects and of names
+  std::vector<Member> members_;  // by node
+  FlatMap<const Object*, Id> nodes_;
+  std::vector<NameUse> names_;  // by number
   FlatMap<uint64_t, Id> variables_;
   std::vector<std::pair<Id, Object*>> unread_;
 };

@@ -31,14 +31,18 @@ template <typename Mapped>
 using FlatTextMap = tsl::robin_map<std::string_view, Mapped, KeyedHash, std::equal_to<>,
                                    std::allocator<std::pair<std::string_view, Mapped>>, true>;
 
+struct Name : std::string {
+  uint32_t number = 0;  // in the order of interning, so that an array can hold what is known of each
+};
+
 // An interned name: equal names of one table are the same pointer.
-using Symbol = const std::string*;
+using Symbol = const Name*;
 
 class SymbolTable {
  public:
   Symbol intern(std::string_view name) {
     if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
-    const std::string& kept = names_.emplace_back(name);
+    const Name& kept = names_.emplace_back(Name{std::string(name), static_cast<uint32_t>(names_.size())});
     symbols_.emplace(kept, &kept);
     return &kept;
   }
@@ -50,7 +54,7 @@ class SymbolTable {
   }
 
  private:
-  std::deque<std::string> names_;
+  std::deque<Name> names_;
   FlatTextMap<Symbol> symbols_;
 };
 

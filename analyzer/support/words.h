@@ -3,7 +3,9 @@
 #include <array>
 #include <bit>
 #include <bitset>
+#include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "analyzer/support/symbol.h"
 
@@ -42,35 +44,56 @@ inline bool is_word_byte(char c) {
   return (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$';
 }
 
-// Calls `visit(begin, end)` for each word of ASCII letters, digits, `_` and `$`, until it returns false.
-// Bytes are classified 64 at a time, which the compiler vectorises, so that the cost is by word and not by byte.
-template <typename Visit>
-void for_each_word(std::string_view text, Visit visit) {
-  constexpr size_t kBlock = 64;
+// One bit for each of 64 bytes, set where a word may have it.
+inline uint64_t word_bytes_at(const char* text) {
+  using Bytes = uint8_t __attribute__((vector_size(16)));
+  constexpr uint64_t kLowBits = 0x0101010101010101;
   constexpr uint64_t kGatherLowBits = 0x0102040810204080;
+  uint64_t mask = 0;
+  for (size_t at = 0; at < 64; at += sizeof(Bytes)) {
+    Bytes bytes;
+    std::memcpy(&bytes, text + at, sizeof(bytes));
+    const auto fits = ((bytes | 32) - 'a' < 26) | (bytes - '0' < 10) | (bytes == '_') | (bytes == '$');
+    const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(fits);
+    mask |= ((low & kLowBits) * kGatherLowBits >> 56 | (high & kLowBits) * kGatherLowBits >> 56 << 8) << at;
+  }
+  return mask;
+}
+
+// Calls `visit(begin, end)` for each word of ASCII letters, digits, `_` and `$` in that part of the text, until it
+// returns false. Bytes are classified 64 at a time, so that the cost is by word and not by byte.
+template <typename Visit>
+void for_each_word(std::string_view text, size_t from, size_t to, Visit visit) {
+  constexpr size_t kBlock = 64;
   size_t begin = 0;
   uint64_t in_word = 0;
-  for (size_t at = 0; at <= text.size(); at += kBlock) {
-    std::array<char, kBlock> bytes{};
-    text.substr(at).copy(bytes.data(), kBlock);
-    for (char& c : bytes) {
-      const auto is_letter = static_cast<uint8_t>(static_cast<uint8_t>((c | 32) - 'a') < 26);
-      const auto is_digit = static_cast<uint8_t>(static_cast<uint8_t>(c - '0') < 10);
-      c = static_cast<char>(is_letter | is_digit | static_cast<uint8_t>(c == '_') | static_cast<uint8_t>(c == '$'));
-    }
+  for (size_t at = from; at <= to; at += kBlock) {
     uint64_t mask = 0;
-    for (const uint64_t eight : std::bit_cast<std::array<uint64_t, kBlock / 8>>(bytes)) {
-      mask = mask >> 8 | (eight * kGatherLowBits & uint64_t{0xFF} << 56);
+    if (at + kBlock <= text.size()) {
+      mask = word_bytes_at(text.data() + at);
+    } else {
+      std::array<char, kBlock> last{};
+      text.substr(at).copy(last.data(), kBlock);
+      mask = word_bytes_at(last.data());
     }
-    for (uint64_t edges = mask ^ (mask << 1 | in_word); edges != 0; edges &= edges - 1) {
-      const size_t edge = at + std::countr_zero(edges);
-      if ((in_word ^= 1) != 0) {
-        begin = edge;
-      } else if (!visit(begin, edge)) {
-        return;
+    if (to - at < kBlock) mask &= (uint64_t{1} << (to - at)) - 1;
+    const uint64_t after_word = mask << 1 | in_word;
+    uint64_t starts = mask & ~after_word;
+    for (uint64_t ends = ~mask & after_word; ends != 0; ends &= ends - 1) {
+      if (std::exchange(in_word, 0) == 0) {
+        begin = at + std::countr_zero(starts);
+        starts &= starts - 1;
       }
+      if (!visit(begin, at + std::countr_zero(ends))) return;
     }
+    if (starts != 0) begin = at + std::countr_zero(starts);
+    in_word = mask >> (kBlock - 1);
   }
+}
+
+template <typename Visit>
+void for_each_word(std::string_view text, Visit visit) {
+  for_each_word(text, 0, text.size(), visit);
 }
 
 }  // namespace pkgward

@@ -107,12 +107,12 @@ TEST(LazyJavaScript, DoesNotSkimWhatItCannotFollow) {
 
 TEST(JavaScriptComments, AreFoundWithoutParsing) {
   using testing::Pair;
-  EXPECT_THAT(comment_ranges(Language::kJavaScript, "/*a*/ '//' + /[/*]/ + `//${b/**/}` //c\nd"),
-              testing::ElementsAre(Pair(0, 5), Pair(28, 32), Pair(35, 38)));
+  EXPECT_THAT(inert_ranges(Language::kJavaScript, "/*a*/ '//' + /[/*]/ + `//${b/**/}` //c\nd"),
+              testing::ElementsAre(Pair(0, 5), Pair(7, 9), Pair(23, 25), Pair(28, 32), Pair(35, 38)));
 }
 
 TEST(JavaScriptComments, AreNotGuessed) {
-  EXPECT_THAT(comment_ranges(Language::kJavaScript, "/*a*/ b = {} / 2 // c /"), testing::IsEmpty());
+  EXPECT_THAT(inert_ranges(Language::kJavaScript, "/*a*/ b = {} / 2 // c /"), testing::IsEmpty());
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ std::vector<std::string_view> skipped_python_bodies(std::string_view source) {
 
 std::vector<std::string_view> python_comments(std::string_view source) {
   std::vector<std::string_view> comments;
-  for (const auto& [begin, end] : comment_ranges(Language::kPython, source))
+  for (const auto& [begin, end] : inert_ranges(Language::kPython, source))
     comments.push_back(source.substr(begin, end - begin));
   return comments;
 }
@@ -71,12 +71,9 @@ TEST(LazyPython, SkipsNothingWhenUnsure) {
   }
 }
 
-TEST(PythonComments, AreCommentsAndUnusedDocstrings) {
-  EXPECT_THAT(
-      python_comments("# a\nb = '# not a comment'  # c\ndef f():\n  '''a long docstring'''\n  'a long receiver'.d()\n"),
-      ElementsAre("# a", "# c", "a long docstring"));
-  EXPECT_THAT(python_comments("'''a long docstring'''\nexec(__doc__)  # a"), ElementsAre("# a"));
-  EXPECT_THAT(python_comments("f(\n'a long argument'\n)"), testing::IsEmpty());
+TEST(PythonComments, ComeWithLongStrings) {
+  EXPECT_THAT(python_comments("# a\nb = '# short'  # c\ndef f():\n  '''a long docstring'''\n  f'a long {field}'\n"),
+              ElementsAre("# a", "# c", "a long docstring"));
 }
 
 TEST(PythonComments, AreUnknownWhereDecodingCouldEndThem) {

@@ -26,8 +26,7 @@ constexpr auto kBeforeBlock = std::to_array<std::string_view>({"else", "try", "f
 
 class Skimmer {
  public:
-  Skimmer(std::string_view text, std::vector<std::pair<uint32_t, uint32_t>>* comments)
-      : text_(text), comments_(comments) {}
+  explicit Skimmer(std::string_view text) : text_(text) {}
 
   std::optional<Outline> run() {
     if (text_.starts_with("\uFEFF")) wide_space(3);
@@ -226,7 +225,7 @@ class Skimmer {
 
   void comment(size_t end) {
     if (end == kUnclosed) return give_up();
-    if (comments_ != nullptr) comments_->emplace_back(at_, end);
+    outline_.comments.emplace_back(at_, end);
     blank(end);
   }
 
@@ -309,7 +308,6 @@ class Skimmer {
   }
 
   std::string_view text_;
-  std::vector<std::pair<uint32_t, uint32_t>>* comments_;
   size_t at_ = 0;
   Last last_ = Last::kOperator;
   std::string_view word_;
@@ -322,18 +320,16 @@ class Skimmer {
 
 }  // namespace
 
-std::optional<Outline> skim(std::string_view text) { return Skimmer(text, nullptr).run(); }
+std::optional<Outline> skim(std::string_view text) { return Skimmer(text).run(); }
 
-std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text, bool with_texts) {
-  std::vector<std::pair<uint32_t, uint32_t>> comments;
-  const std::optional<Outline> outline = Skimmer(text, &comments).run();
-  if (!outline || !outline->guesses.empty()) return {};
-  const auto count = static_cast<ptrdiff_t>(comments.size());
-  for (const Cut& cut : outline->cuts) {
-    if (with_texts && cut.type == Cut::Type::kText) comments.emplace_back(cut.begin, cut.end);
+ir::Ranges Outline::inert_ranges() const {
+  if (!guesses.empty()) return {};
+  ir::Ranges ranges = comments;
+  for (const Cut& cut : cuts) {
+    if (cut.type == Cut::Type::kText) ranges.emplace_back(cut.begin, cut.end);
   }
-  std::ranges::inplace_merge(comments, comments.begin() + count);
-  return comments;
+  std::ranges::inplace_merge(ranges, ranges.begin() + static_cast<ptrdiff_t>(comments.size()));
+  return ranges;
 }
 
 }  // namespace pkgward::frontend::js

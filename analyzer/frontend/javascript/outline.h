@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "analyzer/ir/unit.h"
 
 namespace pkgward::frontend::js {
 
@@ -35,12 +36,14 @@ struct Guess {
 struct Outline {
   std::vector<Cut> cuts;  // by where they begin
   std::vector<Guess> guesses;
+  ir::Ranges comments;
   bool has_html_comment = false;
+
+  // The comments and texts. Empty if they rest on a guess.
+  ir::Ranges inert_ranges() const;
 };
 
 // One pass over the tokens of JavaScript. Nothing for JSX, or for text whose tokens or brackets do not close.
 std::optional<Outline> skim(std::string_view text);
-// Empty unless the text can be skimmed without a guess.
-std::vector<std::pair<uint32_t, uint32_t>> comments_of(std::string_view text, bool with_texts);
 
 }  // namespace pkgward::frontend::js

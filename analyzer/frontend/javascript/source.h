@@ -26,6 +26,9 @@ class Source {
   const Grammar& grammar() const { return grammar_; }
   std::string_view text() const { return text_; }
   uint64_t max_depth() const { return options_.max_depth; }
+  std::optional<ir::Ranges> inert_ranges() const {
+    return outline_.cuts.empty() ? std::nullopt : std::optional(outline_.inert_ranges());
+  }
   const std::vector<ir::Gap>& gaps() const { return gaps_; }
 
  private:

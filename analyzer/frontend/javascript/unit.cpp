@@ -18,6 +18,7 @@ class ScriptUnit final : public ir::Unit {
   std::string_view text() const override { return source_.text(); }
   const ir::Node& top_level() override { return *top_level_; }
   const std::vector<ir::Gap>& gaps() const override { return source_.gaps(); }
+  std::optional<ir::Ranges> take_inert_ranges() override { return source_.inert_ranges(); }
 
   const ir::Node& body(const ir::Function& function) override {
     const auto& own = static_cast<const ScriptFunction&>(function);

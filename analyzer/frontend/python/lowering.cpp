@@ -20,7 +20,8 @@ Lowering::Lowering(std::string_view source, SymbolTable& symbols, const Lowering
       build_(symbols),
       log_(options.max_depth) {
   if (decoded_.undecodable) log_.add(ir::Gap::Kind::kUnknownEncoding, 0, static_cast<uint32_t>(text_.size()));
-  enter(ParsedRange::file(text_, options.lazy));
+  enter(ParsedRange::file(text_, options.lazy, inert_));
+  if (decoded_.text || decoded_.undecodable) inert_.reset();
   Scope file;
   top_level_ = scope_body(range_->tree().root(), file);
 }

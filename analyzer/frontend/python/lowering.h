@@ -25,6 +25,7 @@ class Lowering final : public ir::Unit {
   const ir::Node& top_level() override { return *top_level_; }
   const ir::Node& body(const ir::Function& function) override;
   const std::vector<ir::Gap>& gaps() const override { return log_.gaps(); }
+  std::optional<ir::Ranges> take_inert_ranges() override { return std::exchange(inert_, std::nullopt); }
   std::string_view transcoded_from() const override { return decoded_.transcoded_from; }
 
  private:
@@ -138,6 +139,7 @@ class Lowering final : public ir::Unit {
   bool keeps_docstrings_;
   Builder build_;
   GapLog log_;
+  std::optional<ir::Ranges> inert_;
   std::deque<ParsedRange> ranges_;
   const ParsedRange* range_ = nullptr;
   Scope* scope_ = nullptr;

@@ -13,7 +13,6 @@ namespace {
 std::string_view stand_in_for(Cut::Kind kind) {
   switch (kind) {
     case Cut::Kind::kBody:
-    case Cut::Kind::kDocstring:
     case Cut::Kind::kContent:
       return "0";
     case Cut::Kind::kExec:
@@ -25,9 +24,11 @@ std::string_view stand_in_for(Cut::Kind kind) {
 
 }  // namespace
 
-ParsedRange ParsedRange::file(std::string_view text, bool lazy) {
+ParsedRange ParsedRange::file(std::string_view text, bool lazy, std::optional<ir::Ranges>& inert) {
   const auto begin = static_cast<uint32_t>(text.size() - without_bom(text).size());
-  return {text, begin, "", skim(text, begin, lazy).value_or(std::vector<Cut>())};
+  std::optional<std::vector<Cut>> cuts = skim(text, begin, lazy, &inert.emplace());
+  if (!cuts) inert.reset();
+  return {text, begin, "", std::move(cuts).value_or(std::vector<Cut>())};
 }
 
 ParsedRange ParsedRange::body(std::string_view text, const Cut& body) {

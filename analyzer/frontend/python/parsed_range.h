@@ -11,7 +11,8 @@ namespace pkgward::frontend::python {
 // The syntax tree of a file or of one function's body, parsed from a copy with the skimmer's cuts left out.
 class ParsedRange {
  public:
-  static ParsedRange file(std::string_view text, bool lazy);
+  // `inert` gets its comments and long strings, if it can be skimmed.
+  static ParsedRange file(std::string_view text, bool lazy, std::optional<ir::Ranges>& inert);
   // The tree is that of a `def` with this body.
   static ParsedRange body(std::string_view text, const Cut& body);
 

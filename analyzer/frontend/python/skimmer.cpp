@@ -47,7 +47,8 @@ size_t closing_quote(std::string_view text, size_t content, std::string_view quo
 // Each step returns false if the source is malformed.
 class Skimmer {
  public:
-  Skimmer(std::string_view text, size_t begin, bool cuts_bodies) : text_(text), at_(begin), cuts_bodies_(cuts_bodies) {}
+  Skimmer(std::string_view text, size_t begin, bool cuts_bodies, ir::Ranges* inert)
+      : text_(text), at_(begin), cuts_bodies_(cuts_bodies), inert_(inert) {}
 
   std::optional<std::vector<Cut>> run() && {
     while (at_ < text_.size()) {
@@ -67,6 +68,8 @@ class Skimmer {
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   void cut(Cut::Kind kind, size_t begin, size_t end) {
     cuts_.push_back({kind, static_cast<uint32_t>(begin), static_cast<uint32_t>(end)});
+    if (inert_ != nullptr && (kind == Cut::Kind::kComment || kind == Cut::Kind::kContent))
+      inert_->emplace_back(begin, end);
   }
 
   bool logical_line() {
@@ -88,17 +91,7 @@ class Skimmer {
     if (peek() == '\\') return false;
     const bool is_blank = at_ == text_.size() || peek() == '#' || peek() == '\n' || peek() == '\r';
     if (!is_blank && body_ && indent <= body_->header_indent && !close_body()) return false;
-    const size_t begin = at_;
-    const size_t earlier_cuts = cuts_.size();
-    if (!tokens(indent)) return false;
-    if (earlier_cuts < cuts_.size() && cuts_[earlier_cuts].kind == Cut::Kind::kContent) {
-      Cut& content = cuts_[earlier_cuts];
-      const Quoting quoting = quoting_at(text_.substr(begin));
-      const bool is_alone =
-          begin + quoting.opening_size() == content.begin && content.end + quoting.quote.size() == token_end_;
-      if (is_alone) content.kind = Cut::Kind::kDocstring;
-    }
-    return true;
+    return tokens(indent);
   }
 
   bool close_body() {
@@ -272,6 +265,7 @@ class Skimmer {
   std::string_view text_;
   size_t at_;
   bool cuts_bodies_;
+  ir::Ranges* inert_;
   size_t token_end_ = 0;
   std::optional<OpenBody> body_;
   std::vector<Cut> cuts_;
@@ -279,24 +273,17 @@ class Skimmer {
 
 }  // namespace
 
-std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies) {
-  return Skimmer(text, begin, cuts_bodies).run();
+std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies, ir::Ranges* inert) {
+  return Skimmer(text, begin, cuts_bodies, inert).run();
 }
 
-std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source, bool with_texts) {
+ir::Ranges inert_ranges(std::string_view source) {
   // Another encoding, or a lone CR, can end a comment where no line feed is.
   const DecodedSource decoded = decode_source(source);
-  if (decoded.text || decoded.undecodable) return {};
-  const bool reads_docstrings = contains(source, "__doc__");
-  std::vector<std::pair<uint32_t, uint32_t>> ranges;
-  for (const Cut& cut : skim(source, source.size() - without_bom(source).size(), false).value_or(std::vector<Cut>())) {
-    const bool is_text = cut.kind == Cut::Kind::kContent || cut.kind == Cut::Kind::kDocstring;
-    if (cut.kind == Cut::Kind::kComment || (with_texts && is_text) ||
-        (cut.kind == Cut::Kind::kDocstring && !reads_docstrings)) {
-      ranges.emplace_back(cut.begin, cut.end);
-    }
-  }
-  return ranges;
+  ir::Ranges ranges;
+  const bool is_certain =
+      !decoded.text && !decoded.undecodable && skim(source, source.size() - without_bom(source).size(), false, &ranges);
+  return is_certain ? ranges : ir::Ranges();
 }
 
 std::string_view leading_literal(std::string_view block) {

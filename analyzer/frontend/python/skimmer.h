@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "analyzer/ir/unit.h"
 
 namespace pkgward::frontend::python {
 
@@ -16,7 +17,6 @@ struct Cut {
     kComment,    // without its line break
     kLineBreak,  // inside brackets, where the grammar can mistake it for the end of a block
     kContent,    // of a long string literal that is no f-string
-    kDocstring,  // the same, where the literal is a whole statement
     kExec,       // the keyword of Python 2's statement, which the grammar knows only before a name or a literal
   };
 
@@ -27,10 +27,11 @@ struct Cut {
 
 // The cuts from `begin` to the end of `text`, in order. With `cuts_bodies`, each outermost `def` body is one cut.
 // Nothing if the source is malformed, so that only a parser can tell its structure.
-std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies);
+// `inert` gets the comments and contents, those in bodies too.
+std::optional<std::vector<Cut>> skim(std::string_view text, size_t begin, bool cuts_bodies,
+                                     ir::Ranges* inert = nullptr);
 
-// For comment_ranges().
-std::vector<std::pair<uint32_t, uint32_t>> comments_and_docstrings(std::string_view source, bool with_texts);
+ir::Ranges inert_ranges(std::string_view source);
 
 // The string literal that a block starts with, if it is no f-string; else empty.
 std::string_view leading_literal(std::string_view block);
