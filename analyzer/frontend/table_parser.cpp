@@ -1,11 +1,14 @@
 #include "analyzer/frontend/table_parser.h"
 
+#include <optional>
+
 #include "analyzer/frontend/token_reader.h"
 
 namespace pkgward::frontend {
 namespace {
 
 constexpr size_t kMostReadings = 24;
+constexpr size_t kUsualDepth = 32;
 constexpr uint64_t kStepsForEachByte = 16;
 constexpr uint64_t kStepsForAnyText = 10'000;
 
@@ -15,6 +18,7 @@ class TableParser {
       : tables_(ParseTables::of(grammar)),
         tokens_(tables_, text),
         budget_(kStepsForAnyText + kStepsForEachByte * text.size()) {
+    levels_.reserve(kUsualDepth);
     nodes_.reserve(text.size() / 2 + 16);
     nodes_.push_back({.state = 1});
   }
@@ -47,7 +51,8 @@ class TableParser {
     TSSymbol symbol = 0;
     TSStateId state = 0;
     uint16_t production = 0;
-    uint16_t child_count = 0;
+    uint8_t child_count = 0;
+    bool is_wrapped = false;  // in hidden rules that hold nothing else, which show only under an alias
   };
   // Where the grammar allows several actions, each goes on as a reading of its own until it fails.
   struct Reading {
@@ -68,33 +73,48 @@ class TableParser {
 
   bool is_over_budget() const { return nodes_.size() + compared_ + tokens_.bytes_read() / 4 > budget_; }
 
-  void reduce(Reading& reading, const TSParseAction& action) {
-    Node parent{.below = reading.top,
-                .last_child = reading.top,
-                .begin = reading.at.offset,
-                .end = action.reduce.child_count != 0 ? nodes_[reading.top].end : reading.at.offset,
-                .symbol = action.reduce.symbol,
-                .production = action.reduce.production_id,
-                .child_count = action.reduce.child_count};
-    for (uint32_t left = parent.child_count; left > 0; --left) {
-      parent.begin = nodes_[parent.below].begin;
-      parent.below = nodes_[parent.below].below;
-    }
-    parent.state = tables_.state_after(nodes_[parent.below].state, parent.symbol);
-    reading.precedence += action.reduce.dynamic_precedence;
-    reading.top = nodes_.size();
-    nodes_.push_back(parent);
+  // Most reductions are of this kind, and need no node of their own.
+  void wrap(Reading& reading, TSSymbol rule) {
+    if (!readings_.empty() || accepted_) nodes_.push_back(Node(nodes_[std::exchange(reading.top, nodes_.size())]));
+    Node& top = nodes_[reading.top];
+    top.state = tables_.state_after(nodes_[top.below].state, rule);
+    top.is_wrapped = true;
   }
 
-  void shift(Reading& reading, const TSParseAction& action, const TokenReader::Token& token) {
+  void reduce(Reading& reading, const TSParseAction& action) {
+    reading.precedence += action.reduce.dynamic_precedence;
+    if (action.reduce.child_count == 1 && action.reduce.production_id == 0 &&
+        !tables_.grammar.symbol_metadata[action.reduce.symbol].visible)
+      return wrap(reading, action.reduce.symbol);
+    uint32_t below = reading.top;
+    uint32_t begin = reading.at.offset;
+    for (uint32_t left = action.reduce.child_count; left > 0; --left) {
+      begin = nodes_[below].begin;
+      below = nodes_[below].below;
+    }
+    // Filled where it lies, as a copy of what was just written piece by piece would stall the processor.
+    Node& parent = nodes_.emplace_back();
+    parent.below = below;
+    parent.last_child = reading.top;
+    parent.begin = begin;
+    parent.end = action.reduce.child_count != 0 ? nodes_[reading.top].end : reading.at.offset;
+    parent.symbol = action.reduce.symbol;
+    parent.state = tables_.state_after(nodes_[below].state, action.reduce.symbol);
+    parent.production = action.reduce.production_id;
+    parent.child_count = action.reduce.child_count;
+    reading.top = nodes_.size() - 1;
+  }
+
+  void shift(Reading& reading, const TSParseAction& action, const TokenReader::Token& token, TSSymbol symbol) {
     reading.at = token.after;
     reading.begin = std::min(reading.begin, token.begin);
     if (action.shift.extra) return;
-    nodes_.push_back({.below = std::exchange(reading.top, nodes_.size()),
-                      .begin = token.begin,
-                      .end = token.after.offset,
-                      .symbol = token.symbol,
-                      .state = action.shift.state});
+    Node& leaf = nodes_.emplace_back();
+    leaf.below = std::exchange(reading.top, nodes_.size() - 1);
+    leaf.begin = token.begin;
+    leaf.end = token.after.offset;
+    leaf.symbol = symbol;
+    leaf.state = action.shift.state;
   }
 
   // Such readings may differ only in hidden rules, as those of Python's `f(*args)` do.
@@ -121,30 +141,30 @@ class TableParser {
 
   // Takes one token. False if the reading ends there.
   bool step(Reading& reading) {
-    std::optional<TokenReader::Token> token = tokens_.read(reading.at, nodes_[reading.top].state);
-    while (token) {
+    const TokenReader::Token* token = tokens_.read(reading.at, nodes_[reading.top].state);
+    if (token == nullptr) return false;
+    for (TSSymbol symbol = token->symbol;;) {
       const TSStateId state = nodes_[reading.top].state;
-      auto actions = tables_.actions(state, token->symbol);
+      auto actions = tables_.actions(state, symbol);
       // Only a parser that reuses an older tree shifts in place of closing a repetition.
       if (!actions.empty() && actions.back().action.type == TSParseActionTypeShift &&
           actions.back().action.shift.repetition)
         actions = actions.first(actions.size() - 1);
       if (actions.empty()) {
         const TSSymbol word = tables_.grammar.keyword_capture_token;
-        if (!token->is_keyword || token->symbol == word || tables_.is_reserved(state, token->symbol)) return false;
-        token->symbol = word;
+        if (!token->is_keyword || symbol == word || tables_.is_reserved(state, symbol)) return false;
+        symbol = word;
         continue;
       }
       // All but the last are reductions.
       for (const TSParseActionEntry& other : actions.first(actions.size() - 1))
         reduce(readings_.emplace_back(reading), other.action);
       const TSParseAction& action = actions.back().action;
-      if (action.type == TSParseActionTypeShift) shift(reading, action, *token);
+      if (action.type == TSParseActionTypeShift) shift(reading, action, *token, symbol);
       if (action.type == TSParseActionTypeAccept) accept(reading, *token);
       if (action.type != TSParseActionTypeReduce) return action.type == TSParseActionTypeShift;
       reduce(reading, action);
     }
-    return false;
   }
 
   bool have_same_future(const Reading& a, const Reading& b) {
@@ -168,14 +188,21 @@ class TableParser {
   std::vector<SyntaxNode> flatten(const Node& root, uint32_t base) {
     const TSLanguage& grammar = tables_.grammar;
     flat_.clear();
-    const auto enter = [&](const Node& node, TSSymbol alias, TSFieldId field) {
+    flat_.reserve(std::min<size_t>(nodes_.size(), 2 * (root.end - root.begin)));
+    const auto shown_as = [&](const Node& node, TSSymbol alias, TSFieldId field) {
       const TSSymbol symbol = alias != 0 ? alias : node.symbol;
-      const SyntaxNode own{.symbol = grammar.public_symbol_map[symbol],
-                           .field = field,
-                           .begin = base + node.begin,
-                           .end = base + node.end,
-                           .size = alias != 0 || grammar.symbol_metadata[symbol].visible,
-                           .named = grammar.symbol_metadata[symbol].named};
+      return SyntaxNode{.symbol = grammar.public_symbol_map[symbol],
+                        .field = field,
+                        .begin = base + node.begin,
+                        .end = base + node.end,
+                        .size = alias != 0 || grammar.symbol_metadata[symbol].visible,
+                        .named = grammar.symbol_metadata[symbol].named};
+    };
+    const auto enter = [&](const Node& node, TSSymbol alias, TSFieldId field) {
+      if (alias != 0 && node.is_wrapped)
+        levels_.push_back(
+            {shown_as(node, std::exchange(alias, 0), std::exchange(field, 0)), static_cast<uint32_t>(flat_.size())});
+      const SyntaxNode own = shown_as(node, alias, field);
       if (node.child_count != 0)
         levels_.push_back(
             {own, static_cast<uint32_t>(flat_.size()), node.last_child, node.child_count, node.production});

@@ -45,27 +45,27 @@ inline void TokenReader::decode() {
 void TokenReader::start_at(uint32_t offset) {
   constexpr int32_t kByteOrderMark = 0xFEFF;
   at_ = started_at_ = token_begin_ = offset;
-  token_end_.reset();
+  token_end_ = kUnmarked;
   result_symbol = 0;
   decode();
   if (offset == 0 && lookahead == kByteOrderMark) advance(this, true);
 }
 
-TokenReader::Token TokenReader::finish(uint32_t memory) {
+TokenReader::Token& TokenReader::finish(uint32_t memory) {
   bytes_read_ += at_ - started_at_;
-  const uint32_t end = token_end_.value_or(at_);
-  return {.symbol = result_symbol, .begin = std::min(token_begin_, end), .after = {end, memory}};
+  const uint32_t end = token_end_ != kUnmarked ? token_end_ : at_;
+  return last_.token = {.symbol = result_symbol, .begin = std::min(token_begin_, end), .after = {end, memory}};
 }
 
-std::optional<TokenReader::Token> TokenReader::scan(Position from, TSStateId state) {
+bool TokenReader::scan(Position from, TSStateId state) {
   const auto& scanner = tables_.grammar.external_scanner;
   const size_t mode = tables_.lexer_mode(state).external_lex_state;
   start_at(from.offset);
   scanner.deserialize(scanner_.get(), memories_[from.memory].data(), memories_[from.memory].size());
   const bool is_found =
       scanner.scan(scanner_.get(), this, scanner.states + mode * tables_.grammar.external_token_count);
-  Token token = finish(from.memory);
-  if (!is_found) return std::nullopt;
+  Token& token = finish(from.memory);
+  if (!is_found) return false;
   token.symbol = scanner.symbol_map[token.symbol];
   std::array<char, TREE_SITTER_SERIALIZATION_BUFFER_SIZE> buffer;  // NOLINT(*-member-init): only what is filled is read
   const std::string_view memory(buffer.data(), scanner.serialize(scanner_.get(), buffer.data()));
@@ -77,26 +77,26 @@ std::optional<TokenReader::Token> TokenReader::scan(Position from, TSStateId sta
   const auto actions = tables_.actions(state, token.symbol);
   const bool stays = !actions.empty() && actions.back().action.type == TSParseActionTypeShift &&
                      (actions.back().action.shift.extra || actions.back().action.shift.state == state);
-  return token.after == from && stays ? std::nullopt : std::optional(token);
+  return token.after != from || !stays;
 }
 
-std::optional<TokenReader::Token> TokenReader::lex(Position from, TSStateId state) {
+bool TokenReader::lex(Position from, TSStateId state) {
   const TSLanguage& grammar = tables_.grammar;
   start_at(from.offset);
   const bool is_found = grammar.lex_fn(this, tables_.lexer_mode(state).lex_state);
-  Token token = finish(from.memory);
-  if (!is_found) return std::nullopt;
-  if (token.symbol != grammar.keyword_capture_token || token.symbol == 0) return token;
+  Token& token = finish(from.memory);
+  if (!is_found) return false;
+  if (token.symbol != grammar.keyword_capture_token || token.symbol == 0) return true;
   start_at(token.begin);
   token.is_keyword = grammar.keyword_lex_fn(this, 0);
   if (token.is_keyword && token_end_ == token.after.offset &&
       (!tables_.actions(state, result_symbol).empty() || tables_.is_reserved(state, result_symbol)))
     token.symbol = result_symbol;
-  return token;
+  return true;
 }
 
 bool TokenReader::fits_again(TSStateId state) {
-  const Token& token = *last_.token;
+  const Token& token = last_.token;
   const TSLexerMode& mode = tables_.lexer_mode(state);
   const TSLexerMode& earlier = tables_.lexer_mode(last_.state);
   const bool is_same_mode = mode.lex_state == earlier.lex_state &&
@@ -109,17 +109,17 @@ bool TokenReader::fits_again(TSStateId state) {
   return mode.external_lex_state == 0 && tables_.is_reusable(state, token.symbol);
 }
 
-std::optional<TokenReader::Token> TokenReader::read(Position from, TSStateId state) {
+const TokenReader::Token* TokenReader::read(Position from, TSStateId state) {
   const TSLexerMode& mode = tables_.lexer_mode(state);
   if (mode.lex_state == ParseTables::kNoToken) {
     is_beyond_reach_ = true;
-    return std::nullopt;
+    return nullptr;
   }
-  if (last_.token && is_same(last_.from, from) && fits_again(state)) return last_.token;
-  std::optional<Token> token = mode.external_lex_state != 0 ? scan(from, state) : std::nullopt;
-  if (!token) token = lex(from, state);
-  last_ = {from, state, token};
-  return token;
+  if (last_.is_found && is_same(last_.from, from) && fits_again(state)) return &last_.token;
+  last_.is_found = (mode.external_lex_state != 0 && scan(from, state)) || lex(from, state);
+  last_.from = from;
+  last_.state = state;
+  return last_.is_found ? &last_.token : nullptr;
 }
 
 }  // namespace pkgward::frontend

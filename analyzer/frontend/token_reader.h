@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,8 +26,8 @@ class TokenReader : private TSLexer {
 
   TokenReader(ParseTables& tables, std::string_view text);
 
-  // Empty if no token that the state allows stands there.
-  std::optional<Token> read(Position from, TSStateId state);
+  // Null if no token that the state allows stands there. It lasts until the next call.
+  const Token* read(Position from, TSStateId state);
   bool is_same(Position a, Position b) const {
     return a.offset == b.offset && (a.memory == b.memory || memories_[a.memory] == memories_[b.memory]);
   }
@@ -37,13 +36,16 @@ class TokenReader : private TSLexer {
   uint64_t bytes_read() const { return bytes_read_; }
 
  private:
+  static constexpr uint32_t kUnmarked = UINT32_MAX;
+
   static TokenReader& own(TSLexer* lexer) { return *static_cast<TokenReader*>(lexer); }
 
   void decode();
   void start_at(uint32_t offset);
-  Token finish(uint32_t memory);
-  std::optional<Token> scan(Position from, TSStateId state);
-  std::optional<Token> lex(Position from, TSStateId state);
+  Token& finish(uint32_t memory);
+  // These leave their token in `last_`.
+  bool scan(Position from, TSStateId state);
+  bool lex(Position from, TSStateId state);
   bool fits_again(TSStateId state);
 
   ParseTables& tables_;
@@ -54,14 +56,15 @@ class TokenReader : private TSLexer {
   uint32_t width_ = 0;  // of the character there
   uint32_t started_at_ = 0;
   uint32_t token_begin_ = 0;
-  std::optional<uint32_t> token_end_;
+  uint32_t token_end_ = kUnmarked;
   uint64_t bytes_read_ = 0;
   bool is_beyond_reach_ = false;
   // Readings of one text that differ mostly ask for the same token in turn.
   struct Last {
     Position from;
     TSStateId state = 0;
-    std::optional<Token> token;
+    bool is_found = false;
+    Token token;
   } last_;
 };
 
