@@ -1,6 +1,7 @@
 # Libraries that several folders use. One that a single folder needs is found in that folder.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(OpenSSL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

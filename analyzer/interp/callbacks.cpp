@@ -101,6 +101,7 @@ Taint Calls::run_callbacks(const Call& arguments, const Value& argument, Taint g
 
 // Whatever schedules a function takes its arguments right after it, one by one or in a list.
 void Calls::offer_later_arguments(const Call& arguments) {
+  if (arguments.args.size() + arguments.keywords.size() < 2) return;
   std::vector<Value> given = arguments.args;
   for (const auto& [name, value] : arguments.keywords) given.push_back(value);
   const auto function = std::ranges::find_if(

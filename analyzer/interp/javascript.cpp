@@ -23,7 +23,8 @@ class JavaScriptSemantics final : public Semantics {
         record != nullptr && record->prototype != nullptr && record->prototype->as<Class>() != nullptr &&
         object.object->find(name) == nullptr)
       return Value::of(record->prototype);
-    if (name != length_) return trap(object, "get", {Heap::literal(*name), object}, site);
+    if (name != length_)
+      return !is_proxy(object) ? std::nullopt : trap(object, "get", {Heap::literal(*name), object}, site);
     if (object.is_known_string()) return Value::of(static_cast<double>(length_of(heap_, object, Family::kJavaScript)));
     if (object.is_list() && !object.object->open) return Value::of(static_cast<double>(object.object->items.size()));
     if (object.is_object() && !object.is_list()) return std::nullopt;
@@ -158,12 +159,16 @@ class JavaScriptSemantics final : public Semantics {
   }
 
   // A proxy's trap takes the target first.
-  std::optional<Value> trap(const Value& object, std::string_view name, std::vector<Value> arguments, Site site) {
+  static bool is_proxy(const Value& value) {
+    return value.as<Record>() != nullptr && value.as<Record>()->traps != nullptr;
+  }
+
+  std::optional<Value> trap(const Value& object, std::string_view name, std::initializer_list<Value> given, Site site) {
     const Record* proxy = object.as<Record>();
-    const Value handler =
-        proxy != nullptr && proxy->traps != nullptr ? machine_.members.peek(Value::of(proxy->traps), name) : Value();
+    const Value handler = is_proxy(object) ? machine_.members.peek(Value::of(proxy->traps), name) : Value();
     if (!handler.is_callable()) return std::nullopt;
-    arguments.insert(arguments.begin(), proxy->target);
+    std::vector<Value> arguments = {proxy->target};
+    arguments.insert(arguments.end(), given);
     return machine_.calls.call(handler, {.site = site, .args = std::move(arguments), .self = Value::of(proxy->traps)});
   }
 

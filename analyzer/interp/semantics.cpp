@@ -25,12 +25,12 @@ Value Semantics::bind(const Value& found, const Value& object, bool /*is_own*/, 
   return found.is_callable() ? found : machine_.heap.tainted(found, object.taint);
 }
 
-std::optional<Value> Semantics::call_hook(const Value& object, std::string_view name, std::vector<Value> arguments,
-                                          Site site) {
-  const Symbol symbol = machine_.heap.symbols.find(name);
+std::optional<Value> Semantics::call_hook(const Value& object, std::string_view name,
+                                          std::initializer_list<Value> arguments, Site site) {
+  const Symbol symbol = object.as<Record>() != nullptr ? machine_.heap.symbols.find(name) : nullptr;
   const Property* hook = symbol != nullptr ? machine_.members.inherited(object.as<Record>(), symbol) : nullptr;
   if (hook == nullptr || !hook->value.is_callable()) return std::nullopt;
-  return machine_.calls.invoke(object, symbol, {.site = site, .args = std::move(arguments)});
+  return machine_.calls.invoke(object, symbol, {.site = site, .args = arguments});
 }
 
 Value Semantics::drain(const Value& iterator, std::string_view next, std::string_view field, Site site) {

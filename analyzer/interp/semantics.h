@@ -77,7 +77,8 @@ class Semantics {
 
  protected:
   // Calls the method if the value is one of the package's objects and has it.
-  std::optional<Value> call_hook(const Value& object, std::string_view name, std::vector<Value> arguments, Site site);
+  std::optional<Value> call_hook(const Value& object, std::string_view name, std::initializer_list<Value> arguments,
+                                 Site site);
   // What an iterator object gives through its method `next`.
   Value drain(const Value& iterator, std::string_view next, std::string_view field, Site site);
 

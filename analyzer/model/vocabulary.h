@@ -26,7 +26,8 @@ struct Label {
 
   // Whether it is `prefix` or lies below it, as "probe.host" does below "probe".
   bool is(std::string_view prefix) const {
-    return name.starts_with(prefix) && (name.size() == prefix.size() || name[prefix.size()] == '.');
+    const bool ends_there = name.size() == prefix.size() || (name.size() > prefix.size() && name[prefix.size()] == '.');
+    return ends_there && name.starts_with(prefix);
   }
 };
 

@@ -1,1 +1,1 @@
-pkgward_library(value PUBLIC pkgward_model pkgward_ir)
+pkgward_library(value PUBLIC pkgward_model pkgward_ir Boost::headers)

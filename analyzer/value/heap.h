@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <deque>
 #include <map>
 #include <memory_resource>
@@ -91,10 +92,7 @@ class Heap {
   // Reuses a scope that nothing captured.
   void release(Scope* scope);
 
-  Value tainted(Value value, Taint taint) {
-    value.taint = taints.merge(value.taint, taint);
-    return value;
-  }
+  Value tainted(Value value, Taint taint) { return value.with_taint(taints.merge(value.taint, taint)); }
   // With the labels of everything that it holds.
   Taint deep_taint(const Value& value);
 
@@ -105,6 +103,7 @@ class Heap {
     Value value;
     Sides sides;
   };
+  using Draft = boost::container::small_vector<Value, 8>;
   // Joins many values in turn. The results on the way take no room in the heap.
   class Gathering {
    public:
@@ -117,8 +116,8 @@ class Heap {
    private:
     Heap& heap_;
     std::optional<Value> all_;
-    std::vector<Value> draft_;  // the alternatives of `all_`, if it was joined here
-    std::vector<Part> parts_;
+    Draft draft_;  // the alternatives of `all_`, if it was joined here
+    boost::container::small_vector<Part, 8> parts_;
   };
   // Adds an alternative to `all`, which is undefined until it has one.
   void gather(Value& all, const Value& one) { all = all.is_undefined() ? one : join(all, one); }
@@ -282,7 +281,7 @@ class Heap {
   void forward(Field source, const Value& given);
   void note_growth(Taint before, Taint after);
   // The result's alternatives go to `draft` if there is one.
-  Value join(const Value& a, const Value& b, bool widen, std::vector<Value>* draft);
+  Value join(const Value& a, const Value& b, bool widen, Draft* draft);
   Value join_unknown(const Value& a, const Value& b, Taint taint);
   void widen_texts(std::vector<Value>& choices, Taint taint);
   std::string_view keep(std::string_view text);
@@ -290,7 +289,7 @@ class Heap {
   Taint guard_of_store(Taint guard, uint32_t branch_level, uint32_t store_level);
   Taint guard_of_store() { return guard_of_store(branch_.guard, branch_.level, level_); }
   const Value* keep(std::span<const Value> choices);
-  Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen, std::vector<Value>* draft);
+  Value make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen, Draft* draft);
 
   struct Watched {
     std::vector<Change> reads;

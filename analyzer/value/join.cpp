@@ -43,13 +43,13 @@ Taint Heap::shared_labels(const Value& value, std::string_view prefix) {
   return taints.minus(value.taint, own);
 }
 
-Value Heap::join(const Value& a, const Value& b, bool widen, std::vector<Value>* draft) {
+Value Heap::join(const Value& a, const Value& b, bool widen, Draft* draft) {
   const Taint taint = taints.merge(a.taint, b.taint);
   const uint8_t absent = (a.flags | b.flags) & Value::kMaybeAbsent;
   const auto keep_one = [&](Value value, uint8_t flags) {
-    value.taint = taint;
-    value.flags = (value.flags & ~Value::kUnaskedName) | flags;
-    return value;
+    const uint8_t all = (value.flags & ~Value::kUnaskedName) | flags;
+    if (all != value.flags) value.flags = all;
+    return value.with_taint(taint);
   };
   if (is_same(a, b) || (a.is_nullish() && b.is_nullish())) return keep_one(a, absent);
   const auto is_scalar = [](const Value& value) { return value.kind <= Value::Kind::kNumber || value.is_unknown(); };
@@ -60,12 +60,10 @@ Value Heap::join(const Value& a, const Value& b, bool widen, std::vector<Value>*
   std::vector<Value>& choices = joined_;
   choices.clear();
   for (const Value* side : {&a, &b}) {
-    Value whole = *side;
-    whole.taint = shared_labels(whole);
-    const Taint shared = shared_labels(whole, label::kResponse);
+    const Taint shared = shared_labels(side->with_taint(shared_labels(*side)), label::kResponse);
     for (const Value& alternative : side->alternatives()) {
       Value choice = tainted(alternative.kind <= Value::Kind::kNumber ? Value::unknown() : alternative, shared);
-      choice.flags &= ~Value::kUnaskedName;
+      if (choice.has(Value::kUnaskedName)) choice.flags &= ~Value::kUnaskedName;
       const auto twin = std::ranges::find_if(choices, [&](const Value& other) {
         return is_same(choice, other) || (choice.is_unknown() && other.is_unknown());
       });
@@ -94,8 +92,8 @@ void Heap::Gathering::add(const Value& one, const Sides& sides) {
 }
 
 Value Heap::Gathering::result() const {
-  Value all = parts_.empty() ? all_.value_or(Value{}) : heap_.with_sides(*all_, parts_);
-  if (all.is_choice() && all.choices == draft_.data()) all.choices = heap_.keep(draft_);
+  Value all = parts_.empty() ? all_.value_or(Value{}) : heap_.with_sides(*all_, {parts_.data(), parts_.size()});
+  if (all.is_choice() && all.choices == draft_.data()) all.choices = heap_.keep({draft_.data(), draft_.size()});
   return all;
 }
 
@@ -130,12 +128,12 @@ bool may_be_code(const Value& value) {
 
 void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
   // One address of each host stays, as far as there is room, and then a second if there are few.
-  std::vector<Value> texts;
+  boost::container::small_vector<Value, 16> texts;
   std::ranges::copy_if(choices, std::back_inserter(texts), &Value::is_text);
   std::erase_if(choices, [](const Value& choice) { return choice.is_text(); });
-  std::vector<std::string_view> origins;
+  boost::container::small_vector<std::string_view, 8> origins;
   for (const bool is_spare : {false, true}) {
-    std::erase_if(texts, [&](const Value& text) {
+    const auto is_kept = [&](const Value& text) {
       const std::string_view origin = holds_address(text) ? split_url(text.text()).authority : "";
       if (origin.empty() || (!is_spare && std::ranges::count(origins, origin) != 0)) return false;
       if (origins.size() >= (is_spare ? precision.choices / 4 : precision.choices * 3 / 4)) {
@@ -145,7 +143,8 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
       origins.push_back(origin);
       choices.push_back(text);
       return true;
-    });
+    };
+    texts.erase(std::remove_if(texts.begin(), texts.end(), is_kept), texts.end());
   }
   if (texts.size() == 1) choices.push_back(texts[0]);
   if (texts.size() < 2) return;
@@ -169,8 +168,7 @@ void Heap::widen_texts(std::vector<Value>& choices, Taint taint) {
   choices.push_back(widened);
 }
 
-Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen,
-                        std::vector<Value>* draft) {
+Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags, bool widen, Draft* draft) {
   if ((widen || choices.size() > precision.choices) && std::ranges::count_if(choices, &Value::is_text) > 1)
     widen_texts(choices, taint);
   if (choices.size() > precision.choices) {
@@ -188,7 +186,7 @@ Value Heap::make_choice(std::vector<Value>& choices, Taint taint, uint8_t flags,
   Value joined = choices[0];
   if (choices.size() > 1) {
     reserve(choices.size() * sizeof(Value));
-    if (draft != nullptr) *draft = choices;
+    if (draft != nullptr) draft->assign(choices.begin(), choices.end());
     joined = {.kind = Value::Kind::kChoice, .size = static_cast<uint32_t>(choices.size())};
     joined.choices = draft != nullptr ? draft->data() : keep(choices);
   }

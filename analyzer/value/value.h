@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <span>
 #include <string_view>
@@ -70,6 +72,14 @@ struct Value {
     Value value{.kind = Kind::kApi, .size = id, .taint = taint};
     value.object = state;
     return value;
+  }
+
+  // In one piece, since a processor stalls on a value that is read whole just after a part of it was written.
+  Value with_taint(Taint labels) const {
+    constexpr int kOtherBits = 64 - kTaintBits;
+    auto words = std::bit_cast<std::array<uint64_t, 2>>(*this);
+    words[0] = (words[0] & ((uint64_t{1} << kOtherBits) - 1)) | uint64_t{labels} << kOtherBits;
+    return std::bit_cast<Value>(words);
   }
 
   bool has(Flag flag) const { return (flags & flag) != 0; }

@@ -1,6 +1,5 @@
 # Beast parses requests. cpp-httplib and libmicrohttpd cannot set a reason phrase, which is all that pip and pnpm print
 # of a refusal, and Debian's CivetWeb has no IPv6.
-find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
