@@ -1,1 +1,1 @@
-pkgward_library(frontend PUBLIC pkgward_ir PRIVATE tree_sitter PkgConfig::UTF8PROC)
+pkgward_library(frontend PUBLIC pkgward_ir PRIVATE tree_sitter Boost::headers PkgConfig::UTF8PROC)

@@ -11,6 +11,7 @@
 namespace pkgward::frontend {
 
 using Operands = std::vector<const ir::Node*>;
+constexpr size_t kUsualOperands = 8;
 
 // Makes and owns the nodes of one unit.
 class Builder {

@@ -49,7 +49,9 @@ Frame& EarlyCalls::keeper() {
 std::vector<Heap::Change> EarlyCalls::values_read(const Heap::Watch& watch) {
   std::vector<Heap::Change> reads;
   heap_.step(watch.reads().size() / 8);
-  for (const Heap::Change& read : watch.distinct_reads()) {
+  const std::span<const Heap::Change> distinct = watch.distinct_reads();
+  reads.reserve(distinct.size());
+  for (const Heap::Change& read : distinct) {
     heap_.reserve(sizeof(read));
     const Object& object = *read.object;
     if (read.slot == Heap::kWholeObject) {

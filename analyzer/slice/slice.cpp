@@ -215,15 +215,20 @@ Slice::Id Slice::add_node(Function* function) {
   return graph_.add();
 }
 
+Slice::Id Slice::meet(Object& object, Function* function) {
+  if (object.slice_node == 0) unread_.emplace_back(object.slice_node = add_node(function), &object);
+  return object.slice_node;
+}
+
 Slice::NameUse& Slice::use_of(Symbol name) {
   if (name->number >= names_.size()) names_.resize(2 * name->number + 1);
   return names_[name->number];
 }
 
 Slice::Id Slice::node_of_name(Symbol name) {
-  std::optional<Id>& node = use_of(name).node;
-  if (!node) node = add_node();
-  return *node;
+  Id& node = use_of(name).node;
+  if (node == 0) node = add_node();
+  return node;
 }
 
 Slice::Id Slice::node_of_variable(const Object* holder, Symbol name) {
@@ -255,12 +260,7 @@ void Slice::refer(Id from, const Value& value, uint16_t cost) {
       if (node.model != nullptr && !node.model->labels.empty()) graph_.lower(from, {.source = nearer});
     }
     if (choice.kind < Value::Kind::kObject || choice.object == nullptr) continue;
-    const auto [entry, is_new] = nodes_.try_emplace(choice.object);
-    if (is_new) {
-      entry.value() = add_node(choice.as<Function>());
-      unread_.emplace_back(entry->second, choice.object);
-    }
-    graph_.refer(from, Id(entry->second), cost);
+    graph_.refer(from, meet(*choice.object, choice.as<Function>()), cost);
   }
 }
 
@@ -310,10 +310,8 @@ void Slice::read_pending() {
 }
 
 Slice::Id Slice::node_of(Function& function) {
-  const auto [entry, is_new] = nodes_.try_emplace(&function);
-  if (!is_new) return entry->second;
-  const Id id = entry.value() = add_node(&function);
-  unread_.emplace_back(id, &function);
+  if (function.slice_node != 0) return function.slice_node;
+  const Id id = meet(function, &function);
   read_pending();
   return id;
 }

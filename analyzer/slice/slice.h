@@ -10,7 +10,9 @@ namespace pkgward {
 // that those words name in the scopes around it.
 class Slice {
  public:
-  Slice(Machine& machine, Indexes& indexes) : machine_(machine), indexes_(indexes) {}
+  Slice(Machine& machine, Indexes& indexes) : machine_(machine), indexes_(indexes) {
+    add_node();  // so that zero stands for none
+  }
 
   // Reads the function and all that it refers to, if that has not been done.
   Reach reach_of(Function& function);
@@ -32,12 +34,14 @@ class Slice {
     bool computes_name = false;
   };
   struct NameUse {
-    std::optional<Id> node;
-    Id unbound_in = UINT32_MAX;  // the last function in whose scopes no variable had it
+    Id node = 0;
+    Id unbound_in = 0;  // the last function in whose scopes no variable had it
   };
   class Reader;
 
   Id add_node(Function* function = nullptr);
+  // Gives an object its node, and queues it to be read.
+  Id meet(Object& object, Function* function);
   Id node_of(Function& function);
   NameUse& use_of(Symbol name);
   Id node_of_name(Symbol name);
@@ -50,8 +54,7 @@ class Slice {
   Indexes& indexes_;
   ReachGraph graph_;
   std::vector<Member> members_;  // by node
-  FlatMap<const Object*, Id> nodes_;
-  std::vector<NameUse> names_;  // by number
+  std::vector<NameUse> names_;   // by number
   FlatMap<uint64_t, Id> variables_;
   std::vector<std::pair<Id, Object*>> unread_;
 };

@@ -1,20 +1,25 @@
 #include "analyzer/support/path.h"
 
-#include "analyzer/support/text.h"
+#include <algorithm>
 
 namespace pkgward {
 
 std::string normalize_path(std::string_view path) {
-  std::vector<std::string_view> kept;
-  for (const std::string_view part : split(path, '/')) {
+  std::string kept;
+  kept.reserve(path.size());
+  const size_t root = path.starts_with('/') ? 1 : 0;
+  kept.append(root, '/');
+  for (size_t at = 0, end = 0; at < path.size(); at = end + 1) {
+    end = std::min(path.find('/', at), path.size());
+    const std::string_view part = path.substr(at, end - at);
     if (part.empty() || part == ".") continue;
-    if (part == ".." && !kept.empty() && kept.back() != "..") {
-      kept.pop_back();
+    if (part == ".." && kept.size() > root && basename_of(kept) != "..") {
+      kept.resize(std::max(root, folder_of(kept).size()));
     } else {
-      kept.push_back(part);
+      kept.append(kept.size() > root ? "/" : "").append(part);
     }
   }
-  return (path.starts_with('/') ? "/" : "") + join(kept, "/");
+  return kept;
 }
 
 std::string join_path(std::string_view folder, std::string_view path) {

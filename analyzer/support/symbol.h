@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <deque>
 #include <functional>
@@ -41,21 +42,29 @@ using Symbol = const Name*;
 class SymbolTable {
  public:
   Symbol intern(std::string_view name) {
-    if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
-    const Name& kept = names_.emplace_back(Name{std::string(name), static_cast<uint32_t>(names_.size())});
-    symbols_.emplace(kept, &kept);
-    return &kept;
+    if (const Symbol known = find(name)) return known;
+    return *symbols_.insert(&names_.emplace_back(Name{std::string(name), static_cast<uint32_t>(names_.size())})).first;
   }
 
   // Null if nothing has that name.
   Symbol find(std::string_view name) const {
     const auto found = symbols_.find(name);
-    return found == symbols_.end() ? nullptr : found->second;
+    return found == symbols_.end() ? nullptr : *found;
   }
 
  private:
+  struct Hash : KeyedHash {
+    using KeyedHash::operator();
+    size_t operator()(Symbol name) const { return keyed_hash(*name); }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(Symbol one, Symbol other) const { return one == other; }
+    bool operator()(Symbol one, std::string_view other) const { return *one == other; }
+  };
+
   std::deque<Name> names_;
-  FlatTextMap<Symbol> symbols_;
+  tsl::robin_set<Symbol, Hash, Equal, std::allocator<Symbol>, true> symbols_;
 };
 
 }  // namespace pkgward

@@ -12,6 +12,7 @@ namespace pkgward {
 namespace {
 
 constexpr size_t kIndexedFrom = 12;
+constexpr size_t kUsualVariables = 4;
 constexpr size_t kGrowsInPlaceFrom = 128;
 constexpr size_t kBytesInAStep = 64;
 constexpr size_t kLongestText = size_t{128} << 20;
@@ -189,6 +190,7 @@ void Heap::store(Object* object, Symbol key, const Value& value) {
   Property* property = object->find(key);
   if (property == nullptr) {
     reserve(sizeof(Property));
+    if (object->properties.empty() && object->type == Object::Type::kScope) object->properties.reserve(kUsualVariables);
     property = &object->properties.emplace_back(Property{key});
     if (object->properties.size() == kIndexedFrom) {
       object->index = std::make_unique<FlatMap<Symbol, uint32_t>>(4 * kIndexedFrom);

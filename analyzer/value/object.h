@@ -38,21 +38,22 @@ struct Object {
   };
 
   Type type = Type::kRecord;
-  bool open = false;          // may hold more than is known here, in an unknown order
-  bool holds_bytes = false;   // a list that stands for a mutable buffer
-  bool repeats = false;       // a list that starts again at its end
-  bool starts_known = false;  // an open list whose listed items are its first ones
-  bool is_shuffled = false;   // a list in which any item may be at any place
-  bool is_imported = false;   // JavaScript's `import` gave it, so it may be its own `default`
-  bool has_weak_keys = false;
-  bool is_followed = false;
-  bool is_many = false;              // it stands for several objects, so a store adds to what it holds
-  bool makes_lists = false;          // a dict that puts an empty list under a key that it lacks
+  bool is_many = false;          // it stands for several objects, so a store adds to what it holds
+  bool starts_known = false;     // an open list whose listed items are its first ones
+  bool open : 1 = false;         // may hold more than is known here, in an unknown order
+  bool holds_bytes : 1 = false;  // a list that stands for a mutable buffer
+  bool repeats : 1 = false;      // a list that starts again at its end
+  bool is_shuffled : 1 = false;  // a list in which any item may be at any place
+  bool is_imported : 1 = false;  // JavaScript's `import` gave it, so it may be its own `default`
+  bool has_weak_keys : 1 = false;
+  bool is_followed : 1 = false;
+  bool makes_lists : 1 = false;      // a dict that puts an empty list under a key that it lacks
   uint32_t sure_items = UINT32_MAX;  // later items may be absent, or at another place
   uint32_t born = 0;
   uint32_t visited = 0;
   uint32_t read_in = 0;  // the watch that has already noted a read of all of it
   Taint taint = 0;
+  uint32_t slice_node = 0;  // once the slice has met it
   std::vector<Property> properties;
   std::unique_ptr<FlatMap<Symbol, uint32_t>> index;  // once there are many properties
   std::vector<Value> items;

@@ -56,6 +56,9 @@ const Module* Modules::loaded(const File& file) const {
 }
 
 // The interpreter decides the language, whatever the file is called.
+// What runs at install or start-up is parsed whole, so that a fault anywhere in it is seen.
+bool Modules::is_lazy() const { return world_.is_lazy && world_.control.phase() > Phase::kStartup; }
+
 Module& Modules::module_of(const File& file, Language fallback) {
   const Family family = family_of(fallback);
   Module*& known = by_file_[&file];
@@ -69,11 +72,8 @@ Module& Modules::module_of(const File& file, Language fallback) {
                                 : has_code ? std::string_view(file.content)
                                            : "";
   Module& module = modules_.emplace_back(Module{.file = &file, .source = source_of(file.path), .family = family});
-  // What runs at install or start-up is parsed whole, so that a fault anywhere in it is seen.
   module.unit = lower(language, text, heap_.symbols,
-                      {.lazy = world_.is_lazy && world_.control.phase() > Phase::kStartup,
-                       .jsx = file.path.ends_with(".tsx"),
-                       .max_depth = world_.limits.syntax_depth});
+                      {.lazy = is_lazy(), .jsx = file.path.ends_with(".tsx"), .max_depth = world_.limits.syntax_depth});
   known = &module;
   const Site start{module.source, 0};
   if (!file.held()) world_.emit("code.unread", start, {{"reason", Heap::literal("too-large")}});
@@ -89,7 +89,8 @@ Module& Modules::module_of(const File& file, Language fallback) {
 }
 
 Module& Modules::add_layer(Module module, Language language, std::string_view text) {
-  module.unit = lower(language, text, heap_.symbols, {.max_depth = world_.limits.syntax_depth});
+  module.unit = lower(language, text, heap_.symbols,
+                      {.lazy = is_lazy() && module.partial, .max_depth = world_.limits.syntax_depth});
   return modules_.emplace_back(std::move(module));
 }
 

@@ -40,6 +40,7 @@ class Modules {
   bool loads_unknown_files() const { return loads_unknown_files_; }
 
  private:
+  bool is_lazy() const;
   void export_all(const Value& module, Scope* scope, Site site);
   void import_variables(const Value& module, Scope* scope, Site site);
   Value require(const Value& specifier, Site site);

@@ -44,7 +44,7 @@ const SyntaxNode* Lowering::chain_operand(const SyntaxNode& node) const {
 }
 
 const ir::Node* Lowering::chain(const SyntaxNode& node) {
-  std::vector<Syntax> links;
+  Links links;
   Syntax first = &node;
   for (Kind is = kind(first); is == Kind::kMember || is == Kind::kSubscript || is == Kind::kCall || is == Kind::kBinary;
        is = kind(first)) {
@@ -75,7 +75,7 @@ const ir::Node* Lowering::chain(const SyntaxNode& node) {
 }
 
 // Takes the first link too when it belongs to a keyword. The grammar reads `await (x)` as a call.
-const ir::Node* Lowering::chain_start(Syntax first, std::vector<Syntax>& links) {
+const ir::Node* Lowering::chain_start(Syntax first, Links& links) {
   const SyntaxNode& next = *links.back();
   const bool is_import = kind(first) == Kind::kImportKeyword;
   const bool is_await =

@@ -193,6 +193,7 @@ void Lowering::template_arguments(const SyntaxNode& node, Operands& out) {
 
 Operands Lowering::children(Syntax node, Operands out) {
   if (node == nullptr) return out;
+  out.reserve(kUsualOperands);
   for (const SyntaxNode& child : node->named_children()) {
     const bool spreads = kind(&child) == Kind::kSpread;
     out.push_back(spreads ? build_.make(Op::kSpread, child.begin, {expression(child.first_named())})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -115,7 +116,8 @@ class Lowering {
   // chains.cpp
   Syntax chain_operand(const SyntaxNode& node) const;
   Code chain(const SyntaxNode& node);
-  Code chain_start(Syntax first, std::vector<Syntax>& links);
+  using Links = boost::container::small_vector<Syntax, 8>;
+  Code chain_start(Syntax first, Links& links);
   Code link(const SyntaxNode& node, Code operand);
   Code binary(std::string_view token, uint32_t offset, Code left, Code right);
   Code branches(const SyntaxNode& node);

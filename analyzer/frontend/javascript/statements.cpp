@@ -35,6 +35,7 @@ const ir::Node* Lowering::close_scope(Op op, uint32_t offset, const Scope& scope
 }
 
 void Lowering::statements(const SyntaxNode& list, Operands& out) {
+  out.reserve(kUsualOperands);
   for (const SyntaxNode& child : list.named_children()) {
     if (kind(&list) == Kind::kCase && child.field == grammar_.value) continue;
     const Code code = statement(&child);
