@@ -4,6 +4,7 @@
 #include "analyzer/ecosystem/npm/scripts.h"
 #include "analyzer/ecosystem/pypi/layout.h"
 #include "analyzer/support/path.h"
+#include "analyzer/support/symbol.h"
 
 namespace pkgward {
 
@@ -13,13 +14,29 @@ struct Resolver::State {
   const Package& package;
   NodeModules node;
   PythonLayout python;
+  // An import inside a function is met again at every run of it.
+  TextMap<std::vector<const File*>> node_modules;
+  TextMap<std::optional<PythonModule>> python_modules;
 };
+
+namespace {
+
+template <typename Answer, typename Resolve>
+Answer remembered(TextMap<Answer>& answers, std::string_view folder, std::string_view name, Resolve resolve) {
+  constexpr size_t kLongestName = 256;
+  if (name.size() > kLongestName) return resolve();
+  const auto [entry, is_new] = answers.try_emplace(std::string(folder).append(1, '\0').append(name));
+  if (is_new) entry->second = resolve();
+  return entry->second;
+}
+
+}  // namespace
 
 Resolver::Resolver(const Package& package) : state_(std::make_unique<State>(package)) {}
 Resolver::~Resolver() = default;
 
 std::vector<const File*> Resolver::node_module(std::string_view folder, std::string_view specifier) const {
-  return state_->node.resolve(folder, specifier);
+  return remembered(state_->node_modules, folder, specifier, [&] { return state_->node.resolve(folder, specifier); });
 }
 
 std::vector<EntryPoint> Resolver::npm_script(std::string_view folder, std::string_view name) const {
@@ -35,7 +52,7 @@ std::vector<EntryPoint> Resolver::npm_script(std::string_view folder, std::strin
 const File* Resolver::command(std::string_view name) const { return state_->node.command(name); }
 
 std::optional<Resolver::PythonModule> Resolver::python_module(std::string_view folder, std::string_view name) const {
-  return state_->python.module_in(folder, name);
+  return remembered(state_->python_modules, folder, name, [&] { return state_->python.module_in(folder, name); });
 }
 
 const std::vector<std::string>& Resolver::python_roots() const { return state_->python.roots(); }

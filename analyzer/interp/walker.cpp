@@ -243,6 +243,7 @@ Value Walker::eval_text(const ir::Node& node) {
 
 Value Walker::eval_list(const ir::Node& node) {
   const Value list = heap_.list({});
+  list.object->items.reserve(node.operands.size());
   for (const ir::Node* item : node.operands) {
     if (machine_.language().traits.has_words) {
       machine_.outside().expand_word(*item, list.object->items);

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kIndexedFrom = 12;
 constexpr size_t kUsualVariables = 4;
+constexpr size_t kUsualChanges = 16;
 constexpr size_t kGrowsInPlaceFrom = 128;
 constexpr size_t kBytesInAStep = 64;
 constexpr size_t kLongestText = size_t{128} << 20;
@@ -394,6 +395,8 @@ std::vector<Heap::Change> Heap::take_lost(std::span<const Moment> moments, bool 
   auto moment = moments.begin();
   const auto first = std::ranges::lower_bound(lost_, *moment, {}, &Lost::at);
   const auto searched = static_cast<uint64_t>(lost_.end() - first);
+  taken.reserve(std::min(searched, kUsualChanges));
+  places.reserve(all ? 0 : std::min(searched, kUsualChanges));
   for (const auto& [change, at] : std::span(first, lost_.end())) {
     for (; moment + 1 != moments.end() && moment[1] <= at; ++moment) places.clear();
     // The scope of an inner call may have been given to another since.

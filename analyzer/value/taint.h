@@ -115,26 +115,33 @@ class Taints {
     std::array<Taint, kDerivedCount> derived{};
   };
 
-  // Answers by question. The recent ones are also kept in an array that stays in the processor's cache.
+  // The recent answers, by question. To keep them all would cost more than to compute some again.
   class Memo {
    public:
     template <typename Compute>
     Taint get(uint64_t question, Compute compute) {
-      Recent& recent = recent_[mix_hash(0, question) % recent_.size()];
-      if (recent.question == question) return recent.answer;
-      const auto known = all_.find(question);
-      const Taint answer = known != all_.end() ? known->second : all_.emplace(question, compute()).first->second;
-      recent = {question, answer};
+      if (const Answer& known = slot_of(question); known.question == question) return known.answer;
+      const Taint answer = compute();
+      if (++misses_ > 2 * answers_.size() && answers_.size() < kMostAnswers) grow();
+      slot_of(question) = {question, answer};
       return answer;
     }
 
    private:
-    struct Recent {
+    struct Answer {
       uint64_t question = 0;
       Taint answer = 0;
     };
-    std::array<Recent, 1024> recent_;
-    FlatMap<uint64_t, Taint> all_;
+    static constexpr size_t kMostAnswers = 1 << 16;
+
+    Answer& slot_of(uint64_t question) { return answers_[mix_hash(0, question) & (answers_.size() - 1)]; }
+    void grow() {
+      for (const Answer& kept : std::exchange(answers_, std::vector<Answer>(4 * answers_.size())))
+        slot_of(kept.question) = kept;
+    }
+
+    std::vector<Answer> answers_ = std::vector<Answer>(256);
+    size_t misses_ = 0;
   };
 
   static constexpr uint64_t family_bits(std::string_view name) {

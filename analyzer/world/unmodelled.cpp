@@ -20,6 +20,7 @@ struct Given {
 // The arguments, with the fields of a record of options.
 std::vector<Given> given_values(const Call& call) {
   std::vector<Given> given;
+  given.reserve(call.args.size() + call.keywords.size());
   const auto add = [&](const Value& argument, std::string_view key) {
     given.push_back({argument, key});
     if (!argument.is_object() || argument.object->type > Object::Type::kDict) return;
