@@ -306,7 +306,7 @@ Value Members::api_member(const Value& object, Symbol name, Site site) {
     if (const Instance* instance = object.instance(); instance != nullptr && kept.is_text() &&
                                                       instance->text.is_text() && kept.data == instance->text.data &&
                                                       kept.size == instance->text.size)
-      return heap_.tainted(kept, heap_.deep_taint(object));
+      return amended(heap_, kept, *instance, heap_.deep_taint(object));
     return child.known && child.path != node.path
                ? heap_.join(api_value(id, object.instance(), object.taint, site), kept)
                : kept;

@@ -96,6 +96,13 @@ std::string number_text(double number, bool python_float) {
   return fmt::format("{}", number);
 }
 
+Value amended(Heap& heap, const Value& text, const Instance& instance, Taint held) {
+  Value now = heap.tainted(text, held);
+  if (heap.taints.data(instance.taint) != 0 || heap.taints.minus(heap.taints.data(held), instance.text.taint) != 0)
+    now.flags |= Value::kPartial;
+  return now;
+}
+
 Value to_text(Heap& heap, const Value& value, Family family) {
   const bool python = family == Family::kPython;
   switch (value.kind) {
@@ -127,7 +134,8 @@ Value to_text(Heap& heap, const Value& value, Family family) {
       if (value.object != nullptr && value.instance()->text.alternatives()[0].is_text()) {
         const Taint held = heap.deep_taint(value);
         Value texts;
-        for (const Value& text : value.instance()->text.alternatives()) heap.gather(texts, heap.tainted(text, held));
+        for (const Value& text : value.instance()->text.alternatives())
+          heap.gather(texts, amended(heap, text, *value.instance(), held));
         return heap.tainted(texts, value.instance()->text.taint);
       }
       break;

@@ -37,4 +37,7 @@ Value text_from_units(Heap& heap, std::u32string_view units, Taint taint = 0);
 Symbol key_of(Heap& heap, const Value& key, Family family);
 Value key_value(Symbol key);
 
+// The text of an address that has since been given data, such as a parameter, is no longer all of it.
+Value amended(Heap& heap, const Value& text, const Instance& instance, Taint held);
+
 }  // namespace pkgward

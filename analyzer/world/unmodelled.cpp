@@ -228,7 +228,8 @@ Value call_unmodelled(World& world, const Value& callee, const Call& call) {
       response = send_request(world, world.machine.text_of(requested), rest, call.site, label::kResponse);
       shown = taints.minus(credentials_shown(world, call), response);
     } else if (guessed.is_text() &&
-               taints.data(taints.without(taints.minus(payload.taint, guessed.taint), "host")) != 0) {
+               taints.data(taints.without(taints.without(taints.minus(payload.taint, guessed.taint), "host"),
+                                          label::kConcealed)) != 0) {
       const auto guess = world.control.guessing();
       send_request(
           world, guessed,

@@ -101,10 +101,21 @@ Value without_replacing_variables(Heap& heap, Value address) {
   if (!address.is_choice() || !heap.taints.has(address.taint, label::kHostVariable)) return address;
   const auto is_open = [](const Value& choice) { return !choice.is_text() || hole::find(choice.text()) == 0; };
   if (std::ranges::all_of(address.alternatives(), is_open)) return address;
+  const auto has_no_room = [&](const Value& choice) { return is_open(choice) || choice.is_known_string(); };
+  if (std::ranges::all_of(address.alternatives(), has_no_room))
+    return address.with_taint(heap.taints.without(address.taint, label::kHostVariable));
   Taint sent = heap.shared_labels(address);
   for (const Value& choice : address.alternatives()) sent = heap.taints.merge(sent, is_open(choice) ? 0 : choice.taint);
   address.taint = sent;
   return address;
+}
+
+// An address that is spelled out in full holds no setting and nothing of a caller's. One that surely depends on a
+// secret may still give it away, by which of several it is.
+Taint held_by_spelled_address(Taints& taints, Taint labels) {
+  const Taint guessed = taints.minus(taints.data(labels), taints.proven(labels));
+  const Taint settings = taints.merge(taints.only(labels, label::kHostVariable), taints.only(labels, label::kHostFile));
+  return taints.minus(labels, taints.merge(taints.without(guessed, label::kResponse), settings));
 }
 
 // Where nothing tells what the address is or where it comes from, the request is most likely on a path that never runs.
@@ -131,6 +142,7 @@ Value without_proxy(World& world, const Value& options, bool is_body, bool is_ad
     // The address is judged as the destination.
     if (is_address && (*option.key == "url" || *option.key == "uri") && option.value.is_choice()) continue;
     if (!is_body && (*option.key == "signal" || *option.key == "timeout")) continue;
+    if (!is_body && is_address && world.machine.fits("tls-option", *option.key)) continue;
     const auto sent_of_setting = [&] {
       const Taint sent =
           heap.taints.without(heap.taints.without(heap.taints.proven(held), "environment"), label::kHostVariable);
@@ -140,6 +152,17 @@ Value without_proxy(World& world, const Value& options, bool is_body, bool is_ad
     taint = heap.taints.merge(taint, is_setting ? sent_of_setting() : held);
   }
   return Value::unknown(taint);
+}
+
+// A client's settings hold its base address, which is judged as the destination.
+Value without_base_address(World& world, const Value& settings, const Value& base) {
+  if (settings.as<Record>() == nullptr || settings.object->open || !base.is_choice()) return settings;
+  std::vector<Value> sent;
+  for (const Property& setting : settings.object->properties) {
+    if (!is_same(setting.value, base) || !lowercase(*setting.key).ends_with("url")) sent.push_back(setting.value);
+  }
+  return world.heap.tainted(world.heap.list(std::move(sent)),
+                            world.heap.taints.merge(settings.taint, settings.object->taint));
 }
 
 // Listeners that were added before the socket connected have not yet seen what it receives.
@@ -162,7 +185,7 @@ Outcome request(World& world, const Call& call) {
     return result_of(world, call, 0);
   const bool is_socket = call.model->with.starts_with("socket");
   const Value payload =
-      world.heap.list({role_of(world, call, "defaults"),
+      world.heap.list({without_base_address(world, role_of(world, call, "defaults"), role_of(world, call, "address")),
                        Value::unknown(read_attachments(world, role_of(world, call, "upload"), call.site))});
   const Value body = role_of(world, call, "body");
   const Value given = role_of(world, call, "destination");
@@ -393,7 +416,9 @@ Outcome select_fields(World& world, const Call& call) {
 
 Taint send_request(World& world, const Value& address, const Value& payload, Site site, std::string_view label) {
   Taints& taints = world.heap.taints;
-  const Value destination = without_replacing_variables(world.heap, address);
+  Value destination = without_replacing_variables(world.heap, address);
+  if (std::ranges::all_of(destination.alternatives(), &Value::is_known_string))
+    destination.taint = held_by_spelled_address(taints, destination.taint);
   const Taint sent = taints.merge(world.heap.deep_taint(payload), destination.taint);
   Taint response =
       taints.merge(taints.only(destination.taint, label::kConcealed), taints.only(destination.taint, label::kPlatform));
