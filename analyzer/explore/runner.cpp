@@ -59,7 +59,7 @@ void Runner::note_escaped(Function& function, Site site) {
                .trigger = {control_.phase(), Certainty::kPossible, control_.trigger().by_command},
                .guard = control_.guards(),
                .route = heap_.taints.merge(route_, control_.mark(label::kPresumed, {})),
-               .entry = {site, "code that is not followed is handed " + name_of(function), 0, true},
+               .entry = {site, std::string(kEscapeNote) + name_of(function), 0, true},
                .process = world_.process});
 }
 
@@ -226,8 +226,8 @@ void Runner::run_skipped_branches(Phase phase) {
   for (; phase == Phase::kUnreached && !refused_.empty(); refused_.pop_front()) skipped_.push_back(refused_.front());
   for (; !skipped_.empty() && steps_left_[1] > 0; skipped_.pop_front()) {
     const Skipped branch = skipped_.front();
-    const Hop entry{{branch.module->source, branch.start().offset},
-                    "a branch that neither an install nor an import takes"};
+    const Hop entry{{branch.module->source, branch.start().offset}, std::string(kDormantNote)};
+    const auto dormant = world_.recorder.in_dormant_branch();
     const std::string_view limit =
         start({.trigger = {phase, Certainty::kPossible}, .guard = branch.consent, .entry = entry},
               heap_.precision.root_steps, [&] { run_skipped(branch); });

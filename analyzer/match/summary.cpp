@@ -116,6 +116,7 @@ std::vector<Behaviour> summarize_behaviours(const Facts& facts, const Vocabulary
                      place.line, fact.certainty};
         behaviour.excerpt = locator.quote(fact.site);
       }
+      behaviour.dormant = fact.is_dormant && (is_new || behaviour.dormant);
       behaviour.certainty = std::min(behaviour.certainty, fact.certainty);
       for (const Role& role : fact.roles) {
         for (const Mark& mark : role.marks) {

@@ -64,6 +64,7 @@ struct Fact {
   Certainty certainty = Certainty::kProven;  // whether the code is known to run
   bool by_command = false;                   // it happens only under a subcommand that the user names
   bool is_presumed = false;  // in a function that escaped, or in a file that nothing but its path publishes
+  bool is_dormant = false;   // in a branch that a known condition keeps shut
   void* root = nullptr;      // the function that was run as a caller would, if that led here
 
   // Code that is only presumed or guessed to run by itself is held to what called code may do, except at install.

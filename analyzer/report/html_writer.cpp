@@ -113,7 +113,7 @@ PageData page_data(const PackageReport& report) {
   for (size_t i = 0; i < report.layers.size(); ++i) data["layers"][i]["text"] = source_for_page(report.layers[i].text);
   for (size_t i = 0; i < report.findings.size(); ++i) {
     PageData& finding = data["findings"][i];
-    finding["when"] = when(report.findings[i].phase);
+    finding["when"] = when(report.findings[i]);
     for (size_t j = 0; j < report.findings[i].trace.size(); ++j) {
       const TraceStep& step = report.findings[i].trace[j];
       const std::string_view line = step.excerpt;

@@ -25,7 +25,7 @@ PKGWARD_FIELDS(Finding, rule, category, severity, verdict, phase, file, line, co
                fingerprint, waived, certainty, notable, aliases)
 PKGWARD_FIELDS(Needs, network, commands, reads, writes, env)
 PKGWARD_FIELDS(Entry, name, phase, runs, secondary)
-PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line, certainty, inputs, excerpt)
+PKGWARD_FIELDS(Behaviour, kind, phase, subject, carries, guards, file, line, certainty, inputs, excerpt, dormant)
 PKGWARD_FIELDS(Guard, label, detail, compared)
 PKGWARD_FIELDS(GuardedEffect, kind, subject, guards)
 PKGWARD_FIELDS(Layer, language, file, line, parent, encodings, text)

@@ -46,7 +46,7 @@ std::string step_text(const TraceStep& step, const Palette& paint, bool quoted) 
 std::string finding_head(const Finding& finding, const Palette& paint, bool stressed, size_t other_files = 0) {
   const std::string margin(kMessageMargin, ' ');
   const std::string message = wrapped(for_terminal(finding.message), kMessageMargin);
-  std::vector<std::string> facts = {finding.rule, std::string(when(finding.phase))};
+  std::vector<std::string> facts = {finding.rule, std::string(when(finding))};
   if (!finding.file.empty() && (!stressed || finding.trace.empty())) facts.push_back(place_of(finding));
   if (other_files != 0) facts.push_back("also in " + counted(other_files, "other file"));
   if (stressed && !finding.attack.empty()) facts.push_back(join(finding.attack, " "));

@@ -130,7 +130,7 @@ class SarifWriter : public ReportWriter {
 
   Sarif result_of(const PackageReport& report, const Finding& finding) const {
     std::string words = fmt::format("{}: {}", title_of(report), finding.message);
-    if (!finding.file.empty()) words += fmt::format(" ({}, {})", place_of(finding), when(finding.phase));
+    if (!finding.file.empty()) words += fmt::format(" ({}, {})", place_of(finding), when(finding));
     if (const std::string route = route_of(report.origin); !route.empty()) words += "; " + route;
     // GitHub ignores suppressions, so the level must say that a waived finding is settled.
     const bool is_open = finding.waived.empty();

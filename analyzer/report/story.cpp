@@ -68,6 +68,7 @@ bool starts_at_entry(const Finding& finding) {
 class Chapter {
  public:
   void add(const Finding& finding, const std::vector<Layer>& layers) {
+    if (when_.empty() || finding.certainty == Certainty::kProven) when_ = pkgward::when(finding);
     bool guarded = false;
     for (const TraceStep& step : finding.trace) {
       if (step.role == StepRole::kDecode) add_once(disguises_, step.note);
@@ -95,6 +96,8 @@ class Chapter {
     }
   }
 
+  std::string_view when() const { return when_; }
+
   std::string text() const {
     std::vector<std::string> unpacking = disguises_;
     if (runs_decoded_) unpacking.emplace_back(unpacking.empty() ? "runs hidden code" : "runs the result");
@@ -103,6 +106,7 @@ class Chapter {
   }
 
  private:
+  std::string_view when_;
   std::vector<std::string> disguises_;
   std::vector<std::string> checks_;
   std::vector<std::string> deeds_;
@@ -163,12 +167,22 @@ std::tuple<bool, bool, size_t> vagueness_of(const Behaviour& does) {
                                 : std::ranges::count(does.subject, '?') + (contains(does.subject, "/../..") ? 1 : 0)};
 }
 
-// The ordinary things that first happen in a phase, the most telling first. On import, much code is only guessed to
-// run, and is told apart.
-std::vector<std::string> doings(const PackageReport& report, Phase phase, bool of_guesses = false) {
-  const auto belongs = [&](const auto& told) {
-    return told.phase == phase && (phase == Phase::kImport && told.certainty == Certainty::kPossible) == of_guesses;
-  };
+// On import, much code is only guessed to run. That is told apart, and so are branches that stay shut.
+enum class Footing : uint8_t { kPlain, kGuessed, kDormant };
+
+Footing footing_of(const Finding& finding) {
+  return finding.phase == Phase::kImport && finding.certainty == Certainty::kPossible ? Footing::kGuessed
+                                                                                      : Footing::kPlain;
+}
+
+Footing footing_of(const Behaviour& does) {
+  if (does.dormant) return Footing::kDormant;
+  return does.phase == Phase::kImport && does.certainty == Certainty::kPossible ? Footing::kGuessed : Footing::kPlain;
+}
+
+// The ordinary things that first happen in a phase, the most telling first.
+std::vector<std::string> doings(const PackageReport& report, Phase phase, Footing footing = Footing::kPlain) {
+  const auto belongs = [&](const auto& told) { return told.phase == phase && footing_of(told) == footing; };
   std::vector<std::string> phrases;
   for (const Finding& finding : report.findings) {
     if (belongs(finding) && finding.category == "evasion" && finding.severity == Severity::kLow)
@@ -230,8 +244,10 @@ std::string routine_paragraph(const PackageReport& report, Phase phase) {
     const auto cause = std::ranges::find(report.findings, Verdict::kSandbox, &Finding::verdict);
     if (cause != report.findings.end() && cause->phase == phase) return capitalised(cause->message) + ".";
   }
-  return std::string(trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase)) +
-                          sentence("On import or when called, its code", doings(report, phase, true))));
+  return std::string(
+      trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase)) +
+           sentence("On import or when called, its code", doings(report, phase, Footing::kGuessed)) +
+           sentence("A branch that was not seen to be taken", doings(report, phase, Footing::kDormant))));
 }
 
 }  // namespace
@@ -257,7 +273,7 @@ std::vector<std::string> story_of(const PackageReport& report) {
       if (key.first != phase) continue;
       // The notes of these entry points already say when they run.
       const bool timed = key.second.starts_with("every start") || key.second.starts_with("a caller");
-      const std::string opening = timed ? key.second : fmt::format("{}, {}", when(phase), key.second);
+      const std::string opening = timed ? key.second : fmt::format("{}, {}", chapter.when(), key.second);
       paragraphs.push_back(capitalised(opening) + "." + chapter.text());
     }
     if (paragraphs.size() == before && phase != Phase::kUnreached)
@@ -273,7 +289,7 @@ std::vector<std::string> unread_parts_of(const PackageReport& report) {
   for (const Finding& finding : report.findings) {
     if (finding.category != "coverage") continue;
     const std::string place = finding.file.empty() ? "" : place_of(finding) + ", ";
-    add_once(parts, fmt::format("{} ({}{})", finding.message, place, when(finding.phase)));
+    add_once(parts, fmt::format("{} ({}{})", finding.message, place, when(finding)));
   }
   return parts;
 }

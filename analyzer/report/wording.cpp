@@ -63,6 +63,14 @@ std::string_view when(Phase phase) {
   return kPhrases[static_cast<size_t>(phase)];
 }
 
+std::string_view when(const Finding& finding) {
+  if (finding.certainty == Certainty::kProven) return when(finding.phase);
+  if (finding.phase == Phase::kImport) return "on import or when called";
+  const std::string_view entry = finding.trace.empty() ? "" : std::string_view(finding.trace[0].note);
+  if (finding.phase == Phase::kInstall && entry.starts_with(kEscapeNote)) return "at install or when called";
+  return entry == kDormantNote ? "in a shut branch" : when(finding.phase);
+}
+
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

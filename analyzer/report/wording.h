@@ -21,6 +21,8 @@ std::string_view meaning_of(const PackageReport& report);
 std::string headline_of(const PackageReport& report);
 // "at install", "on import", ...
 std::string_view when(Phase phase);
+// Code that is only guessed to run in its phase may wait for a caller.
+std::string_view when(const Finding& finding);
 // "1 package", "2 packages".
 std::string counted(size_t count, std::string_view noun);
 // At most `most` items, then "and 3 more".

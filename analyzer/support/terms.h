@@ -54,4 +54,8 @@ constexpr std::optional<Term> parse_term(std::string_view name) {
   return std::nullopt;
 }
 
+// How a trace begins whose code is not known to run.
+constexpr std::string_view kEscapeNote = "code that is not followed is handed ";
+constexpr std::string_view kDormantNote = "a branch that neither an install nor an import takes";
+
 }  // namespace pkgward

@@ -82,6 +82,7 @@ struct Behaviour {
   Certainty certainty = Certainty::kProven;
   std::vector<std::string> inputs;  // whose data goes into it besides the host's: "caller", "request"
   std::string excerpt;              // the source line, or a window of a long one
+  bool dormant = false;             // it lies only in branches that known conditions keep shut
 };
 
 // One test of the machine. Whether the code wants a match or the opposite is not known.

@@ -78,6 +78,7 @@ void Recorder::record(std::string_view kind, Site site, std::span<const RoleValu
             .site = site,
             .certainty = trigger.certainty,
             .by_command = trigger.by_command,
+            .is_dormant = is_dormant_,
             .root = root_};
   std::vector<Taint> taints;
   Taint relayed = 0;

@@ -22,6 +22,7 @@ class Recorder {
   uint64_t effects() const { return effects_; }
 
   // The function whose run by a stranger leads to the facts that follow.
+  [[nodiscard]] Restore<bool> in_dormant_branch() { return {is_dormant_, true}; }
   void set_root(void* root) { root_ = root; }
   // Notes the skipped calls behind a value that matters.
   void demand(Taint taint);
@@ -41,6 +42,7 @@ class Recorder {
   void note_prefix(Site listing, std::string_view prefix);
 
  private:
+  bool is_dormant_ = false;
   Taint with_prefixes(Taint taint);
 
   Heap& heap_;
