@@ -53,6 +53,10 @@ Value Calls::invoke(const Value& receiver, Symbol name, Call arguments) {
   return call(callee, std::move(arguments));
 }
 
+bool Calls::is_effect(const Value& value) {
+  return value.is_api() && value.object == nullptr && touches_host(machine_.apis[value.size]);
+}
+
 Value Calls::call(const Value& callee, Call arguments) {
   // Built-in operations that call each other have no summary to stop them.
   constexpr uint32_t kDeepestStack = 2000;
@@ -98,6 +102,11 @@ Value Calls::call(const Value& callee, Call arguments) {
   }
   Function* function = callee.as<Function>();
   if (function == nullptr || arguments.constructs) return machine_.classes.construct(callee, arguments);
+  // The package's own queue may lose what goes with which function.
+  if (std::ranges::any_of(arguments.args, [&](const Value& one) { return is_effect(one); })) {
+    const auto guess = control_.guessing();
+    offer_later_arguments(arguments);
+  }
   if (heap_.taints.controls(callee.taint) == 0) return machine_.effort().call(*function, arguments);
   return control_.fork(callee.taint, [&] { return machine_.effort().call(*function, arguments); });
 }

@@ -58,6 +58,7 @@ class Calls {
   std::vector<Value> sinks_in_table(Object* table);
   Taint probes_compared_by(const Call& call);
   Value call_one_of(const Value& callee, const Call& call);
+  bool is_effect(const Value& value);
   void offer_later_arguments(const Call& call);
   Taint run_callback(const Value& candidate, const Value& argument, Site site, Taint guard);
   void bind_parameters(const ir::Function& function, const Call& call);
