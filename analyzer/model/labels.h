@@ -33,6 +33,7 @@ constexpr std::string_view kPresumed = "presumed";
 constexpr std::string_view kConditional = "conditional";
 constexpr std::string_view kVariant = "variant";
 constexpr std::string_view kPathField = "path-field";
+constexpr std::string_view kInterpreter = "interpreter";
 constexpr std::string_view kLogin = "login";
 constexpr std::string_view kAnswerUsed = "answer-used";
 constexpr std::string_view kRequest = "request";

@@ -75,6 +75,9 @@ bool Files::presumes_project(const Value& alternative, const Value& path) const 
 Value Files::absolute(const Value& path) {
   const Value texts = world_.machine.text_of(path);
   const auto folder_for = [&](const Value& text) {
+    // A model gives the interpreter only its name, which stands for its place too.
+    if (heap_.taints.has(texts.taint, label::kInterpreter) && text.is_known_string() && !contains(text.text(), "/"))
+      return hole::kUnknown;
     return world_.process.folder.is_text() ? world_.process.folder.text()
            : presumes_project(text, path)  ? hole::kProject
                                            : hole::kUnknown;
@@ -89,6 +92,14 @@ Value Files::absolute(const Value& path) {
   return heap_.tainted(result, texts.taint);
 }
 
+// A path that is known to its end does not come from a listing, whatever else its code has looked at.
+Value Files::changed_place(const Value& path) {
+  const Value paths = absolute(path);
+  const auto is_open = [](const Value& one) { return contains(one.text(), hole::kUnknown); };
+  if (std::ranges::any_of(paths.alternatives(), is_open)) return paths;
+  return paths.with_taint(heap_.taints.without(heap_.taints.without(paths.taint, kListed), label::kSearched));
+}
+
 const File* Files::own_file(std::string_view path) const {
   return path.starts_with(hole::kPackage) && path.size() > hole::kSize
              ? world_.package.find(path.substr(hole::kSize + 1))
@@ -99,8 +110,7 @@ Value Files::path_of(const File& file) { return heap_.text(std::string(hole::kPa
 
 // What was unpacked into a folder may be any file below it.
 const Value* Files::written(std::string_view path) const {
-  if (const auto nameless = written_.find(hole::kUnknown); nameless != written_.end() && names_descriptor(path))
-    return &nameless->second;
+  if (!behind_descriptors_.is_undefined() && names_descriptor(path)) return &behind_descriptors_;
   // Two paths with an unknown start are taken for the same file in code that runs by itself, which is short.
   // Elsewhere one run must use both, with a name of which something is known.
   if (path.starts_with(hole::kUnknown) && !runs_by_itself(world_.control.phase()) &&
@@ -286,7 +296,7 @@ void Files::write(const Value& given, const Value& content, Site site) {
   if (path.is_undefined() && !given.is_undefined()) return;
   // Windows discards what is written there.
   if (path.is_known_string() && lowercase(path.text().substr(0, 4)) == "nul") return;
-  Value paths = absolute(path);
+  Value paths = changed_place(path);
   if (const auto link = paths.is_text() ? links_.find(paths.text()) : links_.end(); link != links_.end())
     paths = heap_.join(paths, link->second);
   world_.emit("file.write", site, {{"path", paths}, {"content", content}});
@@ -312,21 +322,29 @@ void Files::write(const Value& given, const Value& content, Site site) {
       const auto guess = world_.control.guessing();
       world_.emit("module.load", site, {{"path", choice}, {"content", text}});
     }
-    const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), text);
+    // Another path of which nothing is known only may be the same.
+    const bool is_nameless = choice.text() == hole::kUnknown;
+    if (is_nameless) heap_.gather(behind_descriptors_, text);
+    const Value kept = is_nameless ? text.with_taint(heap_.taints.possible(text.taint)) : text;
+    const auto [entry, is_new] = written_.try_emplace(std::string(choice.text()), kept);
     share(choice.text(), text);
-    if (choice.text() == hole::kUnknown) nameless_labels_ = heap_.taints.merge(nameless_labels_, paths.taint);
+    if (is_nameless) nameless_labels_ = heap_.taints.merge(nameless_labels_, paths.taint);
     // A function that saves a download and uses it is not given what another one saved there.
     const bool is_first = !runs_by_itself(world_.control.phase()) && written_in_run_.emplace(choice.text()).second;
-    if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? text : heap_.join(entry->second, text);
+    if (!is_new) entry->second = is_first && is_fixed_download(world_, text) ? kept : heap_.join(entry->second, kept);
     // Another function may well be called in another folder.
     const bool is_relative = choice.text() == hole::kProject ? !runs_by_itself(world_.control.phase())
                                                              : choice.text().starts_with(hole::kProject) && is_presumed;
-    if (is_new && (is_relative || choice.text().starts_with(hole::kUnknown))) nameless_.emplace_back(choice.text());
+    // Nor is one script that no entry point leads to known to run after another.
+    const bool is_apart =
+        is_relative || choice.text().starts_with(hole::kUnknown) || world_.control.phase() == Phase::kUnreached;
+    if (is_new && is_apart) nameless_.emplace_back(choice.text());
   }
 }
 
 void Files::forget_nameless() {
   written_in_run_.clear();
+  behind_descriptors_ = {};
   for (const std::string& path : std::exchange(nameless_, {})) written_.erase(path);
 }
 

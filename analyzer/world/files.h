@@ -13,6 +13,8 @@ class Files {
   explicit Files(World& world);
 
   Value absolute(const Value& path);
+  // The same, for a file that is written or deleted.
+  Value changed_place(const Value& path);
   const File* own_file(std::string_view path) const;
   Value path_of(const File& file);
   const Value* written(std::string_view path) const;
@@ -53,6 +55,7 @@ class Files {
   World& world_;
   Heap& heap_;
   TextMap<Value> written_;
+  Value behind_descriptors_;  // what was written to files without a name
   TextMap<Value> links_;
   Object* shared_ = nullptr;  // by path, so that a function which reads a file runs again when another has written it
   TextSet written_in_run_;

@@ -123,7 +123,12 @@ Outcome add_listener(World& world, const Call& call) {
   const bool is_handler = given.as<Record>() != nullptr && world.members.peek(given, "handleEvent").is_callable();
   const Value listener = is_handler ? world.members.peek(given, "handleEvent") : given;
   const bool is_failure = contains(event, "error") || event == "timeout" || event == "abort";
-  Value awaited = Value::unknown(is_failure ? 0 : heap.deep_taint(call.self));
+  // An emitter of the package's own need not hand its fields to a listener.
+  const Taint held = is_failure ? 0 : heap.deep_taint(call.self);
+  Value awaited = Value::unknown(
+      is_failure || !is_own_instance(call.self)
+          ? held
+          : heap.taints.merge(heap.taints.possible(held), heap.taints.merge(call.self.taint, call.self.object->taint)));
   const Taint guard = world.machine.early.take_wait(awaited);
   Taint taint = awaited.taint;
   if (call.model->with == "page" && world.machine.fits("typing-event", event))

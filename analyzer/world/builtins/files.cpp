@@ -272,7 +272,7 @@ Outcome delete_files(World& world, const Call& call) {
       path = *join_parts(world, {.site = call.site, .args = {start, path}, .model = call.model});
     }
     world.emit("file.delete", call.site,
-               {{"path", world.files.absolute(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
+               {{"path", world.files.changed_place(path)}, {"mode", Heap::literal(whole ? "tree" : "file")}});
   }
   world.calls.run_callbacks(call, Value::unknown());
   return Value::unknown();

@@ -113,6 +113,11 @@ Outcome transfer(World& world, const Call& call) {
                       call.site);
     return Value();
   }
+  const auto is_folder = [](const Value& word) {
+    return word.is_known_string() && word.text().find_first_of("./") == 0;
+  };
+  if (call.model->with == "clone" && !destinations.empty() && std::ranges::all_of(destinations, is_folder))
+    return Value();
   Taint sent = sent_by(world, call);
   // socat names the kind of each of its two ends.
   static const RE2 end(R"((?i)(?:(file|g?open)|tcp[46]?|udp[46]?|openssl|ssl):([^,]+).*)", RE2::Latin1);
