@@ -39,7 +39,7 @@ struct Precision {
   uint64_t captured_variables = 16;     // closures that differ only in later ones count as one
   uint64_t table_steps = 1000;          // to search a table that is called under an unknown key; the rest escapes
   uint64_t rerun_steps = 30'000;        // for one file's callbacks that were run too early; then they escape
-  uint64_t guessing_steps = 5'000'000;  // of one import; then a guessed call with no data only escapes
+  uint64_t guessing_steps = 1'000'000;  // of one import; then a guessed call with no data only escapes
   uint64_t process_depth = 24;          // reported
   uint64_t program_runs = 256;          // of one script; reported
   uint64_t fact_spellings = 256;        // of one place, in code that waits to be called; reported
