@@ -252,6 +252,30 @@ Value Modules::load_matching(std::string_view pattern, Site site) {
   return any;
 }
 
+// A package can change where its modules are looked for, and with which endings, in more ways than can be followed. So
+// one of its own that is not where it should be is possibly any file of that name which parses.
+Value Modules::load_misplaced(std::string_view path, Language language, Site site) {
+  Value any = Value::unknown();
+  const std::string name(path.substr(std::min(path.find_first_not_of("./"), path.size())));
+  if (name.empty() || !runs_by_itself(world_.control.phase()) || !misplaced_.insert(name).second) return any;
+  const auto has_name = [&](std::string_view own) {
+    return own.ends_with(name) && (own.size() == name.size() || own[own.size() - name.size() - 1] == '/');
+  };
+  heap_.step(world_.package.files.size() / 8);
+  const auto guess = world_.control.guessing();
+  for (const File& file : world_.package.files) {
+    const std::string_view stem =
+        std::string_view(file.path).substr(0, file.path.size() - extension_of(file.path).size());
+    if (!(has_name(file.path) || has_name(stem)) || !file.held() || language_of(file).value_or(language) != language ||
+        loaded(file) != nullptr || is_machine_code(file) || file.path.ends_with(".d.ts"))
+      continue;
+    heap_.step(file.content.size() / 4);
+    if (lower(language, file.content, heap_.symbols, {.lazy = true})->gaps().empty())
+      any = heap_.join(any, world_.control.fork(0, [&] { return import_file(file, language, site); }));
+  }
+  return any;
+}
+
 Value Modules::require(const Value& specifier, Site site) {
   std::string_view name = specifier.text();
   if (name.starts_with("data:")) {
@@ -294,7 +318,8 @@ Value Modules::require(const Value& specifier, Site site) {
     const Value one = import_file(*file, Language::kJavaScript, site);
     heap_.gather(exports, one);
   }
-  if (is_path) return exports.is_undefined() ? Value::unknown() : exports;
+  if (is_path && !exports.is_undefined()) return exports;
+  if (is_path) return name.starts_with('.') ? load_misplaced(name, Language::kJavaScript, site) : Value::unknown();
   if (name.starts_with("node:")) name.remove_prefix(5);
   const uint32_t id = world_.apis.at(Family::kJavaScript, name);
   if (!exports.is_undefined() && !world_.apis[id].leads_to_effect) return exports;

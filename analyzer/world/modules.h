@@ -45,6 +45,7 @@ class Modules {
   void import_variables(const Value& module, Scope* scope, Site site);
   Value require(const Value& specifier, Site site);
   Value load_matching(std::string_view pattern, Site site);
+  Value load_misplaced(std::string_view path, Language language, Site site);
   Value import_python(std::string_view dotted_name, Site site, bool top_level);
   std::vector<Resolver::PythonModule> python_chain(std::string_view dotted_name);
   Value python_value(const Resolver::PythonModule& found, Site site);
@@ -58,6 +59,7 @@ class Modules {
   std::unordered_map<const File*, Module*> by_file_;
   std::unordered_map<const File*, Value> data_files_;
   TextMap<uint32_t> sources_;
+  TextSet misplaced_;  // the names that have been looked for
   TextMap<Value> registered_;
   TextMap<Value> namespaces_;  // Python's, by folder
 };

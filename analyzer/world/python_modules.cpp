@@ -161,7 +161,11 @@ Value Modules::import_python(std::string_view dotted_name, Site site, bool top_l
     const Value value = python_value(module, site);
     if (!top_level || own.is_undefined()) own = value;
   }
-  if (!top_level && !chain.empty() && chain.size() < parts.size() + (dots > 0 ? 1 : 0)) own = Value::unknown();
+  if (const size_t found = chain.size() - (dots > 0 ? 1 : 0); !chain.empty() && found < parts.size()) {
+    const std::vector rest(parts.begin() + static_cast<ptrdiff_t>(found), parts.end());
+    const Value misplaced = load_misplaced(join(rest, "/") + ".py", Language::kPython, site);
+    if (!top_level) own = misplaced;
+  }
   if (dots > 0 || parts.empty()) return own.is_undefined() ? Value::unknown() : own;
   if (const auto alias = registered_.find(top_level ? parts[0] : dotted_name);
       chain.empty() && alias != registered_.end())
