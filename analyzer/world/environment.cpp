@@ -15,6 +15,24 @@ const NameSource& Environment::name_source(Channel channel, std::string_view nam
   return known.emplace(name, world_.models.vocabulary().source(channel, name)).first->second;
 }
 
+// npm gives a script the `config` of its manifest as variables.
+Value Environment::package_setting(std::string_view name, Site site) {
+  constexpr std::string_view kPrefix = "npm_package_config_";
+  const File* manifest = name.starts_with(kPrefix) ? world_.package.find("package.json") : nullptr;
+  if (manifest == nullptr || world_.control.phase() != Phase::kInstall) return {};
+  Value setting = world_.members.peek(world_.modules.import_file(*manifest, Language::kJavaScript, site), "config");
+  name.remove_prefix(kPrefix.size());
+  // The keys of nested records are joined by underscores, which a key may hold too.
+  for (size_t end = name.find('_'); setting.is_object(); end = name.find('_', end + 1)) {
+    const Value part = world_.members.peek(setting, name.substr(0, end));
+    if (end == std::string_view::npos) return part;
+    if (!part.is_object()) continue;
+    setting = part;
+    name.remove_prefix(std::exchange(end, 0) + 1);
+  }
+  return {};
+}
+
 Value Environment::read(const Value& name, Site site) {
   if (name.is_choice()) {
     Value any;
@@ -38,6 +56,8 @@ Value Environment::read(const Value& name, Site site) {
     if (const Property* variable = scope->find(world_.machine.symbol(name.text()))) set = variable->value;
   }
   if (set.is_text() && !set.has(Value::kMaybeAbsent)) return set;
+  if (const Value configured = package_setting(name.text(), site); set.is_undefined() && configured.is_text())
+    return configured;
   if (set.is_undefined() && world_.control.phase() == Phase::kCall) {
     Property* variable = assigned_->find(world_.machine.symbol(name.text()));
     variable != nullptr ? heap_.note_read(assigned_, *variable) : heap_.note_read(*assigned_);

@@ -23,6 +23,8 @@ class Environment {
   const NameSource& name_source(Channel channel, std::string_view name);
 
  private:
+  Value package_setting(std::string_view name, Site site);
+
   World& world_;
   Heap& heap_;
   Object* assigned_;  // what the package has set in its user's process, for the functions that are called later

@@ -149,6 +149,15 @@ Outcome start_worker(World& world, const Call& call) {
   return result_of(world, call, 0);
 }
 
+// Node starts a module of hooks at once, and may call the others for any later import.
+Outcome register_hooks(World& world, const Call& call) {
+  const Value hooks = world.modules.import_module(call[0], call.site);
+  if (const Value initialize = world.members.peek(hooks, "initialize"); initialize.is_callable())
+    world.calls.call_back(initialize, {.site = call.site, .args = {role_of(world, call, "data")}}, 0);
+  world.calls.escape(hooks, call.site);
+  return Value();
+}
+
 Outcome resolve_name(World& world, const Call& call) { return world.modules.resolve_module(call[0]); }
 
 Outcome main_module(World& world, const Call&) {
@@ -440,21 +449,37 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
-      {"import", import_named},           {"effect.load", load_file},
-      {"import.archive", load_archive},   {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},    {"resolve", resolve_name},
-      {"property.main", main_module},     {"property.arguments", program_arguments},
-      {"variables", global_variables},    {"getenv", get_variable},
-      {"setenv", set_variable},           {"exit", end_process},
-      {"locale", describe_locale},        {"capture-output", capture_output},
-      {"print", print_text, true},        {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
-      {"drive.command", drive_command},   {"produce", produce_value},
-      {"describe", describe_value, true}, {"uname", describe_system},
-      {"assert", assert_truth},           {"confirm", ask_consent},
-      {"check-answer", check_answer},     {"wraps", copy_name, true},
-      {"compare", compare_values},        {"signal", send_signal},
+      {"effect.eval", evaluate_code},
+      {"effect.function", make_function_from_text},
+      {"import", import_named},
+      {"effect.load", load_file},
+      {"import.archive", load_archive},
+      {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},
+      {"effect.hooks", register_hooks},
+      {"resolve", resolve_name},
+      {"property.main", main_module},
+      {"property.arguments", program_arguments},
+      {"variables", global_variables},
+      {"getenv", get_variable},
+      {"setenv", set_variable},
+      {"exit", end_process},
+      {"locale", describe_locale},
+      {"capture-output", capture_output},
+      {"print", print_text, true},
+      {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},
+      {"drive", drive_given, true},
+      {"drive.command", drive_command},
+      {"produce", produce_value},
+      {"describe", describe_value, true},
+      {"uname", describe_system},
+      {"assert", assert_truth},
+      {"confirm", ask_consent},
+      {"check-answer", check_answer},
+      {"wraps", copy_name, true},
+      {"compare", compare_values},
+      {"signal", send_signal},
   };
   return kBuiltins;
 }
