@@ -5,6 +5,7 @@
 #include "analyzer/ecosystem/pypi/layout.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/symbol.h"
+#include "analyzer/support/text.h"
 
 namespace pkgward {
 
@@ -63,8 +64,11 @@ bool Resolver::importable(const File& file) const {
 
 std::optional<Certainty> Resolver::published(const File& file) const {
   if (!importable(file)) return std::nullopt;
-  if (state_->package.form != PackageForm::kNpm)
-    return basename_of(file.path) == "__main__.py" ? std::nullopt : std::optional(Certainty::kProven);
+  if (const std::string_view name = basename_of(file.path); state_->package.form != PackageForm::kNpm) {
+    // No import statement can spell a name with a dash.
+    const bool is_program = name == "__main__.py" || (name.ends_with(".py") && contains(name, "-"));
+    return is_program ? std::nullopt : std::optional(Certainty::kProven);
+  }
   if (file.content.starts_with("#!")) return std::nullopt;
   return Certainty::kPossible;
 }

@@ -1,1 +1,1 @@
-pkgward_library(explore PUBLIC pkgward_world pkgward_slice)
+pkgward_library(explore PUBLIC pkgward_world pkgward_slice PRIVATE pkgward_frontend)

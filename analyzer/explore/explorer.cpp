@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
+#include "analyzer/explore/hidden_code.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
 
 namespace pkgward {
+namespace {
+
+EntryPoint::Kind kind_of_file(Language language) {
+  return family_of(language) == Family::kShell ? EntryPoint::Kind::kProgram : EntryPoint::Kind::kModule;
+}
+
+}  // namespace
 
 Explorer::Explorer(const Package& package, const Models& models, const Limits& limits, const Precision& precision,
                    bool thorough)
@@ -56,14 +64,13 @@ void Explorer::run_entries(const Manifest& manifest, Phase phase) {
 
 void Explorer::load(const File& file, Phase phase, Certainty certainty, std::string note) {
   const Language language = language_of(file).value_or(Language::kPython);
-  const EntryPoint entry{
-      .kind = family_of(language) == Family::kShell ? EntryPoint::Kind::kProgram : EntryPoint::Kind::kModule,
-      .phase = phase,
-      .language = language,
-      .target = file.path,
-      .declared = {file.path},
-      .note = std::move(note),
-      .is_secondary = true};
+  const EntryPoint entry{.kind = kind_of_file(language),
+                         .phase = phase,
+                         .language = language,
+                         .target = file.path,
+                         .declared = {file.path},
+                         .note = std::move(note),
+                         .is_secondary = true};
   runner_.run_entry(entry, certainty, !runs_by_itself(phase) || certainty == Certainty::kPossible);
 }
 
@@ -111,6 +118,42 @@ void Explorer::load_usable() {
     if (language && (resolver_.importable(file) || imported.contains(&file) ||
                      (world_.modules.loads_unknown_files() && family_of(*language) == Family::kJavaScript)))
       load(file, Phase::kCall, Certainty::kProven, "a user may load " + file.path);
+  }
+}
+
+// It is judged as code that is called, since it is not known to run.
+void Explorer::load_mentioned(const File& file, Site site) {
+  std::vector<EntryPoint> entries;
+  if (const auto language = language_of(file)) {
+    const FileIndex& index = indexes_.of(file, family_of(*language));
+    if (thorough_ || (!index.sinks.empty() && !index.sources.empty()))
+      entries.push_back({.kind = kind_of_file(*language), .language = *language, .target = file.path});
+  } else {
+    entries = code_within(file, package_.ecosystem, world_.models.vocabulary());
+  }
+  const auto dormant = world_.recorder.in_dormant_branch();
+  for (EntryPoint& entry : entries) {
+    entry.phase = Phase::kCall;
+    entry.declared = {file.path};
+    entry.note = fmt::format("{}{}{}", world_.recorder.facts.sources[site.source].file, kMentionNote, file.path);
+    entry.is_secondary = true;
+    runner_.run_entry(entry, Certainty::kPossible, false);
+  }
+}
+
+void Explorer::load_mentioned() {
+  constexpr size_t kLongestRecipe = 16 << 10;
+  FlatSet<const File*> done;
+  for (bool names_more = true; std::exchange(names_more, false);) {
+    for (const File& file : package_.files) {
+      const auto site = world_.modules.loaded(file) == nullptr ? world_.mentions.site_of(file) : std::nullopt;
+      if (!site || !done.insert(&file).second) continue;
+      load_mentioned(file, *site);
+      if (language_of(file) || file.content.size() > kLongestRecipe || !machine_.fits("recipe-file", file.path))
+        continue;
+      world_.mentions.note_recipe(file.content, {world_.modules.source_of(file.path), 0});
+      names_more = true;
+    }
   }
 }
 
@@ -180,6 +223,8 @@ Facts Explorer::explore_entries(const Manifest& manifest, bool imports) {
 
 Facts Explorer::explore(const Manifest& manifest) {
   note_commands(manifest);
+  if (package_.find("binding.gyp") != nullptr)
+    world_.mentions.note_recipe("binding.gyp", {world_.modules.source_of("package.json"), 0});
   TextSet declared;
   for (const EntryPoint& entry : manifest.entry_points) {
     if (entry.phase == Phase::kImport) declared.insert(entry.target);
@@ -203,6 +248,7 @@ Facts Explorer::explore(const Manifest& manifest) {
   runner_.run_the_rest(Phase::kCall);
   world_.loose_ends.report_stranded(world_.recorder.facts);
   mark_subcommands(entry_modules);
+  load_mentioned();
   load_unreached();
   runner_.run_the_rest(Phase::kUnreached);
   world_.recorder.mark_logins();

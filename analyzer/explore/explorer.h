@@ -24,6 +24,8 @@ class Explorer {
   void load(const File& file, Phase phase, Certainty certainty, std::string note);
   void load_published();
   void load_usable();
+  void load_mentioned(const File& file, Site site);
+  void load_mentioned();
   void load_unreached();
   // The functions that these modules hold, through records, classes and lists.
   FlatSet<const Object*> visit_exports(std::span<Module* const> modules, bool enlists);

@@ -1,10 +1,16 @@
 #include "analyzer/frontend/frontend.h"
 
 #include "analyzer/frontend/javascript/unit.h"
+#include "analyzer/frontend/parser_arena.h"
 #include "analyzer/frontend/python/python.h"
 #include "analyzer/frontend/shell/shell.h"
+#include "analyzer/frontend/table_parser.h"
 #include "analyzer/frontend/windows/windows.h"
 #include "analyzer/support/error.h"
+
+extern "C" const TSLanguage* tree_sitter_bash();
+extern "C" const TSLanguage* tree_sitter_javascript();
+extern "C" const TSLanguage* tree_sitter_python();
 
 namespace pkgward {
 
@@ -24,6 +30,14 @@ std::unique_ptr<ir::Unit> lower(Language language, std::string_view source, Symb
       return frontend::lower_cmd(source, symbols, options);
   }
   throw Error("there is no front end for language {}", static_cast<int>(language));
+}
+
+bool is_faultless(Language language, std::string_view source) {
+  const frontend::ParserArena arena;
+  const TSLanguage* grammar = language == Language::kJavaScript ? tree_sitter_javascript()
+                              : language == Language::kPython   ? tree_sitter_python()
+                                                                : tree_sitter_bash();
+  return !frontend::parse_by_tables(grammar, source, 0).empty();
 }
 
 }  // namespace pkgward

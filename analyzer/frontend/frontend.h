@@ -19,4 +19,7 @@ struct LoweringOptions {
 std::unique_ptr<ir::Unit> lower(Language language, std::string_view source, SymbolTable& symbols,
                                 const LoweringOptions& options = {});
 
+// Whether it parses as JavaScript, Python or shell in one way and without a fault. It gives up at the first fault.
+bool is_faultless(Language language, std::string_view source);
+
 }  // namespace pkgward

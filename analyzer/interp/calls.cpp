@@ -193,6 +193,7 @@ Value Calls::call_unknown(const Value& callee, const Call& arguments, Taint more
   Taints& taints = heap_.taints;
   control_.note_unknown();
   const Taint given = argument_taint(arguments);
+  machine_.outside().note_handed(arguments);
   if (!callee.is_api() && arguments.model == nullptr && taints.data(given) != 0)
     machine_.outside().guess_at_call(arguments);
   if (callee.is_unknown() && taints.has(callee.taint, label::kApproximated))

@@ -23,6 +23,10 @@ class Outside {
   virtual size_t distinct_facts() const = 0;
   virtual Taint name_labels(Channel channel, std::string_view name, Site site) = 0;
 
+  // Text that the code has spelled or joined, and arguments that go to code which is not followed. They may name files.
+  virtual void note_text(std::string_view text, Site site) = 0;
+  virtual void note_handed(const Call& call) = 0;
+
   // With or without a model.
   virtual Value call_api(const Value& callee, Call& call) = 0;
   // The callee is not known, and may be an API that was lost on its way.

@@ -225,7 +225,9 @@ Value Walker::eval_rare(const ir::Node& node) {
 Value Walker::with_line_label(const Value& text, Site site) {
   constexpr size_t kShortestLine = 16;
   constexpr size_t kLongestLine = 1024;
-  if (!text.is_text() || text.size < kShortestLine || text.size > kLongestLine) return text;
+  if (!text.is_text() || text.size > kLongestLine) return text;
+  if (runs_by_itself(control_.phase())) machine_.outside().note_text(text.text(), site);
+  if (text.size < kShortestLine) return text;
   const std::string_view line = text.text();
   if (!contains(line, " ") || !contains(line, "/") || (!contains_any(line, "|;&") && !contains(line, " /bin/")))
     return text;

@@ -244,10 +244,9 @@ std::string routine_paragraph(const PackageReport& report, Phase phase) {
     const auto cause = std::ranges::find(report.findings, Verdict::kSandbox, &Finding::verdict);
     if (cause != report.findings.end() && cause->phase == phase) return capitalised(cause->message) + ".";
   }
-  return std::string(
-      trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase)) +
-           sentence("On import or when called, its code", doings(report, phase, Footing::kGuessed)) +
-           sentence("A branch that was not seen to be taken", doings(report, phase, Footing::kDormant))));
+  return std::string(trim(sentence(opening + (phase == Phase::kCall ? " its code" : " it"), doings(report, phase)) +
+                          sentence("On import or when called, its code", doings(report, phase, Footing::kGuessed)) +
+                          sentence("Code that was not seen to run", doings(report, phase, Footing::kDormant))));
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ std::string_view when(const Finding& finding) {
   if (finding.phase == Phase::kImport) return "on import or when called";
   const std::string_view entry = finding.trace.empty() ? "" : std::string_view(finding.trace[0].note);
   if (finding.phase == Phase::kInstall && entry.starts_with(kEscapeNote)) return "at install or when called";
+  if (contains(entry, kMentionNote)) return "if its file runs";
   return entry == kDormantNote ? "in a shut branch" : when(finding.phase);
 }
 

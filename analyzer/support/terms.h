@@ -56,6 +56,7 @@ constexpr std::optional<Term> parse_term(std::string_view name) {
 
 // How a trace begins whose code is not known to run.
 constexpr std::string_view kEscapeNote = "code that is not followed is handed ";
+constexpr std::string_view kMentionNote = " names a file that may run, ";
 constexpr std::string_view kDormantNote = "a branch that neither an install nor an import takes";
 
 }  // namespace pkgward

@@ -104,6 +104,7 @@ bool Environment::lacks_prefix(const Value& name, std::span<const Value> prefixe
 
 void Environment::write(const Value& name, const Value& value, Site site) {
   world_.emit("env.write", site, {{"name", name}, {"content", value}});
+  world_.mentions.note_handed(value, site);
   if (!name.is_known_string()) return;
   const Symbol key = world_.machine.symbol(name.text());
   written_.insert(*key);

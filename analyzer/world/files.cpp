@@ -213,6 +213,7 @@ Value Files::read(const Value& path, Site site) {
       one.taint = heap_.taints.merge(one.taint, heap_.taints.only(paths.taint, label::kLostText));
     if (file == nullptr && choice.text().ends_with(hole::kUnknown))
       one.taint = heap_.taints.merge(one.taint, labels_of_search(paths.taint, site));
+    if (choice.text().starts_with(hole::kPackage)) world_.mentions.note_handed(choice, site);
     if (file != nullptr && file->held()) one = Heap::literal_bytes(file->content);
     if (file != nullptr)
       one.taint = world_.control.mark(language_of(*file) ? label::kSourceFile : label::kDataFile, site, file->path);

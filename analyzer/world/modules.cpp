@@ -201,6 +201,7 @@ Value Modules::resolve_module(const Value& specifier) {
 Value Modules::load_path(const Value& path, Site site) {
   const Language language = world_.control.family() == Family::kPython ? Language::kPython : Language::kJavaScript;
   const Value paths = world_.files.absolute(path);
+  world_.mentions.note_handed(paths, site);
   Value result = Value::unknown();
   for (const Value& choice : paths.alternatives()) {
     std::string found(choice.text());
@@ -270,7 +271,8 @@ Value Modules::load_misplaced(std::string_view path, Language language, Site sit
         loaded(file) != nullptr || is_machine_code(file) || file.path.ends_with(".d.ts"))
       continue;
     heap_.step(file.content.size() / 4);
-    if (lower(language, file.content, heap_.symbols, {.lazy = true})->gaps().empty())
+    world_.mentions.note_text(file.path, site);
+    if (is_faultless(language, file.content))
       any = heap_.join(any, world_.control.fork(0, [&] { return import_file(file, language, site); }));
   }
   return any;

@@ -87,8 +87,10 @@ Value Processes::in_child(std::span<const Value> arguments, const Launch& launch
                 .detached = world_.process.detached || launch.detached};
   child.variables->captured = true;
   if (launch.environment.is_object()) {
-    for (const Property& variable : launch.environment.object->properties)
+    for (const Property& variable : launch.environment.object->properties) {
       heap_.store(child.variables, variable.key, variable.value);
+      world_.mentions.note_handed(variable.value, launch.site);
+    }
   }
   const Restore depth(process_depth_, process_depth_ + 1);
   const Restore parent(world_.process, child);
@@ -141,6 +143,7 @@ Value Processes::run_script(const Value& path, Language language, std::span<cons
       if (const Value* content = is_setting ? nullptr : world_.files.written(choice.text())) {
         world_.layers.evaluate(Value(*content), language, {.site = launch.site, .path = choice});
       } else if (file == nullptr) {
+        world_.mentions.note_handed(choice, launch.site);
         world_.emit("module.load", launch.site,
                     {{"path", heap_.tainted(choice, paths.taint)}, {"binary", Heap::literal("absent")}});
       }
@@ -287,6 +290,8 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     parse_options(world_, *model, arguments, call);
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);
   }
+  for (const Value& word : arguments) world_.mentions.note_handed(word, site);
+  if (program.text() == "make") world_.mentions.note_handed(Heap::literal("Makefile"), site);
   // Any command may print what it is given, the files that it is pointed at included.
   if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter(world_, line, arguments))
     labels = world_.control.mark(label::kHostOutput, site, line.alternatives()[0].text());

@@ -8,6 +8,7 @@
 #include "analyzer/world/files.h"
 #include "analyzer/world/layers.h"
 #include "analyzer/world/loose_ends.h"
+#include "analyzer/world/mentions.h"
 #include "analyzer/world/modules.h"
 #include "analyzer/world/processes.h"
 #include "analyzer/world/recorder.h"
@@ -41,6 +42,7 @@ class World final : public Outside {
 
   Recorder recorder;
   LooseEnds loose_ends;
+  Mentions mentions{control};
   Channels channels;
   Modules modules;
   Layers layers;
@@ -77,6 +79,8 @@ class World final : public Outside {
   size_t distinct_facts() const override { return recorder.facts.facts.size(); }
   uint64_t effects() const override { return recorder.effects(); }
   Value call_api(const Value& callee, Call& call) override;
+  void note_text(std::string_view text, Site site) override { mentions.note_text(text, site); }
+  void note_handed(const Call& call) override { mentions.note_handed(call); }
   void guess_at_call(const Call& call) override;
   Value read_key(const Value& api, const Value& key, Site site) override;
   void note_lost_member(Symbol name, Taint owner) override;

@@ -227,6 +227,16 @@ Value printing(Heap& heap, const Value& code) {
 }
 
 // The model's `with` is the language. Its program is the role "code", a module, a file, or else the input.
+void run_scripts_named(World& world, const Value& name, Launch launch) {
+  const Value folder = world.files.absolute(Heap::literal("."));
+  if (!folder.is_text() || !folder.text().starts_with(hole::kPackage)) return;
+  const std::string_view inside = folder.text().substr(std::min<size_t>(hole::kSize + 1, folder.size));
+  for (const EntryPoint& script : world.resolver.npm_script(inside, known_text(name))) {
+    launch.site = {world.modules.source_of(script.declared.file), script.declared.offset};
+    world.processes.run_line(world.heap.text(script.target), launch);
+  }
+}
+
 Outcome interpret(World& world, const Call& call) {
   const Launch& launch = *call.launch;
   const auto language = parse_term<Language>(call.model->with);
@@ -256,6 +266,10 @@ Outcome interpret(World& world, const Call& call) {
   for (const Value& module : role_values(world, own, "preload"))
     word_text(module).starts_with("data:") ? world.modules.import_module(module, call.site, false)
                                            : world.processes.run_script(module, *language, {}, launch);
+  if (const Value script = role_of(world, own, "script"); script.is_text()) {
+    run_scripts_named(world, script, launch);
+    return Value::unknown();
+  }
   if (const Value module = role_of(world, own, "module"); module.is_text()) {
     const std::string stem = replace_all(module.text(), ".", "/");
     for (const std::string& path : {stem + ".py", stem + "/__main__.py"}) {
@@ -263,6 +277,7 @@ Outcome interpret(World& world, const Call& call) {
       if (world.files.own_file(place.text()) != nullptr || world.files.has_written(place.text()))
         return world.processes.run_script(world.heap.text(path), *language, call.args, launch);
     }
+    for (const Value& word : call.args) world.mentions.note_handed(word, call.site);
     return Value::unknown();
   }
   if (!role_of(world, own, "printed").is_undefined()) code = printing(world.heap, code);
@@ -324,18 +339,10 @@ Outcome run_package_script(World& world, const Call& call) {
   if ((verb == "exec" || verb == "x" || verb == "dlx") && call.args.size() > 1) {
     return world.processes.run_command({call.args.begin() + 1, call.args.end()}, *call.launch);
   }
-  const Value folder = world.files.absolute(Heap::literal("."));
-  if (!folder.is_text() || !folder.text().starts_with(hole::kPackage)) return Value::unknown();
   const bool is_named = verb == "run" || verb == "run-script" || verb == "rum" || verb == "urn";
   if (verb == "install" || verb == "rebuild" || verb == "publish") return Value::unknown();
-  for (const Value& name : call.model->with == "all" ? call.args : std::vector{call[is_named ? 1 : 0]}) {
-    const std::string_view inside = folder.text().substr(std::min<size_t>(hole::kSize + 1, folder.size));
-    for (const EntryPoint& script : world.resolver.npm_script(inside, known_text(name))) {
-      Launch launch = *call.launch;
-      launch.site = {world.modules.source_of(script.declared.file), script.declared.offset};
-      world.processes.run_line(world.heap.text(script.target), launch);
-    }
-  }
+  for (const Value& name : call.model->with == "all" ? call.args : std::vector{call[is_named ? 1 : 0]})
+    run_scripts_named(world, name, *call.launch);
   return Value::unknown();
 }
 

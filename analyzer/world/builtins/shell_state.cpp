@@ -34,6 +34,21 @@ Outcome read_line(World& world, const Call& call) {
   return Value::unknown();
 }
 
+// Any word that is no option may be the value of the next one.
+Outcome take_option(World& world, const Call& call) {
+  Scope* scope = world.control.scope();
+  Value values = Value::unknown();
+  const Value given = world.machine.walker.eval({.op = ir::Op::kName, .name = world.machine.symbol("@")});
+  for (const Value& word : given.is_list() ? std::vector(given.object->items) : std::vector{given}) {
+    if (!word_text(word).starts_with('-'))
+      values = values.is_unknown() && values.taint == 0 ? word : world.heap.join(values, word);
+  }
+  world.control.note_unknown();
+  world.heap.store(scope, world.machine.symbol("OPTARG"), values);
+  if (call[1].is_known_string()) world.heap.store(scope, world.machine.symbol(call[1].text()), Value::unknown());
+  return Value::unknown();
+}
+
 Outcome set_trap(World& world, const Call& call) {
   if (call.args.size() > 1 && known_text(call[0]) != "-") world.process.traps.emplace_back(call[0], call.site);
   return Value();
@@ -87,6 +102,7 @@ Outcome trim_variable(World& world, const Call& call) {
 std::span<const NamedBuiltin> shell_state_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {{"command.read", read_line},
                                                {"command.trap", set_trap},
+                                               {"command.options", take_option},
                                                {"command.variables", set_or_list},
                                                {"command.trim", trim_variable}};
   return kBuiltins;

@@ -102,9 +102,26 @@ Value save_answer(World& world, const Call& call, const Value& name, const Value
   return {};
 }
 
+// curl also takes its options from a file, one on each line.
+Call with_configured_options(World& world, Call call) {
+  const Value path = role_of(world, call, "config");
+  const Value content = path.is_undefined() ? Value() : files_or_input(world, call, std::span(&path, 1));
+  if (!content.is_string()) return call;
+  static const RE2 option(R"re(\s*-{0,2}([\w-]+)\s*[=:\s]\s*"?(.*?)"?\s*)re", RE2::Latin1);
+  world.heap.step(content.size / 4);
+  for (const std::string_view line : split(content.text(), '\n')) {
+    std::string name;
+    std::string value;
+    if (RE2::FullMatch({line.data(), line.size()}, option, &name, &value))
+      call.keywords.emplace_back(world.machine.symbol(name), world.heap.text(value));
+  }
+  return call;
+}
+
 // curl, wget and the like. With "copy", either end may be the other host.
-Outcome transfer(World& world, const Call& call) {
+Outcome transfer(World& world, const Call& given) {
   Heap& heap = world.heap;
+  const Call call = with_configured_options(world, given);
   const bool is_socket = call.model->with == "socket";
   std::vector<Value> destinations = addresses_of(world, call);
   if (const Value source = role_of(world, call, "upload");

@@ -1,0 +1,58 @@
+#include "analyzer/explore/hidden_code.h"
+
+#include <re2/re2.h>
+
+#include "analyzer/frontend/frontend.h"
+#include "analyzer/support/path.h"
+#include "analyzer/support/text.h"
+
+namespace pkgward {
+namespace {
+
+// As in a .pth file, a doctest, a debugger's commands or a quotation.
+std::string prompted_lines(std::string_view text) {
+  std::string code;
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with("import ") && contains(line, ";")) code.append(line).append("\n");
+    for (const std::string_view prompt : {">>> ", "... ", "> ", "!"}) {
+      if (trim(line).starts_with(prompt)) code.append(trim(line).substr(prompt.size())).append("\n");
+    }
+  }
+  return code;
+}
+
+std::vector<std::string> dropper_lines(std::string_view text) {
+  static const RE2 dropper(
+      R"re(((?:curl|wget) [^\n"'`()|]{0,200}://[^\n"'`()|]{1,200}\| *(?:sudo )?[\w/]*(?:sh|python3?|node)\b))re",
+      RE2::Latin1);
+  std::vector<std::string> lines;
+  re2::StringPiece rest(text.data(), text.size());
+  for (std::string line; RE2::FindAndConsume(&rest, dropper, &line);) lines.push_back(line);
+  return lines;
+}
+
+}  // namespace
+
+std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const Vocabulary& vocabulary) {
+  using Kind = EntryPoint::Kind;
+  if (!file.held() || file.content.find('\0') != std::string::npos) return {};
+  const Language own = ecosystem == Ecosystem::kNpm ? Language::kJavaScript : Language::kPython;
+  const bool is_json = file.path.ends_with(".json");
+  std::vector<EntryPoint> entries;
+  if (!is_json && is_faultless(own, file.content)) {
+    entries.push_back({.kind = Kind::kModule, .language = own, .target = file.path});
+    // A table of settings may parse by chance.
+    if (contains(file.content, "(")) return entries;
+  }
+  if (std::string code = prompted_lines(file.content); !code.empty() && is_faultless(own, code))
+    entries.push_back({.kind = Kind::kCode, .language = own, .target = std::move(code)});
+  // These tell people, or a project's own tools, what to run.
+  if (vocabulary.pattern("instructions-file")->matches(basename_of(file.path))) return entries;
+  if (!is_json && entries.empty() && is_faultless(Language::kShell, file.content))
+    entries.push_back({.kind = Kind::kProgram, .language = Language::kShell, .target = file.path});
+  for (std::string& line : dropper_lines(file.content))
+    entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = std::move(line)});
+  return entries;
+}
+
+}  // namespace pkgward

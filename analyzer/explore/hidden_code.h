@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzer/ecosystem/manifest.h"
+#include "analyzer/model/vocabulary.h"
+
+namespace pkgward {
+
+// What could run of a file whose name and first line tell no language: all of it, if it parses, or else the lines that
+// follow a prompt and those that pipe a download into a shell. Each entry has only its kind, language and target.
+std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const Vocabulary& vocabulary);
+
+}  // namespace pkgward
