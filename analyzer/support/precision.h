@@ -23,7 +23,7 @@ struct Precision {
   uint64_t loop_steps = 30'000;
   uint64_t loop_exits = 24;
   uint64_t list_steps = 400'000;
-  uint64_t idle_steps = 3000;    // of rounds that bring no new fact, in code that has a budget; a list gets more
+  uint64_t idle_steps = 8000;    // of rounds that bring no new fact, in code that has a budget; a list gets more
   uint64_t widened_rounds = 12;  // then all that the loop stores gets all the labels that it stores
 
   // Calls
@@ -39,7 +39,7 @@ struct Precision {
   uint64_t captured_variables = 16;     // closures that differ only in later ones count as one
   uint64_t table_steps = 1000;          // to search a table that is called under an unknown key; the rest escapes
   uint64_t rerun_steps = 30'000;        // for one file's callbacks that were run too early; then they escape
-  uint64_t guessing_steps = 1'000'000;  // of one import; then a guessed call with no data only escapes
+  uint64_t guessing_steps = 3'000'000;  // of one import; then a guessed call with no data only escapes
   uint64_t process_depth = 24;          // reported
   uint64_t program_runs = 256;          // of one script; reported
   uint64_t fact_spellings = 256;        // of one place, in code that waits to be called; reported
