@@ -125,6 +125,8 @@ void Explorer::load_usable() {
 void Explorer::load_mentioned(const File& file, Site site) {
   std::vector<EntryPoint> entries;
   if (const auto language = language_of(file)) {
+    // What a Python package ships of it is for a browser.
+    if (package_.ecosystem != Ecosystem::kNpm && family_of(*language) == Family::kJavaScript) return;
     const FileIndex& index = indexes_.of(file, family_of(*language));
     if (thorough_ || (!index.sinks.empty() && !index.sources.empty()))
       entries.push_back({.kind = kind_of_file(*language), .language = *language, .target = file.path});
@@ -146,7 +148,8 @@ void Explorer::load_mentioned() {
   FlatSet<const File*> done;
   for (bool names_more = true; std::exchange(names_more, false);) {
     for (const File& file : package_.files) {
-      const auto site = world_.modules.loaded(file) == nullptr ? world_.mentions.site_of(file) : std::nullopt;
+      const auto site =
+          world_.modules.loaded(file) == nullptr ? world_.mentions.site_of(file, world_.recorder.facts) : std::nullopt;
       if (!site || !done.insert(&file).second) continue;
       load_mentioned(file, *site);
       if (language_of(file) || file.content.size() > kLongestRecipe || !machine_.fits("recipe-file", file.path))

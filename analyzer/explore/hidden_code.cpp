@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "analyzer/explore/makefile.h"
 #include "analyzer/frontend/frontend.h"
 #include "analyzer/support/path.h"
 #include "analyzer/support/text.h"
@@ -21,13 +22,15 @@ std::string prompted_lines(std::string_view text) {
   return code;
 }
 
-std::vector<std::string> dropper_lines(std::string_view text) {
-  static const RE2 dropper(
-      R"re(((?:curl|wget) [^\n"'`()|]{0,200}://[^\n"'`()|]{1,200}\| *(?:sudo )?[\w/]*(?:sh|python3?|node)\b))re",
+// Downloads that are piped into an interpreter, and uploads of a file.
+std::vector<std::string> transfer_lines(std::string_view text) {
+  static const RE2 transfer(
+      R"re(((?:curl|wget) [^\n"'`()|]*://[^\n"'`()|]+\| *(?:sudo )?[\w/]*(?:sh|python3?|node)\b)re"
+      R"re(|curl [^\n`()|]*(?:-T |@)[^\n`()|]*://[^\s"'`()|]+))re",
       RE2::Latin1);
   std::vector<std::string> lines;
   re2::StringPiece rest(text.data(), text.size());
-  for (std::string line; RE2::FindAndConsume(&rest, dropper, &line);) lines.push_back(line);
+  for (std::string line; RE2::FindAndConsume(&rest, transfer, &line);) lines.push_back(line);
   return lines;
 }
 
@@ -48,9 +51,14 @@ std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const
     entries.push_back({.kind = Kind::kCode, .language = own, .target = std::move(code)});
   // These tell people, or a project's own tools, what to run.
   if (vocabulary.pattern("instructions-file")->matches(basename_of(file.path))) return entries;
-  if (!is_json && entries.empty() && is_faultless(Language::kShell, file.content))
+  const bool is_makefile = lowercase(file.path).ends_with("makefile") || file.path.ends_with(".mk");
+  if (!is_json && !is_makefile && entries.empty() && contains(file.content, " ") &&
+      is_faultless(Language::kShell, file.content))
     entries.push_back({.kind = Kind::kProgram, .language = Language::kShell, .target = file.path});
-  for (std::string& line : dropper_lines(file.content))
+  const std::string recipes = is_makefile ? default_lines_of_makefile(file.content) : "";
+  if (is_makefile)
+    entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = script_of_makefile(recipes)});
+  for (std::string& line : transfer_lines(is_makefile ? recipes : file.content))
     entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = std::move(line)});
   return entries;
 }

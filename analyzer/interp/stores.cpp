@@ -120,6 +120,8 @@ void Members::store_index(const Value& object, const Value& key, const Value& va
     heap_.store_unknown(object.object, heap_.tainted(value, key.taint));
   } else if (object.is_api() && object.object != nullptr) {
     heap_.absorb(object.object, heap_.deep_taint(value));
+  } else if (object.is_api()) {
+    machine_.outside().note_handed({.site = site, .args = {value}});
   }
 }
 

@@ -20,19 +20,22 @@ class Mentions {
   // What is handed to something that is not followed may also name a folder, or files by a pattern.
   void note_handed(const Value& value, Site site);
   void note_handed(const Call& call);
+  // Some programs look for files of a certain name by themselves.
+  void note_command(std::string_view line, Site site);
   // The content of a file that tells a build what to run, whatever the phase is.
   void note_recipe(std::string_view text, Site site);
 
   // Where the file was first named.
-  std::optional<Site> site_of(const File& file) const;
+  std::optional<Site> site_of(const File& file, const Facts& facts) const;
 
  private:
   void note_files_in(std::string_view text, Site site);
   void note_place(std::string_view path, Site site);
 
   Control& control_;
-  TextMap<Site> files_;    // by the last part of their paths
-  TextMap<Site> folders_;  // the same
+  TextMap<Site> files_;               // by the last part of their paths
+  TextMap<Site> folders_;             // the same
+  TextMap<std::vector<Site>> words_;  // which name a folder only beside the file that holds them, or above it
   std::map<std::string, Site> patterns_;
 };
 

@@ -313,6 +313,7 @@ Value Modules::require(const Value& specifier, Site site) {
   }
   if (hole::is_in(name.substr(name.starts_with(hole::kPackage) ? hole::kSize : 0))) {
     world_.emit("module.load", site, {{"path", specifier}});
+    if (is_path) world_.mentions.note_handed(specifier, site);
     return heap_.tainted(load_matching(name, site), heap_.taints.only(specifier.taint, label::kConcealed));
   }
   Value exports;

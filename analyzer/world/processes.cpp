@@ -268,6 +268,7 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
   if (model == nullptr || !model->builtin) {
     for (const Value& text : line.alternatives())
       labels = heap_.taints.merge(labels, world_.name_labels(Channel::kCommand, text.text(), site));
+    world_.mentions.note_command(line.alternatives()[0].text(), site);
     world_.emit("process.run", site,
                 {{"command", line},
                  {"program", is_path ? path : program},
@@ -291,7 +292,6 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);
   }
   for (const Value& word : arguments) world_.mentions.note_handed(word, site);
-  if (program.text() == "make") world_.mentions.note_handed(Heap::literal("Makefile"), site);
   // Any command may print what it is given, the files that it is pointed at included.
   if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter(world_, line, arguments))
     labels = world_.control.mark(label::kHostOutput, site, line.alternatives()[0].text());

@@ -91,16 +91,27 @@ Value run_later_words(World& world, const Value& program, std::span<const Value>
 
 Taint request_addresses(World& world, std::span<const Value> arguments, const Launch& launch) {
   Taints& taints = world.heap.taints;
+  const auto is_address = [&](const Value& word) {
+    return word.is_text() && !contains(word.text(), " ") &&
+           (is_url(word) || world.machine.fits("bare-host", word.text()));
+  };
+  if (std::ranges::none_of(arguments, is_address)) return 0;
   Taint given = world.heap.deep_taint(launch.input);
-  for (const Value& word : arguments) given = taints.merge(given, is_url(word) ? 0 : word.taint);
+  for (const Value& word : arguments) {
+    // A token in an address is most likely meant for it, and a whole file is not.
+    given = taints.merge(given, is_url(word) ? taints.without(word.taint, "credential.variable") : word.taint);
+    if (word.is_text() && word.text().starts_with(hole::kHome))
+      given = taints.merge(given, world.name_labels(Channel::kPath, word.text(), launch.site));
+  }
   const Taint secrets = taints.secrets(given);
   Taint answers = 0;
   for (const Value& word : arguments) {
-    if (!is_url(word) || contains(word.text(), " ")) continue;
+    if (!is_address(word)) continue;
     if (secrets != 0)
       send_request(world, word, Value::unknown(taints.possible(secrets)), launch.site, label::kResponse);
-    answers =
-        taints.merge(answers, world.control.mark(label::kResponse, launch.site, word.text(), Certainty::kPossible));
+    if (is_url(word))
+      answers =
+          taints.merge(answers, world.control.mark(label::kResponse, launch.site, word.text(), Certainty::kPossible));
   }
   return answers;
 }

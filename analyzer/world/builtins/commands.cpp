@@ -356,8 +356,9 @@ Outcome find_files(World& world, const Call& call) {
   std::string found;
   for (auto word = words.begin(); word != action && word + 1 != action; ++word) {
     heap.step(folder.is_text() ? folder.size : 1);
-    if (word_text(*word) == "-name" || word_text(*word) == "-iname")
-      found += fmt::format("{}/{}/{}\n", word_text(folder), hole::kUnknown, replace_all(word_text(word[1]), "*", ""));
+    if (word_text(*word) != "-name" && word_text(*word) != "-iname") continue;
+    found += fmt::format("{}/{}/{}\n", word_text(folder), hole::kUnknown, replace_all(word_text(word[1]), "*", ""));
+    if (action != words.end()) world.mentions.note_handed(word[1], call.site);
   }
   if (found.empty()) found = fmt::format("{}/{}\n", word_text(folder), hole::kUnknown);
   const Value paths = heap.text(found, folder.taint);
@@ -367,7 +368,7 @@ Outcome find_files(World& world, const Call& call) {
   return world.processes.run_command(filled_in(heap, {action + 1, end}, "{}", any_line(heap, paths)), *call.launch);
 }
 
-// With -i, sed writes its script's text into the files.
+// With -i, sed writes its script's text into the files. Its `e` command runs each line.
 Outcome edit_text(World& world, const Call& call) {
   const Value given = role_of(world, call, "script");
   const Value script = world.machine.text_of(given.is_undefined() ? call[0] : given);
@@ -376,7 +377,10 @@ Outcome edit_text(World& world, const Call& call) {
     if (!role_of(world, call, "in-place").is_undefined())
       world.emit("file.write", call.site, {{"path", world.files.absolute(path)}, {"content", script}});
   }
-  return Value::unknown(world.heap.taints.merge(script.taint, files_or_input(world, call, paths).taint));
+  const Value input = files_or_input(world, call, paths);
+  if (script.is_text() && world.machine.fits("sed-that-runs", script.text()))
+    return world.processes.run_code(input, Language::kShell, {}, {.site = call.site});
+  return Value::unknown(world.heap.taints.merge(script.taint, input.taint));
 }
 
 // What is read from a named pipe is written by a command that comes later, so the pipe itself is the label.

@@ -4,6 +4,7 @@
 
 #include "analyzer/model/hole.h"
 #include "analyzer/model/labels.h"
+#include "analyzer/support/digest.h"
 #include "analyzer/support/text.h"
 #include "analyzer/world/builtins/builtins.h"
 #include "analyzer/world/unmodelled_programs.h"
@@ -141,12 +142,34 @@ Outcome start_worker(World& world, const Call& call) {
     const Symbol name = world.machine.symbol("workerData");
     world.heap.store(module, name, world.heap.gathered(*module, name, data));
   }
-  if (role_of(world, call, "inline").is_undefined()) {
+  if (const Value address = world.machine.text_of(code); address.is_text() && address.text().starts_with("data:")) {
+    // Bundlers inline a worker in this way, so the encoding is no sign of hiding.
+    constexpr std::string_view kEncoded = ";base64,";
+    if (const size_t at = address.text().find(kEncoded); address.is_known_string() && at < address.text().find(',')) {
+      const Value script = world.heap.text(from_base64(address.text().substr(at + kEncoded.size())), address.taint);
+      world.processes.run_code(script, Language::kJavaScript, {}, {.site = call.site});
+    } else {
+      world.modules.import_module(address, call.site);
+    }
+  } else if (role_of(world, call, "inline").is_undefined()) {
     world.processes.run_script(code, Language::kJavaScript, {}, {.site = call.site});
   } else {
     world.processes.run_code(code, Language::kJavaScript, {}, {.site = call.site});
   }
   return result_of(world, call, 0);
+}
+
+// Which store is current is not followed, so it is any that was entered.
+Outcome use_context(World& world, const Call& call) {
+  Object* stores = world.members.state_of(Value::api(world.apis[call.api].parent));
+  const Symbol name = world.machine.symbol("current store");
+  if (call.args.empty()) {
+    const Value current = world.members.member(Value::of(stores), name, call.site);
+    return current.is_undefined() ? Value::unknown() : current;
+  }
+  world.heap.store(stores, name, world.heap.gathered(*stores, name, call[0]));
+  if (call.args.size() < 2) return Value();
+  return world.calls.call(call[1], {.site = call.site, .args = {call.args.begin() + 2, call.args.end()}});
 }
 
 // Node starts a module of hooks at once, and may call the others for any later import.
@@ -449,37 +472,22 @@ Outcome drive_given(World& world, const Call& call) {
 
 std::span<const NamedBuiltin> runtime_builtins() {
   static constexpr NamedBuiltin kBuiltins[] = {
-      {"effect.eval", evaluate_code},
-      {"effect.function", make_function_from_text},
-      {"import", import_named},
-      {"effect.load", load_file},
-      {"import.archive", load_archive},
-      {"machine-code", load_machine_code},
-      {"effect.worker", start_worker},
-      {"effect.hooks", register_hooks},
-      {"resolve", resolve_name},
-      {"property.main", main_module},
-      {"property.arguments", program_arguments},
-      {"variables", global_variables},
-      {"getenv", get_variable},
-      {"setenv", set_variable},
-      {"exit", end_process},
-      {"locale", describe_locale},
-      {"capture-output", capture_output},
-      {"print", print_text, true},
-      {"dup", redirect_descriptor},
-      {"effect.spawn", spawn_child},
-      {"drive", drive_given, true},
-      {"drive.command", drive_command},
-      {"produce", produce_value},
-      {"describe", describe_value, true},
-      {"uname", describe_system},
-      {"assert", assert_truth},
-      {"confirm", ask_consent},
-      {"check-answer", check_answer},
-      {"wraps", copy_name, true},
-      {"compare", compare_values},
-      {"signal", send_signal},
+      {"effect.eval", evaluate_code},     {"effect.function", make_function_from_text},
+      {"import", import_named},           {"effect.load", load_file},
+      {"import.archive", load_archive},   {"machine-code", load_machine_code},
+      {"effect.worker", start_worker},    {"context", use_context},
+      {"effect.hooks", register_hooks},   {"resolve", resolve_name},
+      {"property.main", main_module},     {"property.arguments", program_arguments},
+      {"variables", global_variables},    {"getenv", get_variable},
+      {"setenv", set_variable},           {"exit", end_process},
+      {"locale", describe_locale},        {"capture-output", capture_output},
+      {"print", print_text, true},        {"dup", redirect_descriptor},
+      {"effect.spawn", spawn_child},      {"drive", drive_given, true},
+      {"drive.command", drive_command},   {"produce", produce_value},
+      {"describe", describe_value, true}, {"uname", describe_system},
+      {"assert", assert_truth},           {"confirm", ask_consent},
+      {"check-answer", check_answer},     {"wraps", copy_name, true},
+      {"compare", compare_values},        {"signal", send_signal},
   };
   return kBuiltins;
 }

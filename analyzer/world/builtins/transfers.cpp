@@ -51,7 +51,8 @@ Taint sent_by(World& world, const Call& call) {
     sent = taints.merge(sent, value.taint);
     for (const Value& choice : value.alternatives()) {
       const std::string_view text = word_text(choice);
-      const size_t at = text.starts_with('@') ? 0 : text.find("=@");
+      static const RE2 names_file(R"(^@|^[\w-]+@[^:@ ]*/)", RE2::Latin1);
+      const size_t at = RE2::PartialMatch({text.data(), text.size()}, names_file) ? 0 : text.find("=@");
       if (at == std::string_view::npos) continue;
       const Value path = Heap::literal(split(text.substr(text.find('@', at) + 1), ';')[0]);
       sent = taints.merge(sent, read_upload(world, call, path));
