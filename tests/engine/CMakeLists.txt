@@ -1,1 +1,1 @@
-pkgward_test(engine pkgward_pipeline pkgward_cases)
+pkgward_test(engine pkgward_pipeline pkgward_report pkgward_cases)

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "analyzer/model/hole.h"
+#include "analyzer/value/heap.h"
 
 namespace pkgward {
 namespace {
@@ -77,6 +78,17 @@ TEST_F(TaintSets, AProbeKeepsOnlyTheConstantsThatItWasItselfComparedWith) {
   ASSERT_EQ(marks.size(), 1U);
   EXPECT_TRUE(marks[0].decided);
   EXPECT_EQ(marks[0].compared, "sandbox");
+}
+
+TEST(Value, GetsOtherLabelsAndKeepsTheRest) {
+  constexpr Taint kLast = (Taint{1} << kTaintBits) - 1;
+  for (const Value& plain : {Value::boolean(true), Value::unknown(5), Heap::literal("text")}) {
+    for (const Taint labels : {Taint{0}, Taint{1}, kLast}) {
+      const Value marked = plain.with_taint(kLast).with_taint(labels);
+      EXPECT_EQ(Taint{marked.taint}, labels);
+      EXPECT_TRUE(marked.kind == plain.kind && marked.flags == plain.flags && marked.size == plain.size);
+    }
+  }
 }
 
 }  // namespace
