@@ -38,7 +38,7 @@ std::vector<std::string> transfer_lines(std::string_view text) {
 
 std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const Vocabulary& vocabulary) {
   using Kind = EntryPoint::Kind;
-  if (!file.held() || file.content.find('\0') != std::string::npos) return {};
+  if (!file.held() || file.path.ends_with(".d.ts") || file.content.find('\0') != std::string::npos) return {};
   const Language own = ecosystem == Ecosystem::kNpm ? Language::kJavaScript : Language::kPython;
   const bool is_json = file.path.ends_with(".json");
   std::vector<EntryPoint> entries;

@@ -205,5 +205,19 @@ TEST(Claims, AFindingSaysHowSurelyItRuns) {
   EXPECT_EQ(said(scan_hook("require('loader')('./steps/a.dat');\n-- steps/a.dat --\n" + chain)), "if its file runs");
 }
 
+TEST(Claims, ANamedFileThatOnlyParsesAsCodeRunsNothing) {
+  const PackageReport report = scan("npm", R"(-- index.js --
+require("loader")("./kinds.proto", "./index.d.ts", "./table.dat");
+-- kinds.proto --
+enum Kind
+  OPEN = 1;
+-- index.d.ts --
+export const eval_ = 1;
+-- table.dat --
+rows(1, 2))");
+  EXPECT_THAT(claimed(report, "process.run", Phase::kCall), IsEmpty());
+  EXPECT_THAT(claimed(report, "code.eval", Phase::kCall), IsEmpty());
+}
+
 }  // namespace
 }  // namespace pkgward
