@@ -95,7 +95,10 @@ Value Files::absolute(const Value& path) {
 // A path that is known to its end does not come from a listing, whatever else its code has looked at.
 Value Files::changed_place(const Value& path) {
   const Value paths = absolute(path);
-  const auto is_open = [](const Value& one) { return contains(one.text(), hole::kUnknown); };
+  // Any entry of the folder of users is spelled as the home folder.
+  const auto is_open = [](const Value& one) {
+    return contains(one.text(), hole::kUnknown) || one.text() == hole::kHome;
+  };
   if (std::ranges::any_of(paths.alternatives(), is_open)) return paths;
   return paths.with_taint(heap_.taints.without(heap_.taints.without(paths.taint, kListed), label::kSearched));
 }

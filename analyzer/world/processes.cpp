@@ -300,7 +300,8 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
   for (const Value& word : arguments) {
     if (!word.is_text() || word.text().starts_with('-') || contains(word.text(), "://")) continue;
     const Value named = world_.files.absolute(word);
-    if (world_.name_labels(Channel::kPath, named.text(), site) != 0 || world_.files.written(named.text()) != nullptr) {
+    if (world_.name_labels(Channel::kPath, named.text(), site) != 0 || world_.files.written(named.text()) != nullptr ||
+        (world_.files.own_file(named.text()) != nullptr && is_filter(world_, line, arguments))) {
       taint = heap_.taints.merge(taint, world_.files.read(named, site).taint);
     }
   }
