@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "analyzer/frontend/frontend.h"
+#include "analyzer/frontend/skim.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace pkgward {
@@ -18,13 +20,13 @@ void fuzz(std::string_view input) {
                         : file.path.ends_with(".sh") ? Family::kShell
                                                      : Family::kJavaScript;
   Indexes indexes(models);
-  const FileIndex& index = indexes.with_inert(file, family);
+  const FileIndex& index = indexes.of(file, family);
   // All of these are searched by bisection.
   for (const std::vector<uint32_t>& offsets : {index.sinks, index.file_sinks, index.sources}) {
     if (!std::ranges::is_sorted(offsets) || (!offsets.empty() && offsets.back() > file.size)) std::abort();
   }
   uint32_t reached = 0;
-  for (const auto& [begin, end] : *index.inert) {
+  for (const auto& [begin, end] : inert_ranges(language_of(file).value_or(Language::kShell), file.content)) {
     if (begin < reached || end < begin || end > file.size) std::abort();
     reached = end;
   }
