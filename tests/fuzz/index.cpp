@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analyzer/frontend/frontend.h"
+#include "analyzer/ecosystem/resolver.h"
 #include "analyzer/frontend/skim.h"
 #include "tests/fuzz/fuzz.h"
 
