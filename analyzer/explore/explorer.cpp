@@ -131,7 +131,7 @@ void Explorer::load_mentioned(const File& file, Site site) {
     if (thorough_ || (!index.sinks.empty() && !index.sources.empty()))
       entries.push_back({.kind = kind_of_file(*language), .language = *language, .target = file.path});
   } else {
-    entries = code_within(file, package_.ecosystem, world_.models.vocabulary());
+    entries = code_within(file, package_.ecosystem, world_.models.vocabulary(), world_.mentions);
     // Much that is no script parses as one, and each of its lines would count as a command.
     std::erase_if(entries, [&](const EntryPoint& entry) {
       return entry.kind != EntryPoint::Kind::kCode && indexes_.of(file, family_of(entry.language)).sinks.empty();

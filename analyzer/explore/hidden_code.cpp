@@ -10,6 +10,8 @@
 namespace pkgward {
 namespace {
 
+constexpr size_t kMostDeduplicated = 16;  // since each costs a search
+
 // As in a .pth file, a doctest, a debugger's commands or a quotation.
 std::string prompted_lines(std::string_view text) {
   std::string code;
@@ -36,7 +38,8 @@ std::vector<std::string> transfer_lines(std::string_view text) {
 
 }  // namespace
 
-std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const Vocabulary& vocabulary) {
+std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const Vocabulary& vocabulary,
+                                    const Mentions& mentions) {
   using Kind = EntryPoint::Kind;
   if (!file.held() || file.path.ends_with(".d.ts") || file.content.find('\0') != std::string::npos) return {};
   const Language own = ecosystem == Ecosystem::kNpm ? Language::kJavaScript : Language::kPython;
@@ -55,11 +58,14 @@ std::vector<EntryPoint> code_within(const File& file, Ecosystem ecosystem, const
   if (!is_json && !is_makefile && entries.empty() && contains(file.content, " ") &&
       is_faultless(Language::kShell, file.content))
     entries.push_back({.kind = Kind::kProgram, .language = Language::kShell, .target = file.path});
-  const std::string recipes = is_makefile ? default_lines_of_makefile(file.content) : "";
-  if (is_makefile)
-    entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = script_of_makefile(recipes)});
-  for (std::string& line : transfer_lines(is_makefile ? recipes : file.content))
-    entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = std::move(line)});
+  const std::string recipes = is_makefile ? default_lines_of_makefile(file.content, mentions) : "";
+  const std::string script = script_of_makefile(recipes);
+  if (!script.empty()) entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = script});
+  size_t count = 0;
+  for (std::string& line : transfer_lines(is_makefile ? recipes : file.content)) {
+    if (++count > kMostDeduplicated || !contains(script, line))
+      entries.push_back({.kind = Kind::kCode, .language = Language::kShell, .target = std::move(line)});
+  }
   return entries;
 }
 

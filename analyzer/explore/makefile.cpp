@@ -23,7 +23,7 @@ std::string in_shell_syntax(std::string text) {
 
 }  // namespace
 
-std::string default_lines_of_makefile(std::string_view text) {
+std::string default_lines_of_makefile(std::string_view text, const Mentions& mentions) {
   static const RE2 rule(R"(^([\w.-]+) *:(?:[^=]|$))", RE2::Latin1);
   static const RE2 comments(R"((?m)^\.PHONY.*|#.*)", RE2::Latin1);
   std::string plain(text);
@@ -36,8 +36,8 @@ std::string default_lines_of_makefile(std::string_view text) {
   for (const std::string_view line : split(plain, '\n')) {
     if (std::string target; RE2::PartialMatch({line.data(), line.size()}, rule, &target)) {
       const auto is_used = [&](std::string_view word) { return uses[std::string(word)] != 1; };
-      is_reached =
-          std::exchange(is_first, false) || target == "install" || std::ranges::all_of(split(target, '-'), is_used);
+      is_reached = std::exchange(is_first, false) || target == "install" || mentions.has(target) ||
+                   std::ranges::all_of(split(target, '-'), is_used);
     } else if (!line.starts_with('\t') && !line.empty()) {
       is_reached = true;
     }

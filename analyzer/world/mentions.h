@@ -25,6 +25,7 @@ class Mentions {
   // The content of a file that tells a build what to run, whatever the phase is.
   void note_recipe(std::string_view text, Site site);
 
+  bool has(std::string_view name) const { return files_.contains(name); }
   // Where the file was first named.
   std::optional<Site> site_of(const File& file, const Facts& facts) const;
 
