@@ -56,7 +56,7 @@ Value Environment::read(const Value& name, Site site) {
     if (const Property* variable = scope->find(world_.machine.symbol(name.text()))) set = variable->value;
   }
   if (set.is_text() && !set.has(Value::kMaybeAbsent)) return set;
-  if (const Value configured = package_setting(name.text(), site); set.is_undefined() && configured.is_text())
+  if (const Value configured = set.is_undefined() ? package_setting(name.text(), site) : Value(); configured.is_text())
     return configured;
   if (set.is_undefined() && world_.control.phase() == Phase::kCall) {
     Property* variable = assigned_->find(world_.machine.symbol(name.text()));

@@ -292,8 +292,9 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     return heap_.tainted(call_model(world_, Value::api(id), call), labels);
   }
   for (const Value& word : arguments) world_.mentions.note_handed(word, site);
+  const bool filters = is_filter(world_, line, arguments);
   // Any command may print what it is given, the files that it is pointed at included.
-  if (labels == 0 && program.is_known_string() && file == nullptr && !is_filter(world_, line, arguments))
+  if (labels == 0 && program.is_known_string() && file == nullptr && !filters)
     labels = world_.control.mark(label::kHostOutput, site, line.alternatives()[0].text());
   Taint taint =
       heap_.taints.merge(heap_.taints.merge(labels, heap_.taints.possible(line.taint)), heap_.deep_taint(launch.input));
@@ -301,7 +302,7 @@ Value Processes::run_program(const Value& program, const std::vector<Value>& wor
     if (!word.is_text() || word.text().starts_with('-') || contains(word.text(), "://")) continue;
     const Value named = world_.files.absolute(word);
     if (world_.name_labels(Channel::kPath, named.text(), site) != 0 || world_.files.written(named.text()) != nullptr ||
-        (world_.files.own_file(named.text()) != nullptr && is_filter(world_, line, arguments))) {
+        (filters && world_.files.own_file(named.text()) != nullptr)) {
       taint = heap_.taints.merge(taint, world_.files.read(named, site).taint);
     }
   }

@@ -21,8 +21,8 @@ class Recorder {
   // Counts the facts that reach beyond the process, new or not.
   uint64_t effects() const { return effects_; }
 
-  // The function whose run by a stranger leads to the facts that follow.
   [[nodiscard]] Restore<bool> in_dormant_branch() { return {is_dormant_, true}; }
+  // The function whose run by a stranger leads to the facts that follow.
   void set_root(void* root) { root_ = root; }
   // Notes the skipped calls behind a value that matters.
   void demand(Taint taint);
@@ -42,10 +42,10 @@ class Recorder {
   void note_prefix(Site listing, std::string_view prefix);
 
  private:
-  bool is_dormant_ = false;
   Taint with_prefixes(Taint taint);
 
   Heap& heap_;
+  bool is_dormant_ = false;
   Control& control_;
   void* root_ = nullptr;
   uint64_t effects_ = 0;

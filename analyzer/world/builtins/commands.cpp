@@ -277,7 +277,7 @@ Outcome interpret(World& world, const Call& call) {
       if (world.files.own_file(place.text()) != nullptr || world.files.has_written(place.text()))
         return world.processes.run_script(world.heap.text(path), *language, call.args, launch);
     }
-    for (const Value& word : call.args) world.mentions.note_handed(word, call.site);
+    world.mentions.note_handed(call);
     return Value::unknown();
   }
   if (!role_of(world, own, "printed").is_undefined()) code = printing(world.heap, code);
