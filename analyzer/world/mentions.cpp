@@ -96,7 +96,12 @@ void Mentions::note_place(std::string_view path, Site site) {
     }
     // It may be the dotted name of a Python module.
     if (contains(name, ".")) files_.try_emplace(name.substr(name.rfind('.') + 1) + ".py", site);
-  } else if (replace_all(name, "*", "").size() >= kShortestEnding && patterns_.size() < kMostPatterns) {
+  } else if (replace_all(name, "*", "").size() >= kShortestEnding) {
+    // Each pattern is tried on each file, so the later ones together name all files.
+    if (patterns_.size() >= kMostPatterns) {
+      patterns_.try_emplace("*", site);
+      return;
+    }
     const bool is_named = !parent.empty() && !contains_any(parent, ".*") && !hole::is_in(parent);
     patterns_.try_emplace(is_named ? fmt::format("*{}/{}", parent, name) : "*" + name, site);
   }
